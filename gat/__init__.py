@@ -1,0 +1,1 @@
+"""Reproduce "Graph Attention Networks" (Veličković et al., ICLR 2018)."""

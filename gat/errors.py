@@ -1,0 +1,23 @@
+"""The two kinds of failure that reach a user as a message instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class GatBenchError(Exception):
+    """A run that could not be completed."""
+
+    exit_code = 1
+
+
+class InputError(GatBenchError, ValueError):
+    """A setting, name or file that the user has to correct."""
+
+    exit_code = 2
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    names = sorted(valid)
+    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Valid: {', '.join(names)}.")
