@@ -1,0 +1,95 @@
+"""From lines of text to rows of cells: the delimiter, the header and ragged rows."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from gat.data.own.text import TextFile, line_error, quote
+from gat.errors import InputError
+
+DELIMITERS = "\t;,"
+HEADER_WITHIN = 30  # lines
+
+
+@dataclass
+class Table:
+    file: TextFile
+    delimiter: str
+    columns: list[str]  # an unnamed column is ""
+    first_line: int  # the header's, or without one the first row's
+    has_header: bool
+
+    def error(self, line: int, cause: str) -> InputError:
+        return line_error(self.file.name, line, cause)
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The line number and the cells, not yet stripped, of each row that is not blank."""
+        skipped, width = self.first_line - 1 + self.has_header, len(self.columns)
+        lines = islice(self.file.lines(), skipped, None)
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        line = skipped + 1
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield line, cells if len(cells) == width else self._trim(line, cells)
+                line = skipped + reader.line_num + 1  # a quoted cell may span lines
+        except csv.Error as error:
+            raise self.error(line, f"a quote is misplaced or a cell is too long ({error}).") from None
+
+    def _trim(self, line: int, cells: list[str]) -> list[str]:
+        width = len(self.columns)
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            expected = f"the header on line {self.first_line} has" if self.has_header else "this file needs"
+            raise self.error(line, f"the row has {len(cells)} cell(s), but {expected} {width}.")
+        return cells[:width]
+
+
+def open_with_header(file: TextFile, required: list[str], notes: list[str]) -> Table:
+    """The header is the first line that names the `required` columns, whatever the delimiter."""
+    start = [
+        (line, text) for line, text in enumerate(islice(file.lines(), HEADER_WITHIN), 1) if _filled(text)
+    ]
+    if not start:
+        raise InputError(f"{file.name} is empty: expected a header with {' and '.join(required)}.")
+    readings = [(line, each, _column_names(text, each)) for line, text in start for each in DELIMITERS]
+    line, delimiter, columns = max(readings, key=lambda reading: len(set(required) & set(reading[2])))
+    if missing := [name for name in required if name not in columns]:
+        found = quote(dict(start)[line].strip())
+        raise line_error(file.name, line, f"expected a header with {' and '.join(missing)}, found {found}.")
+    for name, count in Counter(columns).items():
+        if name and count > 1:
+            raise line_error(file.name, line, f"the column {quote(name)} appears {count} times.")
+    if titles := [text for number, text in start if number < line]:
+        notes.append(f"Skipped {len(titles)} line(s) above the header of {file.short_name}.")
+    return Table(file, delimiter, columns, line, has_header=True)
+
+
+def open_without_header(file: TextFile) -> tuple[Table, list[str]]:
+    """A table as wide as its first row, and that row."""
+    for line, text in enumerate(file.lines(), 1):
+        if _filled(text):
+            delimiter = next((each for each in DELIMITERS if each in text), " ")
+            cells = _cells(text, delimiter)
+            return Table(file, delimiter, [""] * len(cells), line, has_header=False), cells
+    raise InputError(f"{file.name} is empty.")
+
+
+def _filled(text: str) -> bool:
+    return bool(text.strip(DELIMITERS + ' "\n'))
+
+
+def _cells(text: str, delimiter: str) -> list[str]:
+    with suppress(csv.Error):  # a title need not be valid CSV
+        return [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))]
+    return [text]
+
+
+def _column_names(text: str, delimiter: str) -> list[str]:
+    # numpy.savetxt puts "# " before the header.
+    names = [" ".join(cell.lower().split()) for cell in _cells(text.removeprefix("# "), delimiter)]
+    while names and not names[-1]:
+        names.pop()
+    return names
