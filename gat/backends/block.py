@@ -1,0 +1,76 @@
+"""What the layers hand to a backend: a piece of graph, and a dropout site."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+
+from gat.randomness import DECISION_BITS
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Block:
+    """The edges into some target nodes, sorted by target.
+
+    As in DGL's blocks, the targets are also the first of the sources. Sparse features are a block too,
+    with an edge from each feature to each node that has it, weighted by the feature's value.
+    """
+
+    offsets: np.ndarray  # int32 (targets + 1,): target i has the edges from offsets[i] to offsets[i + 1]
+    sources: np.ndarray  # int32 (edges,)
+    weights: np.ndarray  # float32 (edges,), for layers that do not learn them
+    edge_ids: np.ndarray  # uint32 (edges,), in the whole graph; ids address the dropout masks
+    source_ids: np.ndarray  # uint32 (sources,), in the whole graph
+    device: torch.device
+    _cache: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def num_targets(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def num_sources(self) -> int:
+        return len(self.source_ids)
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return np.repeat(np.arange(self.num_targets, dtype=np.int32), np.diff(self.offsets))
+
+    def tensor(self, name: str) -> torch.Tensor:
+        """One of the arrays above, on the device."""
+        return self.cached(name, lambda: to_device(getattr(self, name), self.device))
+
+    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+        """A backend's own form of this block, built once."""
+        if key not in self._cache:
+            self._cache[key] = build()
+        return self._cache[key]
+
+
+class Dropout(NamedTuple):
+    """One dropout site in one epoch.
+
+    Column w of the row with id i is kept if the top bits of `draw(key, i * width + w)` reach `threshold`.
+    """
+
+    keys: np.ndarray  # uint32 (seeds, heads), or (seeds, 1) for one mask that all heads share
+    rate: float
+
+    @property
+    def threshold(self) -> int:
+        return round(self.rate * 2**DECISION_BITS)
+
+    @property
+    def scale(self) -> float:
+        return 1 / (1 - self.rate)
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    # torch has little arithmetic for uint32; int32 has the same bits and wraps the same way.
+    signed = array.view(np.int32) if array.dtype == np.uint32 else array
+    return torch.from_numpy(signed).to(device, non_blocking=True)

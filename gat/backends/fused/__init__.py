@@ -1,0 +1,1 @@
+"""The `numba` backend: explicit vectors, kernels written with them, and their gradients."""

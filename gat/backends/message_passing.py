@@ -1,0 +1,59 @@
+"""The `dgl` backend: everything that involves the graph, as DGL's message passing."""
+
+import os
+from typing import Any
+
+from torch import Tensor
+
+from gat.backends.block import Block
+from gat.backends.plain import Backend
+from gat.errors import InputError
+
+
+def import_dgl() -> Any:
+    os.environ.setdefault("DGLBACKEND", "pytorch")
+    try:
+        import dgl
+    except (ImportError, OSError) as error:
+        raise InputError(
+            f"This needs DGL, which cannot be imported ({error}). DGL 1.1.3 has wheels for Python 3.11 on "
+            "Linux and on Apple silicon: install gat-bench there, or use the numba or torch backend."
+        ) from error
+    return dgl
+
+
+class DglBackend(Backend):
+    def __init__(self) -> None:
+        import_dgl()
+
+    def add_ends(self, block: Block, at_source: Tensor, at_target: Tensor) -> Tensor:
+        return import_dgl().ops.u_add_v(_as_dgl_block(block), at_source, at_target)
+
+    def softmax(self, block: Block, scores: Tensor) -> Tensor:
+        return import_dgl().ops.edge_softmax(_as_dgl_block(block), scores)
+
+    def aggregate(self, block: Block, weights: Tensor, values: Tensor) -> Tensor:
+        graph, function = _as_dgl_block(block), import_dgl().function
+        with graph.local_scope():
+            graph.srcdata["z"] = values
+            graph.edata["alpha"] = weights[..., None]
+            graph.update_all(function.u_mul_e("z", "alpha", "message"), function.sum("message", "out"))
+            return graph.dstdata["out"]
+
+
+def _as_dgl_block(block: Block) -> Any:
+    def build() -> Any:
+        ends = (block.tensor("sources"), block.tensor("targets"))
+        return import_dgl().create_block(ends, block.num_sources, block.num_targets)
+
+    return block.cached("dgl block", build)
+
+
+def as_dgl_graph(block: Block) -> Any:
+    """An ordinary DGL graph, for a block whose sources are its targets."""
+
+    def build() -> Any:
+        ends = (block.tensor("sources").long(), block.tensor("targets").long())
+        return import_dgl().graph(ends, num_nodes=block.num_sources)
+
+    return block.cached("dgl graph", build)

@@ -1,0 +1,100 @@
+"""The `torch` backend: plain tensor operations, on any device. The other two replace parts of it.
+
+Shapes use N nodes, E edges, S seeds trained at once, H heads, F input features and D for a head's width.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from gat.backends import segments
+from gat.backends.block import Block, Dropout, to_device
+from gat.randomness import DECISION_BITS, MULTIPLIERS, SPREAD
+
+BETAS, EPSILON = (0.9, 0.999), 1e-8
+
+
+class Backend:
+    # Steps 3 to 7 of `Layer.forward` as one operation, where a backend has that.
+    fused_attention: Callable[..., Tensor] | None = None
+
+    def drop(self, values: Tensor, dropout: Dropout | None, block: Block, ids: str) -> Tensor:
+        """Dropout on (rows, S or 1, H or 1, width) values, whose rows are the block's `ids`."""
+        if dropout is None:
+            return values
+        width = values.shape[-1]
+        columns = torch.arange(width, dtype=torch.int32, device=block.device)
+        counters = (block.tensor(ids)[:, None] * width + columns) * _signed(SPREAD)
+        bits = counters[:, None, None, :] ^ to_device(dropout.keys, block.device)[:, :, None]
+        # `randomness.draw` without its last step, which leaves the top bits as they are.
+        for shift, multiplier in zip((16, 15), MULTIPLIERS, strict=True):
+            bits.bitwise_xor_(_shift_right(bits, shift)).mul_(_signed(multiplier))
+        return values * dropout.scale * (_shift_right(bits, 32 - DECISION_BITS) >= dropout.threshold)
+
+    def project(self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block) -> Tensor:
+        """dropout(features) @ weight, from sparse or (N, S or 1, F) and (S, F, H, D) to (N, S, H, D)."""
+        if isinstance(features, Block):
+            entries = self.drop(features.tensor("weights").view(-1, 1, 1, 1), dropout, features, "edge_ids")
+            return Backend.aggregate(self, features, entries[..., 0], weight.transpose(0, 1))
+        dropped = self.drop(features[:, :, None], dropout, block, "source_ids")
+        if dropped.shape[2] == 1:
+            return torch.einsum("nsf,sfhd->nshd", dropped.squeeze(2), weight)
+        return torch.einsum("nshf,sfhd->nshd", dropped, weight)
+
+    def add_ends(self, block: Block, at_source: Tensor, at_target: Tensor) -> Tensor:
+        """For each edge, its source's value plus its target's."""
+        return segments.gather(block, "sources", at_source) + segments.gather(block, "targets", at_target)
+
+    def softmax(self, block: Block, scores: Tensor) -> Tensor:
+        """Normalise (E, S, H) scores over the edges into each target."""
+        return segments.softmax(block, scores.flatten(1)).view_as(scores)
+
+    def aggregate(self, block: Block, weights: Tensor, values: Tensor) -> Tensor:
+        """Weighted sums at the targets, from (E, S or 1, H or 1) weights and (sources, S, H, D) values."""
+        # Seeds and heads that share their weights are summed as one wide row.
+        lanes = weights.shape[1] * weights.shape[2]
+        sums = segments.aggregate(block, weights.flatten(1), values.reshape(len(values), lanes, -1))
+        return sums.reshape(block.num_targets, *values.shape[1:])
+
+    def activate(self, values: Tensor, name: str) -> Tensor:
+        return values if name == "none" else getattr(torch.nn.functional, name)(values)
+
+    def adam_step(
+        self,
+        parameters: Sequence[Tensor],
+        gradients: Sequence[Tensor],
+        moments: Sequence[Tensor],
+        step: int,
+        lr: float,
+        weight_decay: float,
+    ) -> None:
+        """Update in place. Each of `moments` is (2, *parameter.shape), and `step` counts from 1."""
+        steps = torch.full((len(parameters),), step - 1.0, device=parameters[0].device)
+        adam(
+            list(parameters),
+            [gradient.contiguous() for gradient in gradients],
+            [moment[0] for moment in moments],
+            [moment[1] for moment in moments],
+            [],
+            list(steps),
+            fused=True,
+            amsgrad=False,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            lr=lr,
+            weight_decay=weight_decay,
+            eps=EPSILON,
+            maximize=False,
+        )
+
+
+def _signed(value: int) -> int:
+    return int(np.uint32(value).view(np.int32))
+
+
+def _shift_right(bits: Tensor, shift: int) -> Tensor:
+    """Shift zeros in, as for unsigned numbers."""
+    return (bits >> shift).bitwise_and_((1 << (32 - shift)) - 1)

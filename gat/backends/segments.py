@@ -1,0 +1,123 @@
+"""Sums over edges that come out the same on every run, also on a GPU.
+
+`index_add` and the gradient of indexing use atomic additions there, whose order varies. `embedding_bag`
+adds each group up in a fixed order, and never stores a message per edge. The gradient of a sum into
+targets is a sum into sources, so one operation serves both directions.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from gat.backends.block import Block, to_device
+
+
+@dataclass(frozen=True)
+class _Groups:
+    """A block's edges, grouped by the node at one of their ends."""
+
+    edges: Tensor  # (edges,) in the groups' order
+    starts: Tensor  # (nodes,) where each group begins
+    far_ends: Tensor  # (edges,) the node at the other end, in the groups' order
+
+
+def _groups(block: Block, end: str) -> _Groups:
+    def build() -> _Groups:
+        near, far = (block.targets, block.sources) if end == "targets" else (block.sources, block.targets)
+        sizes = np.bincount(near, minlength=block.num_targets if end == "targets" else block.num_sources)
+        order = np.argsort(near, kind="stable")
+        parts = (order, np.cumsum(sizes) - sizes, far[order])
+        return _Groups(*(to_device(part.astype(np.int32), block.device) for part in parts))
+
+    return block.cached(("groups", end), build)
+
+
+def sum_at(block: Block, end: str, values: Tensor) -> Tensor:
+    """Add up (edges, ...) values at the edges' "targets" or "sources"."""
+    groups = _groups(block, end)
+    sums = embedding_bag(groups.edges, values.flatten(1).contiguous(), groups.starts, mode="sum")
+    return sums.unflatten(1, values.shape[1:])
+
+
+def _weighted_sum(block: Block, end: str, weights: Tensor, values: Tensor) -> Tensor:
+    """Add up (edges, lanes) weights times the far end's (nodes, lanes, width) values at `end`."""
+    groups = _groups(block, end)
+    num_edges, lanes = weights.shape
+
+    def one_bag_per_lane_and_node() -> tuple[Tensor, Tensor]:
+        fits = max(num_edges, len(values)) * lanes < 2**31
+        lane = torch.arange(lanes, device=block.device, dtype=torch.int32 if fits else torch.int64)[:, None]
+        rows = groups.far_ends.to(lane.dtype) * lanes + lane
+        return rows.flatten(), (groups.starts + lane * num_edges).flatten()
+
+    rows, starts = block.cached(("bags", end, lanes), one_bag_per_lane_and_node)
+    if end == "sources":
+        weights = weights.index_select(0, groups.edges)
+    table = values.flatten(0, 1).contiguous()
+    sums = embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights.T.flatten())
+    return sums.unflatten(0, (lanes, -1)).transpose(0, 1)
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, block: Block, end: str, values: Tensor) -> Tensor:
+        ctx.block, ctx.end = block, end
+        return values.index_select(0, block.tensor(end))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        return None, None, sum_at(ctx.block, ctx.end, gradient)
+
+
+def gather(block: Block, end: str, values: Tensor) -> Tensor:
+    """Copy (nodes, ...) values from the edges' "targets" or "sources" to the edges."""
+    return _Gather.apply(block, end, values)
+
+
+class _Softmax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, block: Block, scores: Tensor) -> Tensor:
+        # Each node's own maximum keeps exp in range. A maximum does not depend on the order.
+        index = block.tensor("targets").long()[:, None].expand_as(scores)
+        peaks = scores.new_full((block.num_targets, scores.shape[1]), -torch.inf)
+        powers = (scores - gather(block, "targets", peaks.scatter_reduce_(0, index, scores, "amax"))).exp_()
+        weights = powers / gather(block, "targets", sum_at(block, "targets", powers))
+        ctx.block = block
+        ctx.save_for_backward(weights)
+        return weights
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        (weights,) = ctx.saved_tensors
+        means = sum_at(ctx.block, "targets", weights * gradient)
+        return None, weights * (gradient - gather(ctx.block, "targets", means))
+
+
+def softmax(block: Block, scores: Tensor) -> Tensor:
+    """Normalise (edges, lanes) scores over each target's edges."""
+    return _Softmax.apply(block, scores)
+
+
+class _AddValueGradient(torch.autograd.Function):
+    """Passes finished sums through, and gives the summed values their gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, block: Block, sums: Tensor, weights: Tensor, values: Tensor) -> Tensor:
+        ctx.block = block
+        ctx.save_for_backward(weights)
+        return sums.view_as(sums)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        return None, gradient, None, _weighted_sum(ctx.block, "sources", ctx.saved_tensors[0], gradient)
+
+
+def aggregate(block: Block, weights: Tensor, values: Tensor) -> Tensor:
+    """Add up (edges, lanes) weights times the sources' (sources, lanes, width) values at the targets."""
+    # torch's gradient for the weights is good. Its gradient for the values sorts all edges at every call.
+    sums = _weighted_sum(block, "targets", weights, values.detach())
+    return _AddValueGradient.apply(block, sums, weights.detach(), values)

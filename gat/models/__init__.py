@@ -1,0 +1,1 @@
+"""The layer and the network, written once for every backend."""

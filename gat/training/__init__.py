@@ -1,0 +1,1 @@
+"""(experiment, graph, seeds) -> results, with no I/O."""

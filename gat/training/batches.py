@@ -1,0 +1,138 @@
+"""Cut out of the graph only what the loss can see.
+
+Pubmed's 60 training nodes depend on 354 nodes after the first layer, and those on 2,798 of its 19,717
+input rows. Dropout masks are addressed by ids in the whole graph, so cutting changes no result.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from gat.backends.block import Block, to_device
+from gat.config.experiment import Experiment
+from gat.data.graph import TEST, TRAIN, VAL, Graph
+from gat.data.resplit import with_split
+from gat.data.scaling import Scaler, dense
+from gat.randomness import Purpose, permutation
+
+CACHED_GPU_BATCHES = 256  # PPI has 190 pairs of training graphs
+
+
+@dataclass(frozen=True)
+class Batch:
+    blocks: list[Block]  # one for each layer
+    features: Tensor | Block  # of the first block's sources: (nodes, 1, features), or sparse
+    targets: Tensor  # (nodes, 1, classes) of 0 and 1, for the first nodes of the last block
+
+
+class Batches:
+    """A graph made ready for one experiment. All seeds can share it."""
+
+    def __init__(
+        self, graph: Graph, experiment: Experiment, device: torch.device, scaler: Scaler | None = None
+    ) -> None:
+        self.graph = graph = with_split(graph, experiment.settings.split)
+        self.experiment, self.device = experiment, device
+        self.scaler = scaler or Scaler.fit(graph, experiment.settings.feature_scaling)
+        self.features = self.scaler.apply(graph.features)
+        self.adjacency = _weighted_adjacency(graph, experiment)
+        # On a CPU, building a batch of graphs takes little time beside using it, and memory is scarcer.
+        cache = functools.lru_cache(1 if device.type == "cpu" else CACHED_GPU_BATCHES)
+        self._training_batch = cache(self._build_training_batch)
+
+    @functools.cached_property
+    def validation(self) -> Batch:
+        return self.for_nodes(self.graph.nodes_in(VAL))
+
+    @functools.cached_property
+    def test(self) -> Batch:
+        return self.for_nodes(self.graph.nodes_in(TEST))
+
+    def training(self, seed: int, epoch: int) -> Iterator[Batch]:
+        """The whole graph, or the training graphs in a new order, a few at a time."""
+        if self.graph.graph_ids is None:
+            yield self._training_batch(None)
+            return
+        graphs = np.unique(self.graph.graph_ids[self.graph.nodes_in(TRAIN)])
+        graphs = graphs[permutation(len(graphs), seed, Purpose.SHUFFLE, epoch)]
+        size = self.experiment.settings.batch_graphs
+        for start in range(0, len(graphs), size):
+            yield self._training_batch(tuple(sorted(graphs[start : start + size])))
+
+    def _build_training_batch(self, graphs: tuple[int, ...] | None) -> Batch:
+        nodes = self.graph.nodes_in(TRAIN)
+        if graphs is not None and self.graph.graph_ids is not None:
+            nodes = nodes[np.isin(self.graph.graph_ids[nodes], graphs)]
+        return self.for_nodes(nodes)
+
+    def for_nodes(self, nodes: np.ndarray) -> Batch:
+        labels = self.graph.labels[nodes]
+        targets = labels if self.graph.multilabel else labels[:, None] == np.arange(len(self.graph.class_names))
+        if self.experiment.has_own_layer:  # it may look further than one hop, so it gets whole graphs
+            nodes = np.concatenate([nodes, np.setdiff1d(self._whole_graphs_of(nodes), nodes)])
+        blocks = [self._block_into(nodes)]
+        for _ in self.experiment.settings.hidden:
+            closed = blocks[0].num_sources == blocks[0].num_targets
+            blocks.insert(0, blocks[0] if closed else self._block_into(blocks[0].source_ids))
+        return Batch(blocks, self._features_of(blocks[0].source_ids), self._rows(targets))
+
+    def _whole_graphs_of(self, nodes: np.ndarray) -> np.ndarray:
+        ids = self.graph.graph_ids
+        return np.arange(self.graph.num_nodes) if ids is None else np.flatnonzero(np.isin(ids, ids[nodes]))
+
+    def _block_into(self, targets: np.ndarray) -> Block:
+        first_edges, sizes = self.adjacency.indptr[targets], np.diff(self.adjacency.indptr)[targets]
+        offsets = np.concatenate([[0], np.cumsum(sizes)])
+        edge_ids = np.repeat(first_edges - offsets[:-1], sizes) + np.arange(offsets[-1])
+        neighbours = self.adjacency.indices[edge_ids]
+
+        is_new = np.zeros(self.graph.num_nodes, bool)
+        is_new[neighbours] = True
+        is_new[targets] = False
+        source_ids = np.concatenate([targets, np.flatnonzero(is_new)])
+        position = np.empty(self.graph.num_nodes, np.int32)
+        position[source_ids] = np.arange(len(source_ids))
+        return Block(
+            offsets=offsets.astype(np.int32),
+            sources=position[neighbours],
+            weights=self.adjacency.data[edge_ids],
+            edge_ids=edge_ids.astype(np.uint32),
+            source_ids=source_ids.astype(np.uint32),
+            device=self.device,
+        )
+
+    def _features_of(self, nodes: np.ndarray) -> Tensor | Block:
+        rows = self.features[nodes]
+        if not sparse.issparse(rows) or self.experiment.has_own_layer:
+            return self._rows(dense(rows))
+        columns = rows.shape[1]
+        entry_ids = np.repeat(nodes.astype(np.int64), np.diff(rows.indptr)) * columns + rows.indices
+        return Block(
+            offsets=rows.indptr.astype(np.int32),
+            sources=rows.indices.astype(np.int32),
+            weights=rows.data,
+            edge_ids=entry_ids.astype(np.uint32),
+            source_ids=np.arange(columns, dtype=np.uint32),
+            device=self.device,
+        )
+
+    def _rows(self, matrix: np.ndarray) -> Tensor:
+        return to_device(np.asarray(matrix, np.float32)[:, None], self.device)
+
+
+def _weighted_adjacency(graph: Graph, experiment: Experiment) -> Any:
+    """GCN's symmetric normalisation, or else the mean over a node's neighbours."""
+    if experiment.model == "mlp":
+        return sparse.csr_array((graph.num_nodes, graph.num_nodes), dtype=np.float32)
+    adjacency = graph.adjacency(experiment.settings.self_loops)
+    degrees = np.diff(adjacency.indptr)
+    of_target = np.repeat(degrees, degrees).astype(np.float64)
+    divisor = np.sqrt(of_target * degrees[adjacency.indices]) if experiment.model == "gcn64" else of_target
+    adjacency.data = (1 / divisor).astype(np.float32)
+    return adjacency

@@ -1,0 +1,144 @@
+"""The training loop, for every model and backend. A GPU runs many seeds through it at once."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gat.backends.block import to_device
+from gat.backends.plain import Backend
+from gat.models.network import Network
+from gat.training import metrics
+from gat.training.batches import Batch, Batches
+from gat.training.optimiser import Adam
+from gat.training.result import Epoch, SeedResult
+from gat.training.stopping import Stopping
+
+
+class Progress:
+    """One seed's epochs so far."""
+
+    def __init__(self, stopping: Stopping) -> None:
+        self.stopping = stopping
+        self.history: list[Epoch] = []
+        self.diverged = False
+
+    @property
+    def done(self) -> bool:
+        return self.diverged or self.stopping.done
+
+    def observe(self, epoch: Epoch) -> bool:
+        """Record an epoch, unless this seed is only waiting for others. Returns whether to keep its weights."""
+        if self.done:
+            return False
+        self.history.append(epoch)
+        self.diverged = not (math.isfinite(epoch.train_loss) and math.isfinite(epoch.val_loss))
+        return not self.diverged and self.stopping.observe(epoch.val_score, epoch.val_loss)
+
+
+class Training:
+    def __init__(self, batches: Batches, seeds: Sequence[int], backend: Backend) -> None:
+        graph, experiment = batches.graph, batches.experiment
+        if len(seeds) > 1 and graph.graph_ids is not None:
+            raise ValueError("Each seed shuffles the graphs in its own way, so they train one at a time.")
+        started = time.perf_counter()
+        self.batches, self.seeds, self.multilabel = batches, list(seeds), graph.multilabel
+        self.network = Network(experiment, graph.features.shape[1], len(graph.class_names), seeds, backend)
+        self.network.to(batches.device)
+        self.optimiser = Adam(self.network)
+        self.weights: dict[str, Tensor] = dict(self.network.state_dict())
+        self.kept = {name: weight.clone() for name, weight in self.weights.items()}
+        self.progress = [Progress(Stopping(experiment.settings)) for _ in seeds]
+        self.epoch = 0
+        self.seconds = time.perf_counter() - started
+
+    def run(self, after_epoch: Callable[["Training"], None] = lambda _: None) -> list[SeedResult]:
+        # L2 drives unused weights towards zero, where denormal numbers make a CPU crawl.
+        torch.set_flush_denormal(True)
+        try:
+            with np.errstate(all="ignore"):  # a diverging seed is reported once, by its loss
+                while not all(seed.done for seed in self.progress):
+                    self.run_epoch()
+                    after_epoch(self)
+                return self.test()
+        finally:
+            torch.set_flush_denormal(False)
+
+    def run_epoch(self) -> None:
+        started = time.perf_counter()
+        self.epoch += 1
+        measured = self.update_and_validate().tolist()  # the epoch's only wait for the device
+        keep = []
+        for seed, (*updates, validation) in zip(self.progress, measured, strict=True):
+            keep.append(seed.observe(Epoch(*_pool(updates), *_pool([validation]))))
+        self.keep_weights(keep)
+        self.seconds += time.perf_counter() - started
+
+    def update_and_validate(self) -> Tensor:
+        """One epoch's work. Returns each seed's measures of each training batch, then of validation."""
+        measures = []
+        for batch in self.batches.training(self.seeds[0], self.epoch):
+            loss, *tally = self.measure(batch, self.epoch)
+            self.optimiser.step(loss.sum())  # seeds share no weight, so each gets its own gradient
+            measures += [loss.detach(), *tally]
+        with torch.no_grad():
+            measures += self.measure(self.batches.validation)
+        return torch.stack([measure.double() for measure in measures], dim=1).view(len(self.seeds), -1, 3)
+
+    def measure(self, batch: Batch, epoch: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Each seed's loss, and the numerator and denominator of its score."""
+        logits = self.network(batch.blocks, batch.features, epoch)
+        if len(logits) > len(batch.targets):
+            logits = logits[: len(batch.targets)]
+        loss = metrics.cross_entropy(logits, batch.targets, self.multilabel)
+        return loss, *metrics.tally(logits.detach(), batch.targets, self.multilabel)
+
+    def keep_weights(self, keep: list[bool]) -> None:
+        if all(keep):
+            _copy(self.weights, self.kept)
+        elif any(keep):
+            chosen = to_device(np.array(keep), self.batches.device)
+            for name, kept in self.kept.items():
+                torch.where(chosen.view(-1, *[1] * (kept.ndim - 1)), self.weights[name], kept, out=kept)
+
+    def test(self) -> list[SeedResult]:
+        """Test the kept weights, once."""
+        started = time.perf_counter()
+        _copy(self.kept, self.weights)
+        with torch.no_grad():
+            _, numerators, denominators = self.measure(self.batches.test)
+        scores = list(map(metrics.score, numerators.tolist(), denominators.tolist()))
+        self.seconds += time.perf_counter() - started
+        return list(map(self._result, self.seeds, self.progress, scores))
+
+    def _result(self, seed: int, progress: Progress, test: float) -> SeedResult:
+        epochs, seconds = len(progress.history), self.seconds / len(self.seeds)
+        if progress.diverged:
+            error = f"diverged: the loss was not finite in epoch {epochs}"
+            return SeedResult(seed, epochs=epochs, seconds=seconds, error=error)
+        kept = progress.history[progress.stopping.kept_epoch - 1]
+        return SeedResult(
+            seed,
+            test=test,
+            val=kept.val_score,
+            val_loss=kept.val_loss,
+            epochs=epochs,
+            best_epoch=progress.stopping.kept_epoch,
+            seconds=seconds,
+            parameters=sum(value.numel() for value in self.optimiser.values) // len(self.seeds),
+            curves=dict(zip(Epoch._fields, np.round(progress.history, 6).T.tolist(), strict=True)),
+        )
+
+
+def _pool(batches: list[list[float]]) -> tuple[float, float]:
+    """The mean loss and the pooled score of some batches."""
+    losses, numerators, denominators = zip(*batches, strict=True)
+    return sum(losses) / len(losses), metrics.score(sum(numerators), sum(denominators))
+
+
+def _copy(source: dict[str, Tensor], destination: dict[str, Tensor]) -> None:
+    for name, tensor in destination.items():
+        tensor.copy_(source[name])

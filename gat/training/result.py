@@ -1,0 +1,32 @@
+"""What training one seed gives."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Epoch(NamedTuple):
+    train_loss: float  # with dropout on, as is train_score
+    train_score: float
+    val_loss: float
+    val_score: float
+
+
+@dataclass(frozen=True)
+class SeedResult:
+    seed: int
+    # These three are of the kept weights, and None for a seed that failed.
+    test: float | None = None
+    val: float | None = None
+    val_loss: float | None = None
+    epochs: int = 0
+    best_epoch: int = 0  # of the kept weights, counted from 1
+    seconds: float = 0.0
+    error: str | None = None
+    parameters: int = 0
+    curves: dict[str, list[float]] = field(default_factory=dict)  # for each field of Epoch
+
+    def row(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in RUN_FIELDS}
+
+
+RUN_FIELDS = ("seed", "test", "val", "val_loss", "epochs", "best_epoch", "seconds", "error")
