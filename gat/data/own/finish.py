@@ -10,6 +10,8 @@ from gat.data.own.choices import choose_scaling, make_split
 from gat.data.own.text import quote
 from gat.errors import InputError
 
+_TOTALS = ("total", "totals", "grand total", "sum")
+
 
 @dataclass
 class Draft:
@@ -34,6 +36,7 @@ class Draft:
 def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
     num_nodes, notes = len(draft.labels), draft.notes
     labelled = (draft.labels.reshape(num_nodes, -1) != UNLABELLED).any(axis=1)
+    _refuse_row_of_totals(draft, labelled)
     if for_training:
         split = _training_split(draft, labelled)
     else:
@@ -66,6 +69,14 @@ def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
         feature_names=feature_names,
         notes=tuple(notes),
     )
+
+
+def _refuse_row_of_totals(draft: Draft, labelled: np.ndarray) -> None:
+    """A spreadsheet's last row would otherwise pass for an unlabelled node."""
+    last = len(labelled) - 1
+    named_total = draft.node_ids and draft.node_ids[last].lower().rstrip(":") in _TOTALS
+    if named_total and not labelled[last] and last not in draft.edges:
+        raise InputError(f"{draft.source}, {draft.place(last)}: this is a row of totals. Remove it.")
 
 
 def _training_split(draft: Draft, labelled: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 def read_linqs_layout(content: RawFile, cites: RawFile) -> Draft:
     notes: list[str] = []
-    table = _open_content(TextFile(content, notes))
+    table = _open_content(TextFile(content, notes), notes)
     numbers: dict[str, int] = {}
     lines: list[int] = []
     label_cells = []
@@ -28,12 +28,10 @@ def read_linqs_layout(content: RawFile, cites: RawFile) -> Draft:
         raise table.error(table.first_line, "there are no nodes.")
     labels, class_names = read_labels(label_cells, content.name, notes)
 
-    links, _ = open_without_header(TextFile(cites, notes))
-    links.columns = ["cited", "citing"]
     return Draft(
         source=content.name,
         features=features.matrix(),
-        edges=read_edges(links, (0, 1), numbers, None, notes),
+        edges=read_edges(_open_cites(TextFile(cites, notes), notes), (0, 1), numbers, None, notes),
         labels=labels,
         class_names=class_names,
         node_ids=tuple(numbers),
@@ -42,12 +40,19 @@ def read_linqs_layout(content: RawFile, cites: RawFile) -> Draft:
     )
 
 
-def _open_content(file: TextFile) -> Table:
-    table, first = open_without_header(file)
+def _open_content(file: TextFile, notes: list[str]) -> Table:
+    table, first = open_without_header(file, notes)
     # An empty last cell is a missing class if it follows a feature, and otherwise a stray delimiter.
     while len(first) > 2 and not first[-1] and (table.delimiter == " " or not _NUMBER.fullmatch(first[-2])):
         first.pop()
-    if len(first) < 2:
-        raise table.error(table.first_line, "expected an id, the features and a class, separated by tabs.")
     table.columns = [""] * len(first)
+    return table
+
+
+def _open_cites(file: TextFile, notes: list[str]) -> Table:
+    table, first = open_without_header(file, notes)
+    if any(first[2:]):
+        notes.append(f"Ignored all but the first two columns of {file.short_name}: edges have no features.")
+    else:
+        table.columns = ["", ""]
     return table

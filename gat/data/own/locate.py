@@ -1,7 +1,9 @@
 """Finding a graph's two files among whatever else a folder or an archive holds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 from gat.data.own.archives import RawFile, read_file, read_members
@@ -60,9 +62,10 @@ def _group(name: str) -> tuple[PurePosixPath, str]:
 
 def _choose_pair(place: Path, names: Iterable[str]) -> tuple[str, str]:
     names = sorted(names)
-    nodes = [name for name in names if _NODE_FILE.fullmatch(PurePosixPath(name).name)]
-    edges = [name for name in names if name not in nodes]
-    pairs = [(one, other) for one in nodes for other in edges if _group(one) == _group(other)]
+    nodes, edges = defaultdict(list), defaultdict(list)
+    for name in names:
+        (nodes if _NODE_FILE.fullmatch(PurePosixPath(name).name) else edges)[_group(name)].append(name)
+    pairs = [pair for group in nodes for pair in product(nodes[group][:2], edges[group][:2])]
     if not pairs:
         found = f"only {', '.join(names[:5])}" if names else "no graph"
         raise InputError(f"{place} holds {found}. Expected {_EXPECTED}.")

@@ -11,7 +11,7 @@ from gat.data.own.text import TextFile, line_error, quote
 from gat.errors import InputError
 
 DELIMITERS = "\t;,"
-HEADER_WITHIN = 30  # lines
+TABLE_STARTS_WITHIN = 30  # lines that are not blank
 
 
 @dataclass
@@ -42,43 +42,50 @@ class Table:
     def _trim(self, line: int, cells: list[str]) -> list[str]:
         width = len(self.columns)
         if len(cells) < width or any(map(str.strip, cells[width:])):
-            expected = f"the header on line {self.first_line} has" if self.has_header else "this file needs"
-            raise self.error(line, f"the row has {len(cells)} cell(s), but {expected} {width}.")
+            first = f"the {'header' if self.has_header else 'first row'}, on line {self.first_line},"
+            raise self.error(line, f"the row has {len(cells)} cell(s), but {first} has {width}.")
         return cells[:width]
 
 
 def open_with_header(file: TextFile, required: list[str], notes: list[str]) -> Table:
     """The header is the first line that names the `required` columns, whatever the delimiter."""
-    start = [
-        (line, text) for line, text in enumerate(islice(file.lines(), HEADER_WITHIN), 1) if _filled(text)
-    ]
-    if not start:
-        raise InputError(f"{file.name} is empty: expected a header with {' and '.join(required)}.")
-    readings = [(line, each, _column_names(text, each)) for line, text in start for each in DELIMITERS]
+    start = _first_lines(file)
+    readings = ((line, each, _column_names(start[line], each)) for line in start for each in DELIMITERS)
     line, delimiter, columns = max(readings, key=lambda reading: len(set(required) & set(reading[2])))
     if missing := [name for name in required if name not in columns]:
-        found = quote(dict(start)[line].strip())
+        found = quote(start[line].strip())
         raise line_error(file.name, line, f"expected a header with {' and '.join(missing)}, found {found}.")
     for name, count in Counter(columns).items():
         if name and count > 1:
             raise line_error(file.name, line, f"the column {quote(name)} appears {count} times.")
-    if titles := [text for number, text in start if number < line]:
-        notes.append(f"Skipped {len(titles)} line(s) above the header of {file.short_name}.")
+    _note_titles(file, start, line, notes)
     return Table(file, delimiter, columns, line, has_header=True)
 
 
-def open_without_header(file: TextFile) -> tuple[Table, list[str]]:
-    """A table as wide as its first row, and that row."""
-    for line, text in enumerate(file.lines(), 1):
-        if _filled(text):
-            delimiter = next((each for each in DELIMITERS if each in text), " ")
-            cells = _cells(text, delimiter)
+def open_without_header(file: TextFile, notes: list[str]) -> tuple[Table, list[str]]:
+    """A table as wide as its first row, and that row. Comments and lone cells above it are titles."""
+    start = _first_lines(file)
+    rows = {line: text for line, text in start.items() if not text.lstrip('"').startswith("# ")}
+    shared = (each for each in DELIMITERS if 2 * sum(each in text for text in rows.values()) >= len(rows))
+    delimiter = next(shared, " ")
+    for line, text in rows.items():
+        cells = _cells(text, delimiter)
+        if any(cells[1:]):
+            _note_titles(file, start, line, notes)
             return Table(file, delimiter, [""] * len(cells), line, has_header=False), cells
+    raise line_error(file.name, min(start), "expected rows of two or more cells, separated by tabs.")
+
+
+def _first_lines(file: TextFile) -> dict[int, str]:
+    filled = ((line, text) for line, text in enumerate(file.lines(), 1) if text.strip(DELIMITERS + ' "\n'))
+    if start := dict(islice(filled, TABLE_STARTS_WITHIN)):
+        return start
     raise InputError(f"{file.name} is empty.")
 
 
-def _filled(text: str) -> bool:
-    return bool(text.strip(DELIMITERS + ' "\n'))
+def _note_titles(file: TextFile, start: dict[int, str], first_line: int, notes: list[str]) -> None:
+    if titles := [text.strip() for line, text in start.items() if line < first_line]:
+        notes.append(f"Skipped {len(titles)} title line(s) in {file.short_name}, from {quote(titles[0])} on.")
 
 
 def _cells(text: str, delimiter: str) -> list[str]:
