@@ -62,7 +62,8 @@ def _group(name: str) -> tuple[PurePosixPath, str]:
 
 def _choose_pair(place: Path, names: Iterable[str]) -> tuple[str, str]:
     names = sorted(names)
-    nodes, edges = defaultdict(list), defaultdict(list)
+    nodes: dict[object, list[str]] = defaultdict(list)
+    edges: dict[object, list[str]] = defaultdict(list)
     for name in names:
         (nodes if _NODE_FILE.fullmatch(PurePosixPath(name).name) else edges)[_group(name)].append(name)
     pairs = [pair for group in nodes for pair in product(nodes[group][:2], edges[group][:2])]
