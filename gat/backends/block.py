@@ -21,8 +21,8 @@ class Block:
     with an edge from each feature to each node that has it, weighted by the feature's value.
     """
 
-    offsets: np.ndarray  # int32 (targets + 1,): target i has the edges from offsets[i] to offsets[i + 1]
-    sources: np.ndarray  # int32 (edges,)
+    offsets: np.ndarray  # uint32 (targets + 1,): target i has the edges from offsets[i] to offsets[i + 1]
+    sources: np.ndarray  # uint32 (edges,)
     weights: np.ndarray  # float32 (edges,), for layers that do not learn them
     edge_ids: np.ndarray  # uint32 (edges,), in the whole graph; ids address the dropout masks
     source_ids: np.ndarray  # uint32 (sources,), in the whole graph
@@ -39,7 +39,7 @@ class Block:
 
     @cached_property
     def targets(self) -> np.ndarray:
-        return np.repeat(np.arange(self.num_targets, dtype=np.int32), np.diff(self.offsets))
+        return np.repeat(np.arange(self.num_targets, dtype=np.uint32), np.diff(self.offsets))
 
     def tensor(self, name: str) -> torch.Tensor:
         """One of the arrays above, on the device."""
@@ -68,6 +68,12 @@ class Dropout(NamedTuple):
     @property
     def scale(self) -> float:
         return 1 / (1 - self.rate)
+
+
+class Dropouts(NamedTuple):
+    input: Dropout | None = None
+    attention: Dropout | None = None
+    value: Dropout | None = None
 
 
 def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:

@@ -16,10 +16,13 @@ from gat.randomness import DECISION_BITS, MULTIPLIERS, SPREAD
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 
+Update = Callable[[Sequence[Tensor], int], None]  # takes the gradients, and the step counted from 1
+
 
 class Backend:
-    # Steps 3 to 7 of `Layer.forward` as one operation, where a backend has that.
-    fused_attention: Callable[..., Tensor] | None = None
+    # `Layer.forward` and `metrics.measure` as one operation each, where a backend has that.
+    fused_layer: Callable[..., Tensor] | None = None
+    fused_measure: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
 
     def drop(self, values: Tensor, dropout: Dropout | None, block: Block, ids: str) -> Tensor:
         """Dropout on (rows, S or 1, H or 1, width) values, whose rows are the block's `ids`."""
@@ -59,36 +62,30 @@ class Backend:
         sums = segments.aggregate(block, weights.flatten(1), values.reshape(len(values), lanes, -1))
         return sums.reshape(block.num_targets, *values.shape[1:])
 
-    def activate(self, values: Tensor, name: str) -> Tensor:
-        return values if name == "none" else getattr(torch.nn.functional, name)(values)
+    def adam(self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float) -> Update:
+        """A function that updates `parameters` in place. Each of `moments` is (2, *parameter.shape)."""
+        means, squares = ([moment[k] for moment in moments] for k in (0, 1))
 
-    def adam_step(
-        self,
-        parameters: Sequence[Tensor],
-        gradients: Sequence[Tensor],
-        moments: Sequence[Tensor],
-        step: int,
-        lr: float,
-        weight_decay: float,
-    ) -> None:
-        """Update in place. Each of `moments` is (2, *parameter.shape), and `step` counts from 1."""
-        steps = torch.full((len(parameters),), step - 1.0, device=parameters[0].device)
-        adam(
-            list(parameters),
-            [gradient.contiguous() for gradient in gradients],
-            [moment[0] for moment in moments],
-            [moment[1] for moment in moments],
-            [],
-            list(steps),
-            fused=True,
-            amsgrad=False,
-            beta1=BETAS[0],
-            beta2=BETAS[1],
-            lr=lr,
-            weight_decay=weight_decay,
-            eps=EPSILON,
-            maximize=False,
-        )
+        def update(gradients: Sequence[Tensor], step: int) -> None:
+            steps_before = torch.full((len(parameters),), step - 1.0, device=parameters[0].device)
+            adam(
+                list(parameters),
+                [gradient.contiguous() for gradient in gradients],
+                means,
+                squares,
+                [],
+                list(steps_before),
+                fused=True,
+                amsgrad=False,
+                beta1=BETAS[0],
+                beta2=BETAS[1],
+                lr=lr,
+                weight_decay=weight_decay,
+                eps=EPSILON,
+                maximize=False,
+            )
+
+        return update
 
 
 def _signed(value: int) -> int:

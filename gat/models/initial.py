@@ -6,17 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gat.config.experiment import Experiment
+from gat.models.shape import LayerShape
 from gat.randomness import Purpose, key, uniform
 
 Arrays = dict[str, np.ndarray]
-
-
-class LayerShape(NamedTuple):
-    number: int  # from 1
-    inputs: int
-    heads: int
-    width: int
-    is_output: bool
 
 
 class Glorot(NamedTuple):
@@ -29,7 +22,7 @@ class Glorot(NamedTuple):
 
 
 def _glorot(init: str, shape: LayerShape) -> Glorot:
-    _, inputs, heads, width, _ = shape
+    inputs, heads, width = shape.inputs, shape.heads, shape.width
     return {
         "authors": Glorot(inputs + width, width + 1),  # each head is a layer of its own
         "pygat": Glorot(inputs + width, 2 * width + 1, gain=1.414),
@@ -41,7 +34,7 @@ def _glorot(init: str, shape: LayerShape) -> Glorot:
 def initial_weights(experiment: Experiment, shape: LayerShape, seeds: np.ndarray) -> tuple[Arrays, Arrays]:
     """The layer's learned and fixed tensors, each with a leading axis for the seeds."""
     settings, glorot = experiment.settings, _glorot(experiment.settings.init, shape)
-    number, inputs, heads, width, is_output = shape
+    number, inputs, heads, width, is_output, _ = shape
 
     def random(slot: int, fans: int, *size: int) -> np.ndarray:
         draws = uniform(key(seeds, Purpose.WEIGHTS, number, slot), math.prod(size))
@@ -65,8 +58,7 @@ def initial_weights(experiment: Experiment, shape: LayerShape, seeds: np.ndarray
     if experiment.model == "gatv2":
         learned["W_dst"] = random(3, glorot.matrix_fans, inputs, heads, width)
         learned["a"] = random(1, glorot.vector_fans, heads, width)
-    if settings.bias != "none":
-        learned["c"] = zeros(1 if is_output and settings.bias == "merged" else heads, width)
+    (fixed if settings.bias == "none" else learned)["c"] = zeros(1 if is_output and settings.bias == "merged" else heads, width)
     if number in settings.skip and inputs == width:  # the input itself is added
         fixed.update(R=zeros(inputs, heads, width) + np.eye(width, dtype=np.float32)[:, None], r=zeros(1, 1))
     elif number in settings.skip:

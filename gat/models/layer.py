@@ -3,25 +3,18 @@
 Every tensor has an axis for S seeds that train at once, and one for H heads of width D.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from gat.backends.block import Block, Dropout
+from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.plain import Backend
 from gat.config.experiment import Experiment
 from gat.config.settings import DROPOUT_SITES
-from gat.models.initial import LayerShape, initial_weights
+from gat.models.initial import initial_weights
+from gat.models.shape import LayerShape, merge_heads
 from gat.randomness import Purpose, draw, key
-
-
-class Dropouts(NamedTuple):
-    input: Dropout | None = None
-    attention: Dropout | None = None
-    value: Dropout | None = None
 
 
 class Layer(nn.Module):
@@ -52,26 +45,26 @@ class Layer(nn.Module):
         self.reseed(seeds)
 
     def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
-        """From the block's sources to (targets, S, H, D). `epoch` picks the dropout masks; None has none."""
+        """From the block's sources to (targets, S, outputs). `epoch` picks the dropout masks; None has none."""
         backend, dropouts = self.backend, self.dropouts(epoch)
-        z = backend.project(features, self.W, dropouts.input, block)  # steps 1 and 2
+        skip = None
+        if self.shape.number in self.settings.skip:
+            skip = _targets(block, backend.project(features, self.R, dropouts.input, block)) + self.r
+        if self.model == "gat" and backend.fused_layer:  # the rest of this method, in fewer passes
+            options = (dropouts, self.settings.negative_slope, self.shape.activation, self.shape.is_output)
+            weights = (self.W, self.a_dst, self.b_dst, self.a_src, self.b_src, self.c)
+            return backend.fused_layer(block, options, features, skip, *weights)
 
-        if self.model == "mlp":
-            out = z
-        elif self.model == "gat" and backend.fused_attention:  # the branch below, in fewer passes
-            scorer = (self.a_dst, self.b_dst, self.a_src, self.b_src)
-            out = backend.fused_attention(block, self.settings.negative_slope, dropouts[1:], z, *scorer)
-        else:
+        out = z = backend.project(features, self.W, dropouts.input, block)  # steps 1 and 2
+        if self.model != "mlp":
             alpha = self.edge_weights(block, features, z, dropouts)  # steps 3 and 4
             alpha = backend.drop(alpha[..., None], dropouts.attention, block, "edge_ids")[..., 0]  # step 5
             z = backend.drop(z, dropouts.value, block, "source_ids")  # step 6
             out = backend.aggregate(block, alpha, z)  # step 7
-
-        if self.settings.bias != "none":
-            out = out + self.c
-        if self.shape.number in self.settings.skip:  # step 8
-            out = out + _targets(block, backend.project(features, self.R, dropouts.input, block)) + self.r
-        return out
+        out = out + self.c
+        if skip is not None:  # step 8
+            out = out + skip
+        return merge_heads(out, self.shape)  # step 9
 
     def edge_weights(self, block: Block, features: Tensor | Block, z: Tensor, dropouts: Dropouts) -> Tensor:
         """The attention, (edges, S, H). Const-GAT's and GCN's weights come with the graph."""
@@ -96,11 +89,15 @@ class Layer(nn.Module):
         """Set the (site, seed, head) keys from which all dropout masks follow."""
         sites, heads = np.arange(len(DROPOUT_SITES))[:, None, None], np.arange(self.shape.heads)
         self.keys = key(seeds[:, None], Purpose.DROPOUT, self.shape.number, sites, heads)
+        self.keys_ahead: dict[int, np.ndarray] = {}
 
     def dropouts(self, epoch: int | None) -> Dropouts:
         if epoch is None or not any(self.rates):
             return Dropouts()
-        keys = list(draw(self.keys, epoch))
+        if epoch not in self.keys_ahead:  # a hundred epochs take no longer than one
+            epochs = np.arange(epoch, epoch + 100)
+            self.keys_ahead = dict(zip(epochs.tolist(), draw(self.keys, epochs[:, None, None, None]), strict=True))
+        keys = list(self.keys_ahead[epoch])
         if not self.settings.per_head_masks:
             keys[0] = keys[0][:, :1].copy()
         return Dropouts(*(Dropout(k, rate) if rate else None for k, rate in zip(keys, self.rates, strict=False)))

@@ -18,7 +18,7 @@ from gat.backends.message_passing import as_dgl_graph, import_dgl
 from gat.backends.plain import Backend
 from gat.config.experiment import Experiment
 from gat.errors import InputError, unknown_name
-from gat.models.initial import LayerShape
+from gat.models.shape import LayerShape, merge_heads
 from gat.randomness import Purpose, key
 
 
@@ -50,11 +50,11 @@ class OwnLayer(nn.Module):
         self._seed_torch(epoch or 0)
         with _users_code(self.name, "forward(graph, features)"):
             out = self.layer(as_dgl_graph(block).local_var(), self.dropout(features.squeeze(1)))
-        nodes, (_, _, heads, width, is_output) = len(features), self.shape
+        nodes, (_, _, heads, width, is_output, _) = len(features), self.shape
         allowed = [(nodes, heads, width), (nodes, heads * width), *([(nodes, width)] if is_output else [])]
         if (found := getattr(out, "shape", type(out))) not in allowed:
             raise InputError(f"{self.name} must return a tensor of shape {allowed[0]} or {allowed[-1]}, not {found}.")
-        return out.reshape(nodes, 1, -1, width)
+        return merge_heads(out.reshape(nodes, 1, -1, width), self.shape)
 
     def _seed_torch(self, epoch: int) -> None:
         # Not torch.manual_seed, which takes longer than a small layer does.

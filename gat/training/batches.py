@@ -96,10 +96,10 @@ class Batches:
         is_new[neighbours] = True
         is_new[targets] = False
         source_ids = np.concatenate([targets, np.flatnonzero(is_new)])
-        position = np.empty(self.graph.num_nodes, np.int32)
+        position = np.empty(self.graph.num_nodes, np.uint32)
         position[source_ids] = np.arange(len(source_ids))
         return Block(
-            offsets=offsets.astype(np.int32),
+            offsets=offsets.astype(np.uint32),
             sources=position[neighbours],
             weights=self.adjacency.data[edge_ids],
             edge_ids=edge_ids.astype(np.uint32),
@@ -114,8 +114,8 @@ class Batches:
         columns = rows.shape[1]
         entry_ids = np.repeat(nodes.astype(np.int64), np.diff(rows.indptr)) * columns + rows.indices
         return Block(
-            offsets=rows.indptr.astype(np.int32),
-            sources=rows.indices.astype(np.int32),
+            offsets=rows.indptr.astype(np.uint32),
+            sources=rows.indices.astype(np.uint32),
             weights=rows.data,
             edge_ids=entry_ids.astype(np.uint32),
             source_ids=np.arange(columns, dtype=np.uint32),

@@ -79,22 +79,23 @@ class Training:
 
     def update_and_validate(self) -> Tensor:
         """One epoch's work. Returns each seed's measures of each training batch, then of validation."""
-        measures = []
+        measures: list[Tensor] = []
         for batch in self.batches.training(self.seeds[0], self.epoch):
-            loss, *tally = self.measure(batch, self.epoch)
-            self.optimiser.step(loss.sum())  # seeds share no weight, so each gets its own gradient
-            measures += [loss.detach(), *tally]
+            losses, tallies = self.measure(batch, self.epoch)
+            self.optimiser.step(losses)
+            losses, tallies = losses.detach(), tallies.detach()  # frees the batch's activations
+            measures += [losses, tallies]
         with torch.no_grad():
             measures += self.measure(self.batches.validation)
-        return torch.stack([measure.double() for measure in measures], dim=1).view(len(self.seeds), -1, 3)
+            return torch.column_stack(measures).view(len(self.seeds), -1, 3)
 
-    def measure(self, batch: Batch, epoch: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        """Each seed's loss, and the numerator and denominator of its score."""
+    def measure(self, batch: Batch, epoch: int | None = None) -> tuple[Tensor, Tensor]:
         logits = self.network(batch.blocks, batch.features, epoch)
-        if len(logits) > len(batch.targets):
+        if logits.shape[0] > batch.targets.shape[0]:
             logits = logits[: len(batch.targets)]
-        loss = metrics.cross_entropy(logits, batch.targets, self.multilabel)
-        return loss, *metrics.tally(logits.detach(), batch.targets, self.multilabel)
+        if self.network.backend.fused_measure and not self.multilabel:
+            return self.network.backend.fused_measure(logits, batch.targets)
+        return metrics.measure(logits, batch.targets, self.multilabel)
 
     def keep_weights(self, keep: list[bool]) -> None:
         if all(keep):
@@ -109,8 +110,8 @@ class Training:
         started = time.perf_counter()
         _copy(self.kept, self.weights)
         with torch.no_grad():
-            _, numerators, denominators = self.measure(self.batches.test)
-        scores = list(map(metrics.score, numerators.tolist(), denominators.tolist()))
+            _, tallies = self.measure(self.batches.test)
+        scores = [metrics.score(*tally) for tally in tallies.tolist()]
         self.seconds += time.perf_counter() - started
         return list(map(self._result, self.seeds, self.progress, scores))
 
@@ -128,7 +129,7 @@ class Training:
             epochs=epochs,
             best_epoch=progress.stopping.kept_epoch,
             seconds=seconds,
-            parameters=sum(value.numel() for value in self.optimiser.values) // len(self.seeds),
+            parameters=sum(value.numel() for value in self.optimiser.parameters) // len(self.seeds),
             curves=dict(zip(Epoch._fields, np.round(progress.history, 6).T.tolist(), strict=True)),
         )
 

@@ -5,23 +5,21 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 
-def cross_entropy(logits: Tensor, targets: Tensor, multilabel: bool) -> Tensor:
-    """The mean loss of each seed, without the L2 term."""
-    if multilabel:
-        return binary_cross_entropy_with_logits(logits, targets.expand_as(logits), reduction="none").mean((0, 2))
-    return (logits.log_softmax(2) * targets).sum((0, 2)) / -len(logits)
-
-
-def tally(logits: Tensor, targets: Tensor, multilabel: bool) -> tuple[Tensor, Tensor]:
-    """Each seed's score as a numerator and a denominator, which add up over batches.
+def measure(logits: Tensor, targets: Tensor, multilabel: bool) -> tuple[Tensor, Tensor]:
+    """Each seed's mean loss, without the L2 term, and its score as a (numerator, denominator).
 
     Accuracy is right / nodes. Micro-F1 is 2 TP / (2 TP + FP + FN), pooled over all nodes and labels.
     """
+    targets = targets.expand_as(logits)
     if multilabel:
+        losses = binary_cross_entropy_with_logits(logits, targets, reduction="none").mean((0, 2))
         predicted, actual = logits > 0, targets > 0
-        return 2 * (predicted & actual).sum((0, 2)), predicted.sum((0, 2)) + actual.sum()
-    right = targets.expand_as(logits).gather(2, logits.max(2, keepdim=True).indices).sum((0, 2))
-    return right, torch.full_like(right, len(logits))
+        tallies = 2 * (predicted & actual).sum((0, 2)), predicted.sum((0, 2)) + actual.sum((0, 2))
+    else:
+        losses = -(logits.log_softmax(2) * targets).sum(2).mean(0)
+        right = targets.gather(2, logits.argmax(2, keepdim=True)).sum((0, 2))
+        tallies = right, torch.full_like(right, len(logits))
+    return losses, torch.stack(tallies, dim=1).double()
 
 
 def score(numerator: float, denominator: float) -> float:

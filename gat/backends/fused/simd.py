@@ -6,7 +6,7 @@ weight per head multiplies all of that head's lanes.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -23,7 +23,15 @@ class Vector(types.Type):
         super().__init__(name=f"Vector({dtype}, {size})")
 
     def in_llvm(self) -> Any:
+        return ir.VectorType(_ELEMENTS[self.dtype], _padded(self.size))
+
+    def in_memory(self) -> Any:
         return ir.VectorType(_ELEMENTS[self.dtype], self.size)
+
+
+def _padded(size: int) -> int:
+    """LLVM takes a vector apart into scalars at every loop unless its length is a power of two."""
+    return 1 << (size - 1).bit_length()
 
 
 @register_model(Vector)
@@ -32,8 +40,14 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.in_llvm())
 
 
-def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
+def _integers(lanes: Sequence[int], size: int, padding: int = 0) -> Any:
+    return ir.Constant(ir.VectorType(ir.IntType(32), size), [*lanes, *[padding] * (size - len(lanes))])
+
+
+def _pick(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    """The chosen lanes. The padding comes from an undefined second vector, so it costs nothing."""
+    mask = _integers(lanes, _padded(len(lanes)), padding=vector.type.count)
+    return builder.shuffle_vector(vector, ir.Constant(vector.type, ir.Undefined), mask)
 
 
 def _broadcast(context: Any, builder: Any, value: Any, kind: Any, wanted: Vector) -> Any:
@@ -97,9 +111,19 @@ _define(operator.lt, _less, result=types.boolean)
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
     kind = signature.args[0]
+    if kind.layout != "C":
+        raise TypeError("vectors need C-ordered arrays")
     array = context.make_array(kind)(context, builder, arguments[0])
     index = [context.cast(builder, arguments[axis], signature.args[axis], types.intp) for axis in (1, 2)]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, index), vector.in_llvm().as_pointer())
+    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, index), vector.in_memory().as_pointer())
+
+
+def _read(builder: Any, address: Any, vector: Vector) -> Any:
+    return _pick(builder, builder.load(address, align=4, typ=vector.in_memory()), range(vector.size))
+
+
+def _write(builder: Any, address: Any, vector: Vector, value: Any) -> None:
+    builder.store(builder.shuffle_vector(value, value, _integers(range(vector.size), vector.size)), address, align=4)
 
 
 @intrinsic(prefer_literal=True)
@@ -108,9 +132,9 @@ def load(_: Any, array: Any, row: Any, column: Any, size: Any) -> Any:
     vector = Vector(array.dtype, size.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, vector), align=4, typ=vector.in_llvm())
+        return _read(builder, _address(context, builder, signature, arguments, vector), vector)
 
-    return (vector(array, row, column, size), emit) if array.layout == "C" else None
+    return vector(array, row, column, size), emit
 
 
 @intrinsic
@@ -118,9 +142,20 @@ def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
     """The reverse of `load`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[3], _address(context, builder, signature, arguments, vector), align=4)
+        _write(builder, _address(context, builder, signature, arguments, vector), vector, arguments[3])
 
-    return (types.void(array, row, column, vector), emit) if array.layout == "C" else None
+    return types.void(array, row, column, vector), emit
+
+
+@intrinsic
+def add_to(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
+    """Like `store`, with `+=` for `=`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, vector)
+        _write(builder, address, vector, builder.fadd(_read(builder, address, vector), arguments[3], flags=["contract"]))
+
+    return types.void(array, row, column, vector), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -134,7 +169,7 @@ def count_up(_: Any, size: Any, repeats: Any) -> Any:
     """The integers from 0 to below `size`, that many times over."""
     lanes = list(range(size.literal_value)) * repeats.literal_value
     vector = Vector(types.uint32, len(lanes))
-    return vector(size, repeats), lambda *_: ir.Constant(vector.in_llvm(), lanes)
+    return vector(size, repeats), lambda *_: _integers(lanes, _padded(len(lanes)))
 
 
 @intrinsic
