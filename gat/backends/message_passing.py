@@ -3,8 +3,10 @@
 import os
 from typing import Any
 
+import torch
 from torch import Tensor
 
+from gat.backends import DGL_CUDA_ADVICE
 from gat.backends.block import Block
 from gat.backends.plain import Backend
 from gat.errors import InputError
@@ -22,9 +24,20 @@ def import_dgl() -> Any:
     return dgl
 
 
+def has_cuda() -> bool:
+    dgl = import_dgl()
+    try:
+        dgl.graph(([0], [0])).to("cuda")
+    except (dgl.DGLError, AssertionError, RuntimeError):  # from DGL, or from a torch without CUDA
+        return False
+    return True
+
+
 class DglBackend(Backend):
-    def __init__(self) -> None:
+    def check_device(self, device: torch.device) -> None:
         import_dgl()
+        if device.type == "cuda" and not has_cuda():
+            raise InputError(DGL_CUDA_ADVICE)
 
     def add_ends(self, block: Block, at_source: Tensor, at_target: Tensor) -> Tensor:
         return import_dgl().ops.u_add_v(_as_dgl_block(block), at_source, at_target)

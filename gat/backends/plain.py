@@ -24,6 +24,9 @@ class Backend:
     fused_layer: Callable[..., Tensor] | None = None
     fused_measure: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
 
+    def check_device(self, device: torch.device) -> None:
+        """Raise an InputError if this backend cannot run there."""
+
     def drop(self, values: Tensor, dropout: Dropout | None, block: Block, ids: str) -> Tensor:
         """Dropout on (rows, S or 1, H or 1, width) values, whose rows are the block's `ids`."""
         if dropout is None:

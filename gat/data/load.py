@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from gat.data.graph import Graph
@@ -25,6 +26,8 @@ def load_graph(dataset: str | Path, *, for_training: bool = True) -> Graph:
     from gat.data.own import read_own_graph
 
     graph = read_own_graph(path, for_training=for_training)
+    if graph.name in SOURCES:  # the name selects the paper's settings and numbers
+        graph = replace(graph, name=f"own-{graph.name}")
     for note in graph.notes:
         log.info(note)
     return graph

@@ -1,5 +1,6 @@
 """Feature scaling, fitted on the training nodes so that it can be applied to an unseen graph."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy import sparse
 
 from gat.data.graph import TRAIN, Features, Graph
 from gat.errors import InputError
+
+MAX_DENSE_VALUES = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Scaler:
         if self.method == "standard":
             return ((dense(features) - self.mean) / self.deviation).astype(np.float32)
         if self.method == "row_sum":
-            check_row_sum_applies(features)
+            if features.min() < 0:
+                raise InputError("feature_scaling=row_sum is wrong for negative features: use standard or none.")
             sums = features.sum(axis=1, dtype=np.float64)
             factors = sparse.diags_array(1 / np.where(sums == 0, 1, sums), format="csr")
             scaled = (factors @ features).astype(np.float32)
@@ -36,10 +40,10 @@ class Scaler:
         return features
 
 
-def check_row_sum_applies(features: Features) -> None:
-    if features.min() < 0:
-        raise InputError("feature_scaling=row_sum is wrong for negative features: use standard or none.")
-
-
 def dense(features: Features) -> np.ndarray:
+    if sparse.issparse(features) and math.prod(features.shape) > MAX_DENSE_VALUES:
+        raise InputError(
+            f"{features.shape[0]:,} x {features.shape[1]:,} sparse features are too many to hold densely, "
+            "which feature_scaling=standard and your own layers need."
+        )
     return features.toarray() if sparse.issparse(features) else features

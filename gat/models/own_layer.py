@@ -4,7 +4,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
@@ -69,8 +69,13 @@ def find_layer(name: str) -> Any:
     import_dgl()
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
-    with _users_code(name, f"importing {module_name}"):
-        module = importlib.import_module(module_name)
+    # Bytecode is trusted by size and whole seconds, so a quick edit could run the old code under the new hash.
+    wrote_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        with _users_code(name, f"importing {module_name}"), redirect_stdout(sys.stderr):
+            module = importlib.import_module(module_name)
+    finally:
+        sys.dont_write_bytecode = wrote_none
     layers = {k: v for k, v in vars(module).items() if isinstance(v, type) and issubclass(v, nn.Module)}
     if class_name not in layers:
         raise unknown_name(f"torch module in {module_name}:", class_name, layers)

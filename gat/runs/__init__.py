@@ -1,0 +1,1 @@
+"""Getting seeds trained and keeping them: the store, the launchers and MLflow."""

@@ -1,0 +1,40 @@
+"""A hash of a user's layer, so that editing it retires its stored seeds."""
+
+import ast
+import hashlib
+import importlib.util
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")] + [Path(__file__).parents[1]]
+
+
+def layer_source_hash(model: str) -> str:
+    """Covers the modules that name and define the class, and the user's own modules that they import."""
+    from gat.models.own_layer import find_layer
+
+    roots = {find_layer(model).__module__, model.partition(":")[0]}
+    sources: dict[str, bytes] = {}
+    pending = list(roots)
+    while pending:
+        name = pending.pop()
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if name in sources or not file or not file.endswith(".py"):
+            continue
+        is_library = any(Path(file).is_relative_to(folder) for folder in _LIBRARIES)
+        if name in roots or not is_library:
+            sources[name] = Path(file).read_bytes()
+        if not is_library:
+            pending += _imported_names(sources[name], sys.modules[name].__package__)
+    return hashlib.sha256(b"\0".join(sources[name] for name in sorted(sources))).hexdigest()[:16]
+
+
+def _imported_names(source: bytes, package: str | None) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))

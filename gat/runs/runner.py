@@ -1,0 +1,153 @@
+"""Train the seeds that the store lacks, and return all that were asked for."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Literal
+
+from gat.config.execution import Execution
+from gat.errors import InputError
+from gat.files import WriteError
+from gat.runs import local, provenance, resources, slurm
+from gat.runs.job import Job, Outcome
+from gat.runs.progress import ProgressBar
+from gat.runs.record import Record
+from gat.runs.store import Store
+from gat.runs.task import EpochDone, Event, Finished, Task
+from gat.runs.tracking import Tracker
+
+MAX_STACK = 100
+
+# resume: use stored seeds. fresh: train again and replace them. check: train again and keep nothing.
+Mode = Literal["resume", "fresh", "check"]
+
+log = logging.getLogger(__name__)
+
+
+def run_jobs(
+    jobs: Sequence[Job], execution: Execution, mode: Mode = "resume", *, verbose: bool = False, save_models: bool = False
+) -> list[Outcome]:
+    store = Store.at_home()
+    wanted: dict[str, Job] = {}
+    for job in jobs:  # a study's variant may equal its base
+        seeds = {*job.seeds, *wanted.get(job.identity.key, job).seeds}
+        wanted[job.identity.key] = Job(job.graph, job.identity, tuple(sorted(seeds)))
+    records = {key: _usable(store, job, save_models) if mode == "resume" else {} for key, job in wanted.items()}
+    if stored := sum(map(len, records.values())):
+        log.info("%d of %d seeds are in the store.", stored, sum(len(job.seeds) for job in wanted.values()))
+
+    workers = execution.workers or _default_workers(jobs, execution)
+    common = (provenance.commit(), execution.threads, execution.checkpoint_seconds, save_models, verbose)
+    tasks = [
+        Task(job.identity, stack, None if mode == "check" else store, *common)
+        for key, job in wanted.items()
+        for stack in _stacks(job, [seed for seed in job.seeds if seed not in records[key]], workers)
+    ]
+    if tasks and mode != "check":
+        store.check_writable()
+    for task in tasks if mode == "fresh" else []:
+        store.drop_checkpoint(task.identity.key, task.seeds)
+
+    unsaved: list[Record] = []
+    tracker = Tracker(store, enabled=mode != "check")
+    for record in (record for by_seed in records.values() for record in by_seed.values()):
+        tracker.add(record)
+    if tasks:
+        for record, is_stored in _train(tasks, jobs, execution, workers, records, tracker):
+            if mode != "check" and not is_stored and not _store_late(store, record):
+                unsaved.append(record)
+    tracker.finish()
+    if unsaved:
+        log.error("%d finished seeds could not be stored. Their results are in this command's output.", len(unsaved))
+    return [Outcome(job, [records[job.identity.key][seed] for seed in job.seeds], bool(unsaved)) for job in jobs]
+
+
+def _train(
+    tasks: list[Task],
+    jobs: Sequence[Job],
+    execution: Execution,
+    workers: int,
+    records: dict[str, dict[int, Record]],
+    tracker: Tracker,
+) -> list[Finished]:
+    """Fill in `records`."""
+    on_gpu = any(task.identity.device == "cuda" for task in tasks)
+    if on_gpu and execution.launcher == "local" and not resources.count_gpus():
+        _explain_missing_gpu(tasks[0])
+    graphs = {job.identity.fingerprint: job.graph for job in jobs}
+    finished: list[Finished] = []
+    total = sum(len(task.seeds) for task in tasks)
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, Finished):
+            finished.append(event)
+            records[event.record.identity.key][event.record.result.seed] = event.record
+            tracker.add(event.record)
+            bar.show_finished(event.record)
+        elif isinstance(event, EpochDone):
+            bar.show_epoch(event)
+        else:
+            bar.write(event.text)
+
+    try:
+        with closing(ProgressBar(total, jobs[0].graph.metric, tasks[0].every_epoch)) as bar:
+            for record in (record for by_seed in records.values() for record in by_seed.values()):
+                bar.show_stored(record)
+            if execution.launcher == "slurm":
+                slurm.launch(tasks, graphs, execution, on_event)
+            else:
+                local.launch(tasks, graphs, workers, on_event)
+    except KeyboardInterrupt:
+        if store := tasks[0].store:
+            kept = sum(store.seed_path(t.identity.key, seed).exists() for t in tasks for seed in t.seeds)
+            paused = sum(len(t.seeds) for t in tasks if store.checkpoint_path(t.identity.key, t.seeds).exists())
+            log.warning(
+                "Of the %d seeds to train, %d are stored and %d more have a checkpoint. "
+                "The same command goes on from there.",
+                *(total, kept, paused),
+            )
+        raise
+    return finished
+
+
+def _usable(store: Store, job: Job, with_models: bool) -> dict[int, Record]:
+    key = job.identity.key
+    return {
+        seed: record
+        for seed, record in store.get(key, job.seeds).items()
+        if record.settled and (not with_models or record.result.error or store.has_model(key, seed))
+    }
+
+
+def _store_late(store: Store, record: Record) -> bool:
+    """Store what a worker could not. A crash is noted too, for the report, but never over a result."""
+    try:
+        if record.settled or not store.get(record.identity.key, [record.result.seed]):
+            store.put(record)
+    except WriteError:
+        return not record.settled
+    return True
+
+
+def _default_workers(jobs: Sequence[Job], execution: Execution) -> int:
+    if execution.launcher == "slurm":
+        return 1  # only decides how seeds are stacked
+    if all(job.identity.device == "cuda" for job in jobs):
+        return max(1, resources.count_gpus())
+    memory = max(resources.worker_memory(job.graph, job.identity.experiment) for job in jobs)
+    return resources.default_workers(memory, execution.threads)
+
+
+def _stacks(job: Job, seeds: list[int], workers: int) -> Iterator[tuple[int, ...]]:
+    """One citation-graph seed cannot fill a GPU, so there each worker takes its share at once."""
+    stackable = job.identity.device == "cuda" and job.graph.graph_ids is None and not job.identity.layer_source
+    size = min(MAX_STACK, max(1, math.ceil(len(seeds) / workers))) if stackable else 1
+    return (tuple(seeds[start : start + size]) for start in range(0, len(seeds), size))
+
+
+def _explain_missing_gpu(task: Task) -> None:
+    from gat.backends import DGL_CUDA_ADVICE
+
+    advice = f" {DGL_CUDA_ADVICE}" if task.identity.backend == "dgl" else ""
+    raise InputError(f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and none was found.{advice}")
