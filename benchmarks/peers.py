@@ -1,8 +1,7 @@
 """The same networks on stock DGL and PyG layers, as a careful user would set them up.
 
-Graphs and batches are built once, Adam is fused, and validation runs without gradients. The peers do
-less than the protocol asks: one input mask for all heads, no third dropout site, and on PPI an identity
-skip where ours is a learned 1024 x 1024 map.
+Graphs and batches are built once, Adam is fused, and validation runs without gradients. Their layers do
+less than the protocol asks: one input mask for all heads, and no third dropout site.
 """
 
 from collections.abc import Callable
@@ -24,7 +23,7 @@ class StockNetwork(nn.Module):
     def __init__(self, library: str, graph: Graph, experiment: Experiment) -> None:
         super().__init__()
         self.library, self.settings = library, experiment.settings
-        self.layers, rate = nn.ModuleList(), self.settings.dropout
+        self.layers, self.skips, rate = nn.ModuleList(), nn.ModuleDict(), self.settings.dropout
         for shape in layer_shapes(experiment, graph.features.shape[1], len(graph.class_names)):
             if library == "dgl":
                 layer = import_dgl().nn.GATConv(shape.inputs, shape.width, shape.heads, attn_drop=rate)
@@ -33,18 +32,22 @@ class StockNetwork(nn.Module):
 
                 layer = GATConv(shape.inputs, shape.width, shape.heads, dropout=rate, add_self_loops=False)
             self.layers.append(layer)
+            if shape.number in self.settings.skip:  # the protocol's skip is learned, and GATConv's is not
+                self.skips[str(shape.number)] = nn.Linear(shape.inputs, shape.heads * shape.width)
 
     def forward(self, structure: Any, features: Tensor) -> Tensor:
         for number, layer in enumerate(self.layers, start=1):
             dropped = functional.dropout(features, self.settings.dropout, self.training)
             out = layer(structure, dropped).flatten(1) if self.library == "dgl" else layer(dropped, structure)
             if number in self.settings.skip:
-                out = out + features
+                out = out + self.skips[str(number)](dropped)
             features = functional.elu(out) if number < len(self.layers) else out
         return features.unflatten(1, (self.settings.heads[-1], -1)).mean(1)
 
 
-def stock_epoch(library: str, graph: Graph, experiment: Experiment, device: torch.device) -> Callable[[], None]:
+def stock_epoch(
+    library: str, graph: Graph, experiment: Experiment, device: torch.device
+) -> Callable[[], None]:
     """A function that runs one update pass and one validation pass."""
     settings, adjacency = experiment.settings, graph.adjacency()
     features = dense(Scaler.fit(graph, "auto").apply(graph.features))
@@ -70,7 +73,9 @@ def stock_epoch(library: str, graph: Graph, experiment: Experiment, device: torc
         validation = piece(graph.nodes_in(VAL), VAL)
 
     network = StockNetwork(library, graph, experiment).to(device)
-    optimiser = torch.optim.Adam(network.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True)
+    optimiser = torch.optim.Adam(
+        network.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
+    )
     loss = functional.binary_cross_entropy_with_logits if graph.multilabel else functional.cross_entropy
 
     def run_epoch() -> None:

@@ -90,7 +90,9 @@ def save_arrays(
     """Write an .npz with a JSON header: no pickle, and the same bytes for the same content."""
     with atomic_writer(path) as file, zipfile.ZipFile(file, "w") as archive:
         # A bare ZipInfo has a fixed date, where np.savez would record the time.
-        archive.writestr(zipfile.ZipInfo("header.json"), json.dumps({"format": kind, "version": version, **header}))
+        archive.writestr(
+            zipfile.ZipInfo("header.json"), json.dumps({"format": kind, "version": version, **header})
+        )
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array, order="C"), allow_pickle=False)

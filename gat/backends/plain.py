@@ -40,7 +40,9 @@ class Backend:
             bits.bitwise_xor_(_shift_right(bits, shift)).mul_(_signed(multiplier))
         return values * dropout.scale * (_shift_right(bits, 32 - DECISION_BITS) >= dropout.threshold)
 
-    def project(self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block) -> Tensor:
+    def project(
+        self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block
+    ) -> Tensor:
         """dropout(features) @ weight, from sparse or (N, S or 1, F) and (S, F, H, D) to (N, S, H, D)."""
         if isinstance(features, Block):
             entries = self.drop(features.tensor("weights").view(-1, 1, 1, 1), dropout, features, "edge_ids")
@@ -65,7 +67,9 @@ class Backend:
         sums = segments.aggregate(block, weights.flatten(1), values.reshape(len(values), lanes, -1))
         return sums.reshape(block.num_targets, *values.shape[1:])
 
-    def adam(self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float) -> Update:
+    def adam(
+        self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float
+    ) -> Update:
         """A function that updates `parameters` in place. Each of `moments` is (2, *parameter.shape)."""
         means, squares = ([moment[k] for moment in moments] for k in (0, 1))
 

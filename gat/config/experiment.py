@@ -65,7 +65,14 @@ def unused_settings(model: str, settings: Settings, inductive: bool) -> dict[str
     def mark(applies: bool, reason: str, *names: str) -> None:
         unused.update({name: reason for name in names if applies and name not in unused})
 
-    attention = ("heads", "attention_dropout", "value_dropout", "per_head_masks", "score_bias", "negative_slope")
+    attention = (
+        "heads",
+        "attention_dropout",
+        "value_dropout",
+        "per_head_masks",
+        "score_bias",
+        "negative_slope",
+    )
     ours = ("score_bias", "bias", "skip", "init", "value_dropout", "per_head_masks", "negative_slope")
     mark(model in ("gcn64", "mlp"), f"{model} has no attention", *attention)
     mark(model == "mlp", "mlp does not use the graph", "self_loops")

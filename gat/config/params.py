@@ -69,11 +69,15 @@ def read_params(path: Path) -> Params:
             with _at(f"datasets.{name}"):
                 where, datasets[name] = entry.pop("path", None), entry
                 if name not in presets.DATASETS and where is None:
-                    raise InputError(f"needs a path, or one of the built-in names: {', '.join(presets.DATASETS)}.")
+                    raise InputError(
+                        f"needs a path, or one of the built-in names: {', '.join(presets.DATASETS)}."
+                    )
                 if name not in presets.DATASETS:
                     paths[name] = path.parent / Path(where).expanduser()
                 elif where not in (None, f"data/raw/{name}"):
-                    raise InputError(f"the built-in {name} is in data/raw/{name}: give your own files another name.")
+                    raise InputError(
+                        f"the built-in {name} is in data/raw/{name}: give your own files another name."
+                    )
         with _at("crosscheck"):
             crosscheck = check_settings(top.get("crosscheck", {}), {"seeds": _SEEDS})
         params = Params(
@@ -84,7 +88,9 @@ def read_params(path: Path) -> Params:
             datasets=datasets,
             models=dict(_entries(top, "models", RULES)),
             recipes=dict(_entries(top, "recipes", RULES)),
-            experiments={name: _request(name, entry) for name, entry in _entries(top, "experiments", _EXPERIMENT)},
+            experiments={
+                name: _request(name, entry) for name, entry in _entries(top, "experiments", _EXPERIMENT)
+            },
             studies={name: make_study(name, entry) for name, entry in _entries(top, "studies", _STUDY)},
         )
         _check_together(params)
@@ -117,7 +123,9 @@ def make_study(name: str, entry: dict[str, Any]) -> Study:
                     check_settings({key: value}, _VARIANT)
         datasets = entry.pop("dataset")
         own = {key: entry.pop(key) for key in ("title", "model", "seeds", "splits", "grid") if key in entry}
-        if own.get("splits") and any("split" in part for part in (entry, own.get("grid", {}), *variants.values())):
+        if own.get("splits") and any(
+            "split" in part for part in (entry, own.get("grid", {}), *variants.values())
+        ):
             raise InputError("split has no effect here: splits chooses them.")
         return Study(name, datasets, **own, variants=variants, changes=entry)
 
@@ -166,11 +174,18 @@ def check_name(name: Any) -> str:
     return name
 
 
-def _entries(top: dict[str, Any], section: str, rules: Mapping[str, Rule]) -> list[tuple[str, dict[str, Any]]]:
+def _entries(
+    top: dict[str, Any], section: str, rules: Mapping[str, Rule]
+) -> list[tuple[str, dict[str, Any]]]:
     entries = []
     for name, entry in top.get(section, {}).items():
         with _at(f"{section}.{name}"):
-            entries.append((str(name) if section == "models" else check_name(name), check_settings(_mapping(entry), rules)))
+            entries.append(
+                (
+                    str(name) if section == "models" else check_name(name),
+                    check_settings(_mapping(entry), rules),
+                )
+            )
     return entries
 
 
@@ -193,7 +208,9 @@ def _is_names(value: Any) -> bool:
 
 
 _TEXT = Rule("text", lambda value: isinstance(value, str))
-_SECTION = Rule("lines of `key: value`", lambda value: isinstance(value, dict | None), lambda value: value or {})
+_SECTION = Rule(
+    "lines of `key: value`", lambda value: isinstance(value, dict | None), lambda value: value or {}
+)
 _SEEDS = whole(1, MAX_SEEDS)
 _TOP = {
     "backend": one_of(*BACKENDS),
@@ -204,7 +221,11 @@ _VARIANT = {**RULES, "model": Rule(_TEXT.wanted, _TEXT.accepts, check_model), "r
 _EXPERIMENT = {**_VARIANT, "dataset": _TEXT, "seeds": _SEEDS}
 _STUDY = {
     **_EXPERIMENT,
-    "dataset": Rule("a name or a list of names", _is_names, lambda v: (v,) if isinstance(v, str) else tuple(dict.fromkeys(v))),
+    "dataset": Rule(
+        "a name or a list of names",
+        _is_names,
+        lambda v: (v,) if isinstance(v, str) else tuple(dict.fromkeys(v)),
+    ),
     "title": _TEXT,
     "splits": whole(0, 1000),
     "variants": _SECTION,

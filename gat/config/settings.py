@@ -137,7 +137,9 @@ class Settings:
         return {name: value for name, value in self.as_dict().items() if value != theirs[name]}
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
+        return {
+            name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()
+        }
 
     def rate(self, site: str) -> float:
         own = getattr(self, site)

@@ -33,14 +33,20 @@ class Study:
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
 
     def named_changes(self) -> dict[str, Changes]:
-        points = [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
+        points = [
+            dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())
+        ]
         return {BASE: {}, **self.variants, **{describe(point): point for point in points if point}}
 
     def cells(self) -> Iterator[Cell]:
         splits = [{"split": number} for number in range(1, self.splits + 1)] or [{}]
-        for dataset, (variant, own), split in itertools.product(self.datasets, self.named_changes().items(), splits):
+        for dataset, (variant, own), split in itertools.product(
+            self.datasets, self.named_changes().items(), splits
+        ):
             changes = {"model": self.model, **self.changes, **own, **split}
-            yield Cell(dataset, variant, changes.pop("model"), changes, variant == BASE or variant in self.variants)
+            yield Cell(
+                dataset, variant, changes.pop("model"), changes, variant == BASE or variant in self.variants
+            )
 
 
 def describe(changes: Changes) -> str:

@@ -32,7 +32,9 @@ class Scaler:
             return ((dense(features) - self.mean) / self.deviation).astype(np.float32)
         if self.method == "row_sum":
             if features.min() < 0:
-                raise InputError("feature_scaling=row_sum is wrong for negative features: use standard or none.")
+                raise InputError(
+                    "feature_scaling=row_sum is wrong for negative features: use standard or none."
+                )
             sums = features.sum(axis=1, dtype=np.float64)
             factors = sparse.diags_array(1 / np.where(sums == 0, 1, sums), format="csr")
             scaled = (factors @ features).astype(np.float32)

@@ -58,7 +58,9 @@ def initial_weights(experiment: Experiment, shape: LayerShape, seeds: np.ndarray
     if experiment.model == "gatv2":
         learned["W_dst"] = random(3, glorot.matrix_fans, inputs, heads, width)
         learned["a"] = random(1, glorot.vector_fans, heads, width)
-    (fixed if settings.bias == "none" else learned)["c"] = zeros(1 if is_output and settings.bias == "merged" else heads, width)
+    (fixed if settings.bias == "none" else learned)["c"] = zeros(
+        1 if is_output and settings.bias == "merged" else heads, width
+    )
     if number in settings.skip and inputs == width:  # the input itself is added
         fixed.update(R=zeros(inputs, heads, width) + np.eye(width, dtype=np.float32)[:, None], r=zeros(1, 1))
     elif number in settings.skip:

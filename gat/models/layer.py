@@ -31,9 +31,16 @@ class Layer(nn.Module):
     W_dst: Tensor  # GATv2's second projection, and its attention vector
     a: Tensor
 
-    def __init__(self, experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: Backend) -> None:
+    def __init__(
+        self, experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: Backend
+    ) -> None:
         super().__init__()
-        self.model, self.settings, self.shape, self.backend = experiment.model, experiment.settings, shape, backend
+        self.model, self.settings, self.shape, self.backend = (
+            experiment.model,
+            experiment.settings,
+            shape,
+            backend,
+        )
         learned, fixed = initial_weights(experiment, shape, seeds)
         for name, values in learned.items():
             self.register_parameter(name, nn.Parameter(torch.from_numpy(values)))
@@ -96,11 +103,15 @@ class Layer(nn.Module):
             return Dropouts()
         if epoch not in self.keys_ahead:  # a hundred epochs take no longer than one
             epochs = np.arange(epoch, epoch + 100)
-            self.keys_ahead = dict(zip(epochs.tolist(), draw(self.keys, epochs[:, None, None, None]), strict=True))
+            self.keys_ahead = dict(
+                zip(epochs.tolist(), draw(self.keys, epochs[:, None, None, None]), strict=True)
+            )
         keys = list(self.keys_ahead[epoch])
         if not self.settings.per_head_masks:
             keys[0] = keys[0][:, :1].copy()
-        return Dropouts(*(Dropout(k, rate) if rate else None for k, rate in zip(keys, self.rates, strict=False)))
+        return Dropouts(
+            *(Dropout(k, rate) if rate else None for k, rate in zip(keys, self.rates, strict=False))
+        )
 
 
 def _targets(block: Block, rows: Tensor) -> Tensor:

@@ -21,7 +21,9 @@ class Network(nn.Module):
         self.settings, self.backend = experiment.settings, backend
         make_layer = OwnLayer if experiment.has_own_layer else Layer
         shapes = layer_shapes(experiment, inputs, classes)
-        self.layers = nn.ModuleList(make_layer(experiment, shape, np.array(seeds), backend) for shape in shapes)
+        self.layers = nn.ModuleList(
+            make_layer(experiment, shape, np.array(seeds), backend) for shape in shapes
+        )
 
     def forward(self, blocks: Sequence[Block], features: Tensor | Block, epoch: int | None = None) -> Tensor:
         """Logits (targets, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""

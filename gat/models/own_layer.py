@@ -25,7 +25,9 @@ from gat.randomness import Purpose, key
 class OwnLayer(nn.Module):
     """Builds `Class(inputs, outputs)`, with num_heads, feat_drop and attn_drop if it takes them."""
 
-    def __init__(self, experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: Backend) -> None:
+    def __init__(
+        self, experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: Backend
+    ) -> None:
         super().__init__()
         (self.seed,) = seeds
         self.name, self.shape = experiment.model, shape
@@ -42,7 +44,9 @@ class OwnLayer(nn.Module):
         outputs = shape.heads * shape.width if one_wide_head else shape.width
         self._seed_torch(epoch=0)
         with _users_code(self.name, "building it"):
-            self.layer = layer_class(shape.inputs, outputs, **{k: v for k, v in offered.items() if k in accepted})
+            self.layer = layer_class(
+                shape.inputs, outputs, **{k: v for k, v in offered.items() if k in accepted}
+            )
         self.dropout = nn.Dropout(0 if "feat_drop" in accepted else offered["feat_drop"])
 
     def forward(self, block: Block, features: Tensor, epoch: int | None) -> Tensor:
@@ -53,7 +57,9 @@ class OwnLayer(nn.Module):
         nodes, (_, _, heads, width, is_output, _) = len(features), self.shape
         allowed = [(nodes, heads, width), (nodes, heads * width), *([(nodes, width)] if is_output else [])]
         if (found := getattr(out, "shape", type(out))) not in allowed:
-            raise InputError(f"{self.name} must return a tensor of shape {allowed[0]} or {allowed[-1]}, not {found}.")
+            raise InputError(
+                f"{self.name} must return a tensor of shape {allowed[0]} or {allowed[-1]}, not {found}."
+            )
         return merge_heads(out.reshape(nodes, 1, -1, width), self.shape)
 
     def _seed_torch(self, epoch: int) -> None:
@@ -88,6 +94,8 @@ def _users_code(name: str, action: str) -> Iterator[None]:
         yield
     except Exception as error:
         frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename != __file__]
-        outside = [frame for frame in frames if not any(part in frame.filename for part in ("torch/", "importlib"))]
+        outside = [
+            frame for frame in frames if not any(part in frame.filename for part in ("torch/", "importlib"))
+        ]
         place = f" ({outside[0].filename}, line {outside[0].lineno})" if outside else ""
         raise InputError(f"{name}: {action} raised {type(error).__name__}: {error}{place}") from error

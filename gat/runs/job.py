@@ -61,7 +61,9 @@ def _backend_and_device(backend: str, experiment: Experiment, execution: Executi
     if device == "auto" and execution.launcher == "slurm":
         device = "cuda" if execution.gpus else "cpu"
     elif device == "auto":
-        device = "cuda" if backend != "numba" and count_gpus() and (backend != "dgl" or _dgl_has_cuda()) else "cpu"
+        device = (
+            "cuda" if backend != "numba" and count_gpus() and (backend != "dgl" or _dgl_has_cuda()) else "cpu"
+        )
     if backend == "numba" and device == "cuda":
         raise InputError("The numba backend runs on CPUs only: use --backend torch, or --device cpu.")
     return ({"cpu": "numba", "cuda": "torch"}[device] if backend == "auto" else backend), device

@@ -8,7 +8,9 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
-_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")] + [Path(__file__).parents[1]]
+_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")] + [
+    Path(__file__).parents[1]
+]
 
 
 def layer_source_hash(model: str) -> str:

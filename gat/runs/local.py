@@ -54,7 +54,9 @@ class _Process:
         return self.process.wait()
 
 
-def launch(tasks: Sequence[Task], graphs: Mapping[str, Graph], workers: int, on_event: Callable[[Event], None]) -> None:
+def launch(
+    tasks: Sequence[Task], graphs: Mapping[str, Graph], workers: int, on_event: Callable[[Event], None]
+) -> None:
     """Run all tasks. `graphs` are by fingerprint."""
     pending, pool = deque(tasks), list[_Process]()
     try:

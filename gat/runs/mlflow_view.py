@@ -56,7 +56,9 @@ class MlflowView:
             runs = {run.data.tags.get("seed"): run for run in self._runs_of(records[0].identity.key)}
             parent = runs.pop(None, None) or self._create_parent(records[0])
             scores = {seed: run.data.metrics.get("test") for seed, run in runs.items()}
-            missing = [record for record in records if not self._is_logged(record, runs.get(str(record.result.seed)))]
+            missing = [
+                record for record in records if not self._is_logged(record, runs.get(str(record.result.seed)))
+            ]
             for record in missing:
                 if outdated := runs.get(str(record.result.seed)):
                     self.client.delete_run(outdated.info.run_id)
@@ -73,7 +75,9 @@ class MlflowView:
         runs: list[Any] = []
         page = None
         while page is None or page.token:
-            page = self.client.search_runs([self.experiment_id], f"tags.key = '{key}'", page_token=page and page.token)
+            page = self.client.search_runs(
+                [self.experiment_id], f"tags.key = '{key}'", page_token=page and page.token
+            )
             runs += page
         return runs
 
@@ -86,12 +90,18 @@ class MlflowView:
     def _log_parent(self, record: Record, summary: dict[str, float], run_id: str) -> None:
         identity = record.identity
         settings = {"model": identity.model, **identity.experiment.settings.as_dict()}
-        self.client.log_batch(run_id, _metrics(summary), [Param(name, str(value)) for name, value in settings.items()])
+        self.client.log_batch(
+            run_id, _metrics(summary), [Param(name, str(value)) for name, value in settings.items()]
+        )
         self.client.set_terminated(run_id)
 
     def _is_logged(self, record: Record, run: Any) -> bool:
         # A run that is still RUNNING was cut off half-way.
-        return run is not None and run.info.status != "RUNNING" and run.data.tags.get("result") == self._digest(record)
+        return (
+            run is not None
+            and run.info.status != "RUNNING"
+            and run.data.tags.get("result") == self._digest(record)
+        )
 
     def _digest(self, record: Record) -> str:
         result = record.result
@@ -102,13 +112,20 @@ class MlflowView:
         identity, result = record.identity, record.result
         tags = {"key": identity.key, "seed": str(result.seed), "result": self._digest(record)}
         tags.update({"mlflow.parentRunId": parent_id, "commit": record.provenance.commit})
-        run_id = self.client.create_run(self.experiment_id, tags=tags, run_name=f"seed {result.seed}").info.run_id
+        run_id = self.client.create_run(
+            self.experiment_id, tags=tags, run_name=f"seed {result.seed}"
+        ).info.run_id
 
         finals = {name: value for name, value in result.row().items() if name not in ("seed", "error")}
         metrics = _metrics({name: value for name, value in finals.items() if value is not None})
         for name, curve in result.curves.items():
-            epochs = {1 + (len(curve) - 1) * point // (POINTS_PER_CURVE - 1) for point in range(POINTS_PER_CURVE)}
-            metrics += [Metric(f"curve/{name}", curve[epoch - 1], metrics[0].timestamp, epoch) for epoch in sorted(epochs)]
+            epochs = {
+                1 + (len(curve) - 1) * point // (POINTS_PER_CURVE - 1) for point in range(POINTS_PER_CURVE)
+            }
+            metrics += [
+                Metric(f"curve/{name}", curve[epoch - 1], metrics[0].timestamp, epoch)
+                for epoch in sorted(epochs)
+            ]
         self.client.log_batch(run_id, metrics)
         if (model := self.store.model_path(identity.key, result.seed)).exists():
             self.client.log_artifact(run_id, str(model))
@@ -116,7 +133,9 @@ class MlflowView:
 
 
 def _local_database(path: Path) -> str:
-    if not path.exists():  # built aside, since a migration that is cut off leaves a database that nothing opens
+    if (
+        not path.exists()
+    ):  # built aside, since a migration that is cut off leaves a database that nothing opens
         partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
         MlflowClient(f"sqlite:///{partial}").get_experiment_by_name(EXPERIMENT)
         partial.replace(path)

@@ -16,7 +16,9 @@ class ProgressBar:
         self.mean = ""
         # A log file gets an update every half minute, where a terminal gets them as they come.
         pause = 0.2 if sys.stderr.isatty() else 30
-        self.bar = tqdm(total=total, unit="seed", mininterval=pause, maxinterval=pause, miniters=0, smoothing=0)
+        self.bar = tqdm(
+            total=total, unit="seed", mininterval=pause, maxinterval=pause, miniters=0, smoothing=0
+        )
 
     def show_stored(self, record: Record) -> None:
         if record.result.test is not None:

@@ -21,7 +21,9 @@ def commit() -> str:
         return given
     if (_PACKAGE.parent / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
-            return _git("rev-parse", "--short=10", "HEAD") + ("+" if _git("status", "--porcelain", ".") else "")
+            return _git("rev-parse", "--short=10", "HEAD") + (
+                "+" if _git("status", "--porcelain", ".") else ""
+            )
     with suppress(metadata.PackageNotFoundError):
         return f"v{metadata.version('gat-bench')}"
     return "unknown"
@@ -49,4 +51,6 @@ def hardware(device: str) -> str:
 def provenance(commit: str, backend: str, device: str, threads: int) -> Provenance:
     libraries = [name for name in dict.fromkeys(("torch", "numpy", backend)) if name in sys.modules]
     versions = [f"{name}={sys.modules[name].__version__}" for name in libraries]
-    return Provenance(commit, hardware(device), threads, " ".join([f"python={platform.python_version()}", *versions]))
+    return Provenance(
+        commit, hardware(device), threads, " ".join([f"python={platform.python_version()}", *versions])
+    )

@@ -51,7 +51,11 @@ def worker_memory(graph: Graph, experiment: Experiment) -> float:
     kept_sparse = sparse.issparse(graph.features) and not experiment.has_own_layer
     data = 4 * (6 * (graph.features.nnz if kept_sparse else nodes * inputs) + 10 * edges)
     # Validation takes all of its graphs at once, and a training batch about as many.
-    share = 1.0 if graph.graph_ids is None else min(1.0, 2 * settings.batch_graphs / (np.max(graph.graph_ids) + 1))
+    share = (
+        1.0
+        if graph.graph_ids is None
+        else min(1.0, 2 * settings.batch_graphs / (np.max(graph.graph_ids) + 1))
+    )
     columns = max(settings.heads) * (sum(settings.hidden) + len(graph.class_names))
     return _LIBRARIES_BYTES + data + share * 4 * 6 * (nodes * columns + edges * sum(settings.heads))
 
@@ -62,9 +66,16 @@ def default_workers(memory_each: float, threads: int) -> int:
 
 def worker_environment(threads: int) -> dict[str, str]:
     """Variables that must be set before a worker loads its libraries."""
-    thread_variables = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    thread_variables = (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+    )
     # Every epoch frees what the next one allocates. glibc should keep it, and on huge pages.
-    allocator = f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**30}:glibc.malloc.hugetlb=1"
+    allocator = (
+        f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**30}:glibc.malloc.hugetlb=1"
+    )
     return {
         **dict.fromkeys(thread_variables, str(threads)),
         "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", allocator),

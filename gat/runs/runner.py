@@ -26,14 +26,21 @@ log = logging.getLogger(__name__)
 
 
 def run_jobs(
-    jobs: Sequence[Job], execution: Execution, mode: Mode = "resume", *, verbose: bool = False, save_models: bool = False
+    jobs: Sequence[Job],
+    execution: Execution,
+    mode: Mode = "resume",
+    *,
+    verbose: bool = False,
+    save_models: bool = False,
 ) -> list[Outcome]:
     store = Store.at_home()
     wanted: dict[str, Job] = {}
     for job in jobs:  # a study's variant may equal its base
         seeds = {*job.seeds, *wanted.get(job.identity.key, job).seeds}
         wanted[job.identity.key] = Job(job.graph, job.identity, tuple(sorted(seeds)))
-    records = {key: _usable(store, job, save_models) if mode == "resume" else {} for key, job in wanted.items()}
+    records = {
+        key: _usable(store, job, save_models) if mode == "resume" else {} for key, job in wanted.items()
+    }
     if stored := sum(map(len, records.values())):
         log.info("%d of %d seeds are in the store.", stored, sum(len(job.seeds) for job in wanted.values()))
 
@@ -59,8 +66,12 @@ def run_jobs(
                 unsaved.append(record)
     tracker.finish()
     if unsaved:
-        log.error("%d finished seeds could not be stored. Their results are in this command's output.", len(unsaved))
-    return [Outcome(job, [records[job.identity.key][seed] for seed in job.seeds], bool(unsaved)) for job in jobs]
+        log.error(
+            "%d finished seeds could not be stored. Their results are in this command's output.", len(unsaved)
+        )
+    return [
+        Outcome(job, [records[job.identity.key][seed] for seed in job.seeds], bool(unsaved)) for job in jobs
+    ]
 
 
 def _train(
@@ -101,7 +112,9 @@ def _train(
     except KeyboardInterrupt:
         if store := tasks[0].store:
             kept = sum(store.seed_path(t.identity.key, seed).exists() for t in tasks for seed in t.seeds)
-            paused = sum(len(t.seeds) for t in tasks if store.checkpoint_path(t.identity.key, t.seeds).exists())
+            paused = sum(
+                len(t.seeds) for t in tasks if store.checkpoint_path(t.identity.key, t.seeds).exists()
+            )
             log.warning(
                 "Of the %d seeds to train, %d are stored and %d more have a checkpoint. "
                 "The same command goes on from there.",
@@ -141,7 +154,9 @@ def _default_workers(jobs: Sequence[Job], execution: Execution) -> int:
 
 def _stacks(job: Job, seeds: list[int], workers: int) -> Iterator[tuple[int, ...]]:
     """One citation-graph seed cannot fill a GPU, so there each worker takes its share at once."""
-    stackable = job.identity.device == "cuda" and job.graph.graph_ids is None and not job.identity.layer_source
+    stackable = (
+        job.identity.device == "cuda" and job.graph.graph_ids is None and not job.identity.layer_source
+    )
     size = min(MAX_STACK, max(1, math.ceil(len(seeds) / workers))) if stackable else 1
     return (tuple(seeds[start : start + size]) for start in range(0, len(seeds), size))
 
@@ -150,4 +165,6 @@ def _explain_missing_gpu(task: Task) -> None:
     from gat.backends import DGL_CUDA_ADVICE
 
     advice = f" {DGL_CUDA_ADVICE}" if task.identity.backend == "dgl" else ""
-    raise InputError(f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and none was found.{advice}")
+    raise InputError(
+        f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and none was found.{advice}"
+    )

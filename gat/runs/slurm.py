@@ -55,7 +55,10 @@ class _ArrayTask:
 
 
 def launch(
-    tasks: Sequence[Task], graphs: Mapping[str, Graph], execution: Execution, on_event: Callable[[Event], None]
+    tasks: Sequence[Task],
+    graphs: Mapping[str, Graph],
+    execution: Execution,
+    on_event: Callable[[Event], None],
 ) -> None:
     submitit = _import_submitit()
     if not shutil.which("sbatch"):
@@ -75,14 +78,19 @@ def launch(
         array_parallelism=execution.max_jobs,
         stderr_to_stdout=True,
         additional_parameters={"requeue": True},
-        setup=[f"export {name}={shlex.quote(value)}" for name, value in worker_environment(execution.threads).items()],
+        setup=[
+            f"export {name}={shlex.quote(value)}"
+            for name, value in worker_environment(execution.threads).items()
+        ],
         **{name: value for name, value in options.items() if value},
     )
     try:
         for fingerprint, path in paths.items():
             graphs[fingerprint].save(path)
         for start in range(0, len(tasks), MAX_ARRAY_SIZE):
-            array = [_ArrayTask(task, paths[task.identity.fingerprint]) for task in tasks[start:][:MAX_ARRAY_SIZE]]
+            array = [
+                _ArrayTask(task, paths[task.identity.fingerprint]) for task in tasks[start:][:MAX_ARRAY_SIZE]
+            ]
             _run_array(executor, array, on_event)
     finally:
         for path in paths.values():
@@ -116,7 +124,9 @@ def _run_array(executor: Any, array: list[_ArrayTask], on_event: Callable[[Event
 
 def _is_queued(array_id: str) -> bool:
     """Asks squeue, since submitit's own view needs accounting, which not every cluster has."""
-    answer = subprocess.run(["squeue", "--noheader", "--jobs", array_id], capture_output=True, text=True, check=False)
+    answer = subprocess.run(
+        ["squeue", "--noheader", "--jobs", array_id], capture_output=True, text=True, check=False
+    )
     # A controller that does not answer says nothing about the jobs.
     return bool(answer.stdout.strip()) if answer.returncode == 0 else "Invalid job id" not in answer.stderr
 
@@ -128,7 +138,10 @@ def _events_of(job: Any, task: Task) -> list[Event]:
             raise value
         if outcome == "success":
             return value
-    return [task.failed(seed, f"SLURM job {job.job_id} ended without a result: see its log") for seed in task.seeds]
+    return [
+        task.failed(seed, f"SLURM job {job.job_id} ended without a result: see its log")
+        for seed in task.seeds
+    ]
 
 
 def _import_submitit() -> Any:

@@ -65,7 +65,11 @@ class Store:
 
     def get(self, key: str, seeds: Iterable[int] | None = None) -> dict[int, Record]:
         """Those of `seeds` that are stored, or all. A damaged file counts as missing."""
-        paths = (self.folder / key).glob("seed-*.json") if seeds is None else (self.seed_path(key, s) for s in seeds)
+        paths = (
+            (self.folder / key).glob("seed-*.json")
+            if seeds is None
+            else (self.seed_path(key, s) for s in seeds)
+        )
         records = []
         for path in filter(Path.exists, paths):
             try:
@@ -97,17 +101,29 @@ class Store:
         return True
 
     def put_checkpoint(
-        self, identity: Identity, seeds: Sequence[int], counters: dict[str, Any], arrays: dict[str, np.ndarray]
+        self,
+        identity: Identity,
+        seeds: Sequence[int],
+        counters: dict[str, Any],
+        arrays: dict[str, np.ndarray],
     ) -> None:
         header = {"identity": asdict(identity), "seeds": list(seeds), **counters}
-        save_arrays(self.checkpoint_path(identity.key, seeds), "checkpoint", CHECKPOINT_FORMAT_VERSION, header, arrays)
+        save_arrays(
+            self.checkpoint_path(identity.key, seeds), "checkpoint", CHECKPOINT_FORMAT_VERSION, header, arrays
+        )
 
-    def get_checkpoint(self, key: str, seeds: Sequence[int]) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+    def get_checkpoint(
+        self, key: str, seeds: Sequence[int]
+    ) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
         path = self.checkpoint_path(key, seeds)
         if not path.exists():
             return None
         header, arrays = read_checkpoint(path)
-        return (header, arrays) if header["seeds"] == list(seeds) and Identity(**header["identity"]).key == key else None
+        return (
+            (header, arrays)
+            if header["seeds"] == list(seeds) and Identity(**header["identity"]).key == key
+            else None
+        )
 
     def drop_checkpoint(self, key: str, seeds: Sequence[int]) -> None:
         with suppress(OSError):

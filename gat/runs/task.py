@@ -20,7 +20,9 @@ class Task:
     every_epoch: bool = False  # report each epoch, not only one a second
 
     def failed(self, seed: int, reason: str) -> "Finished":
-        return Finished(Record(self.identity, SeedResult(seed, error=reason), Provenance(self.commit)), stored=False)
+        return Finished(
+            Record(self.identity, SeedResult(seed, error=reason), Provenance(self.commit)), stored=False
+        )
 
 
 class Finished(NamedTuple):

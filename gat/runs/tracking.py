@@ -62,4 +62,6 @@ class Tracker:
 
     def _give_up(self, reason: str) -> None:
         self.failed = True
-        log.warning("MLflow is unavailable (%s). No seed is lost: `gat-bench store sync` fills it in later.", reason)
+        log.warning(
+            "MLflow is unavailable (%s). No seed is lost: `gat-bench store sync` fills it in later.", reason
+        )

@@ -40,11 +40,15 @@ class Worker:
             return self._train(task)
         except torch.OutOfMemoryError:
             pass  # leaving this block frees the tensors that the traceback holds
-        self.batches = Batches(self.graph, task.identity.experiment, self.device)  # drops the large stack's indices
+        self.batches = Batches(
+            self.graph, task.identity.experiment, self.device
+        )  # drops the large stack's indices
         gc.collect()
         torch.cuda.empty_cache()
         if (half := len(task.seeds) // 2) == 0:
-            raise InputError("One seed does not fit in the GPU's memory: use --device cpu, or a smaller model.")
+            raise InputError(
+                "One seed does not fit in the GPU's memory: use --device cpu, or a smaller model."
+            )
         self.emit(Note(f"{len(task.seeds)} seeds at once do not fit in the GPU's memory: trying {half}."))
         self.run(replace(task, seeds=task.seeds[:half]))
         self.run(replace(task, seeds=task.seeds[half:]))
@@ -87,14 +91,20 @@ class Worker:
             self.reported = now
             for seed, progress in zip(task.seeds, training.progress, strict=True):
                 if len(progress.history) == training.epoch:
-                    self.emit(EpochDone(seed, training.epoch, progress.history[-1], training.seconds / training.epoch))
+                    self.emit(
+                        EpochDone(
+                            seed, training.epoch, progress.history[-1], training.seconds / training.epoch
+                        )
+                    )
 
     def _store(self, task: Task, record: Record, training: Training, index: int) -> bool:
         if task.store is None:
             return False
         try:
             if task.save_models and not record.result.error:
-                _saved_model(training, index).save(task.store.model_path(task.identity.key, record.result.seed))
+                _saved_model(training, index).save(
+                    task.store.model_path(task.identity.key, record.result.seed)
+                )
             task.store.put(record)
         except WriteError as error:
             self.emit(Note(str(error)))

@@ -73,7 +73,9 @@ class Batches:
 
     def for_nodes(self, nodes: np.ndarray) -> Batch:
         labels = self.graph.labels[nodes]
-        targets = labels if self.graph.multilabel else labels[:, None] == np.arange(len(self.graph.class_names))
+        targets = (
+            labels if self.graph.multilabel else labels[:, None] == np.arange(len(self.graph.class_names))
+        )
         if self.experiment.has_own_layer:  # it may look further than one hop, so it gets whole graphs
             nodes = np.concatenate([nodes, np.setdiff1d(self._whole_graphs_of(nodes), nodes)])
         blocks = [self._block_into(nodes)]

@@ -27,7 +27,9 @@ class Adam:
 
     def step(self, losses: Tensor) -> None:
         """Descend the sum of the seeds' losses. Seeds share no weight, so each gets its own gradient."""
-        gradients = torch.autograd.grad(losses, self.parameters, torch.ones_like(losses), materialize_grads=True)
+        gradients = torch.autograd.grad(
+            losses, self.parameters, torch.ones_like(losses), materialize_grads=True
+        )
         self.steps += 1
         for part, update in self.updates:
             update(gradients[part], self.steps)

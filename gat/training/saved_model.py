@@ -29,7 +29,9 @@ class SavedModel:
     def save(self, path: Path) -> None:
         header = {name: getattr(self, name) for name in _PLAIN_FIELDS}
         header.update(
-            model=self.experiment.model, settings=self.experiment.settings.differences(), scaling=self.scaler.method
+            model=self.experiment.model,
+            settings=self.experiment.settings.differences(),
+            scaling=self.scaler.method,
         )
         arrays = {f"weights/{name}": array for name, array in self.weights.items()}
         if self.scaler.mean is not None and self.scaler.deviation is not None:

@@ -29,12 +29,16 @@ def _tensor(array: np.ndarray | None, shape: Sequence[int]) -> Tensor | None:
 def _project(features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block) -> steps.Step:
     if isinstance(features, Block):
         return steps.project(features, _matrix(weight, 1), dropout, block.source_ids, True)
-    return steps.project(_matrix(features), _matrix(weight, 1), dropout, block.source_ids, not features.requires_grad)
+    return steps.project(
+        _matrix(features), _matrix(weight, 1), dropout, block.source_ids, not features.requires_grad
+    )
 
 
 class _Layer(Function):
     @staticmethod
-    def forward(ctx: Any, block: Block, options: Any, features: Any, skip: Tensor | None, *weights: Tensor) -> Any:
+    def forward(
+        ctx: Any, block: Block, options: Any, features: Any, skip: Tensor | None, *weights: Tensor
+    ) -> Any:
         dropouts, slope, activation, average = options
         *scorer, c = map(_matrix, weights[1:])
         z, project_back = _project(features, weights[0], dropouts.input, block)
@@ -97,13 +101,17 @@ class NumbaBackend(Backend):
     fused_layer = staticmethod(_Layer.apply)
     fused_measure = staticmethod(_Measure.apply)
 
-    def project(self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block) -> Tensor:
+    def project(
+        self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block
+    ) -> Tensor:
         return _Projection.apply(features, weight, dropout, block)
 
     def aggregate(self, block: Block, weights: Tensor, values: Tensor) -> Tensor:
         return _Aggregation.apply(block, weights, values)
 
-    def adam(self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float) -> Update:
+    def adam(
+        self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float
+    ) -> Update:
         (beta1, beta2), kernel = BETAS, kernels.adam()
         values = [parameter.view(-1).numpy() for parameter in parameters]
         states = [moment.view(2, -1).numpy() for moment in moments]

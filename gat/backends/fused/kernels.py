@@ -32,7 +32,9 @@ def _exp(x: Any) -> Any:
     shifted = x * 1.4426950408889634 + 12582912.0  # adding 1.5 * 2^23 rounds x / ln 2 to an integer
     n = shifted - 12582912.0
     r = x - n * 0.693359375 + n * 2.12194440e-4  # ln 2 in two parts, of which the first multiplies exactly
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))))))
+    series = 1 + r * (
+        1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040))))))
+    )
     return series * reinterpret((reinterpret(shifted) + 127) << 23)
 
 
@@ -151,7 +153,9 @@ def attention(heads: int) -> Any:
 
 @specialised
 def attention_gradient(heads: int) -> Any:
-    def kernel(d_alpha: Array, alpha: Array, offsets: Array, sources: Array, s: Array, t: Array, slope: float) -> Pair:
+    def kernel(
+        d_alpha: Array, alpha: Array, offsets: Array, sources: Array, s: Array, t: Array, slope: float
+    ) -> Pair:
         d_s, d_t = np.empty_like(s), np.zeros_like(t)
         for node in range(len(s)):
             mean, total = zeros(heads), zeros(heads)
@@ -205,7 +209,9 @@ def aggregate_weights_gradient(heads: int, lanes: int) -> Any:
         for node in range(len(d_out)):
             d_total = load(d_out, node, 0, lanes)
             for edge in range(offsets[node], offsets[node + 1]):
-                store(d_weights, edge, 0, sum_per_head(d_total * load(values, sources[edge], 0, lanes), heads))
+                store(
+                    d_weights, edge, 0, sum_per_head(d_total * load(values, sources[edge], 0, lanes), heads)
+                )
         return d_weights
 
     return kernel

@@ -115,7 +115,9 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
         raise TypeError("vectors need C-ordered arrays")
     array = context.make_array(kind)(context, builder, arguments[0])
     index = [context.cast(builder, arguments[axis], signature.args[axis], types.intp) for axis in (1, 2)]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, kind, array, index), vector.in_memory().as_pointer())
+    return builder.bitcast(
+        cgutils.get_item_pointer(context, builder, kind, array, index), vector.in_memory().as_pointer()
+    )
 
 
 def _read(builder: Any, address: Any, vector: Vector) -> Any:
@@ -123,7 +125,9 @@ def _read(builder: Any, address: Any, vector: Vector) -> Any:
 
 
 def _write(builder: Any, address: Any, vector: Vector, value: Any) -> None:
-    builder.store(builder.shuffle_vector(value, value, _integers(range(vector.size), vector.size)), address, align=4)
+    builder.store(
+        builder.shuffle_vector(value, value, _integers(range(vector.size), vector.size)), address, align=4
+    )
 
 
 @intrinsic(prefer_literal=True)
@@ -153,7 +157,12 @@ def add_to(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments, vector)
-        _write(builder, address, vector, builder.fadd(_read(builder, address, vector), arguments[3], flags=["contract"]))
+        _write(
+            builder,
+            address,
+            vector,
+            builder.fadd(_read(builder, address, vector), arguments[3], flags=["contract"]),
+        )
 
     return types.void(array, row, column, vector), emit
 

@@ -64,7 +64,9 @@ def attend(block: Block, z: Array, scorer: Sequence[Array], slope: float, dropou
         d_alpha, d_z = aggregate_back(d_out)
         d_alpha = drop(d_alpha, dropouts.attention, block.edge_ids, 1)
         d_z = drop(d_z, dropouts.value, block.source_ids, width)
-        d_s, d_t = kernels.attention_gradient(heads)(d_alpha, alpha, block.offsets, block.sources, s, t, slope)
+        d_s, d_t = kernels.attention_gradient(heads)(
+            d_alpha, alpha, block.offsets, block.sources, s, t, slope
+        )
         d_scorer = kernels.node_scores_gradient(heads, width)(d_s, d_t, z, a_dst, a_src, d_z)
         return d_z, d_scorer
 
@@ -78,7 +80,9 @@ def aggregate(block: Block, weights: Array, values: Array, learned_weights: bool
         return _aggregate_in_tiles(block, weights, values, learned_weights)
 
     def backward(d_out: Array) -> tuple[Array | None, Array]:
-        d_weights = kernels.aggregate_weights_gradient(*sizes)(*edges, values, d_out) if learned_weights else None
+        d_weights = (
+            kernels.aggregate_weights_gradient(*sizes)(*edges, values, d_out) if learned_weights else None
+        )
         return d_weights, kernels.aggregate_values_gradient(*sizes)(*edges, weights, d_out, len(values))
 
     return kernels.aggregate(*sizes)(*edges, weights, values), backward
@@ -109,7 +113,10 @@ def _tiles(heads: int, width: int) -> Iterator[tuple[slice, list[slice]]]:
     group, lanes = kernels.heads_per_vector(heads, width)
     for head in range(0, heads, group):
         first, last = head * width, head * width + lanes
-        yield slice(head, head + group), [slice(k, min(k + MAX_LANES, last)) for k in range(first, last, MAX_LANES)]
+        yield (
+            slice(head, head + group),
+            [slice(k, min(k + MAX_LANES, last)) for k in range(first, last, MAX_LANES)],
+        )
 
 
 def finish(out: Array, c: Array, heads: int, activation: str, average: bool) -> Step:

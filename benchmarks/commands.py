@@ -1,0 +1,52 @@
+"""Whole commands, as a user waits for them."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+
+from benchmarks.epochs import Row
+from gat.home import mirror
+
+ROUNDS = 2
+
+
+def whole_commands(seeds: int = 40) -> Iterator[Row]:
+    train = f"--dataset cora --device cpu --seeds {seeds}"
+    cases = [
+        ("One worker", f"{train} --workers 1 --fresh", "on"),
+        ("Two workers, MLflow off", f"{train} --workers 2 --fresh", "off"),
+        ("Two workers", f"{train} --workers 2 --fresh", "on"),
+        ("All seeds stored", train, "on"),
+        ("Help", "--help", "on"),
+    ]
+    seconds = defaultdict(list)
+    with tempfile.TemporaryDirectory() as home:
+
+        def run(arguments: str, tracking: str, database: str) -> float:
+            variables = {
+                "GAT_BENCH_HOME": home,
+                "GAT_BENCH_MIRROR": mirror() or "",
+                "GAT_BENCH_TRACKING": tracking,
+            }
+            variables["MLFLOW_TRACKING_URI"] = f"sqlite:///{home}/{database}.db"
+            started = time.perf_counter()
+            command = [sys.executable, "-m", "gat", *arguments.split()]
+            subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
+            return time.perf_counter() - started
+
+        run("--dataset cora --device cpu --seeds 1", "off", "")  # prepares the data and compiles the kernels
+        for turn in range(ROUNDS):
+            for name, arguments, tracking in cases:
+                # A new database each time, or MLflow would find these seeds logged already.
+                seconds[name].append(run(arguments, tracking, f"{turn}-{'--workers 1' in arguments}"))
+    for name, arguments, _ in cases:
+        yield {
+            "Case": name,
+            "gat-bench …": f"`{arguments}`",
+            "Seconds": f"{statistics.fmean(seconds[name]):.1f}",
+        }

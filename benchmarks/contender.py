@@ -1,0 +1,72 @@
+"""One implementation on one graph, in a process of its own so that its peak memory is its own.
+
+For each line on stdin it runs epochs for a moment, and answers with seconds per epoch and peak bytes.
+"""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from benchmarks.peers import stock_epoch
+from gat.backends import get_backend
+from gat.config.experiment import Experiment, paper_experiment
+from gat.data.graph import TRAIN, VAL, Graph
+from gat.models.shape import layer_shapes
+from gat.training.batches import Batches
+from gat.training.loop import Training
+
+SLICE_SECONDS = 0.5
+
+
+def dense_products(graph: Graph, experiment: Experiment) -> Callable[[], None]:
+    """An inductive epoch's matrix products and nothing else: the floor for any backend."""
+    assert graph.graph_ids is not None
+    updates = len(np.unique(graph.graph_ids[graph.nodes_in(TRAIN)])) // experiment.settings.batch_graphs
+    rows, validation_rows = len(graph.nodes_in(TRAIN)) // updates, len(graph.nodes_in(VAL))
+    random, products = np.random.default_rng(0), []
+    for shape in layer_shapes(experiment, graph.features.shape[1], len(graph.class_names)):
+        x = random.random((max(rows, validation_rows), shape.inputs), np.float32)
+        w = random.random((shape.inputs, shape.heads * shape.width), np.float32)
+        d_z = x[:rows] @ w
+        update = [(x[:rows], w), (x[:rows].T, d_z), *([(d_z, w.T)] if shape.number > 1 else [])]
+        copies = 2 if shape.number in experiment.settings.skip else 1
+        products += (update * updates + [(x[:validation_rows], w)]) * copies
+
+    def run_epoch() -> None:
+        for left, right in products:
+            np.matmul(left, right)
+
+    return run_epoch
+
+
+def main(name: str, path: str, device_name: str) -> None:
+    graph, device = Graph.open(path), torch.device(device_name)
+    experiment = paper_experiment(graph.name, "gat", inductive=graph.graph_ids is not None)
+    torch.set_flush_denormal(True)
+    backend, _, stack = name.partition(" x")
+    seeds = range(int(stack or 1))
+    if name.startswith("stock "):
+        run_epoch = stock_epoch(name.split()[1].lower(), graph, experiment, device)
+    elif name == "dense products":
+        run_epoch = dense_products(graph, experiment)
+    else:
+        run_epoch = Training(Batches(graph, experiment, device), seeds, get_backend(backend)).run_epoch
+
+    for _ in sys.stdin:
+        epochs, started = 0, time.perf_counter()
+        while (elapsed := time.perf_counter() - started) < SLICE_SECONDS:
+            run_epoch()  # each ends by reading its validation loss, which waits for a GPU
+            epochs += 1
+        resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+            1 if sys.platform == "darwin" else 1024
+        )
+        peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else resident
+        print(elapsed / epochs / len(seeds), peak, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""Train one experiment of params.yaml."""

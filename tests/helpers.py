@@ -1,0 +1,101 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from gat.backends import get_backend
+from gat.config.params import Params
+from gat.data.graph import make_graph
+from gat.home import mirror
+from gat.training.batches import Batches
+from gat.training.loop import Training
+
+ROOT = Path(__file__).parents[1]
+MIRROR = mirror()
+BACKENDS = ["numba", "torch", "dgl"]
+COMMAND = [sys.executable, "-m", "gat"]
+
+
+def mirror_file(name):
+    """A file that only the mirror has."""
+    if not MIRROR or not (Path(MIRROR) / name).exists():
+        pytest.skip(f"needs {name} from a mirror folder")
+    return Path(MIRROR) / name
+
+
+def random_graph(seed=0, nodes=30, features=12, classes=3, density=1.0, graphs=0, multilabel=False, degree=2):
+    """A small task. Its last node has no neighbour. With `graphs`, it is inductive."""
+    random = np.random.default_rng(seed)
+    edges = random.integers(nodes - 1, size=(2, degree * nodes))
+    graph_ids = np.arange(nodes) % graphs if graphs else None
+    split = np.arange(nodes) % 3 + 1
+    if graphs:
+        edges = edges[:, graph_ids[edges[0]] == graph_ids[edges[1]]]
+        split = np.maximum(graph_ids - graphs + 4, 1)
+    return make_graph(
+        name="generated",
+        features=random.normal(size=(nodes, features)) * (random.random((nodes, features)) < density),
+        edges=edges,
+        labels=random.integers(2, size=(nodes, classes))
+        if multilabel
+        else random.integers(classes, size=nodes),
+        split=split,
+        graph_ids=graph_ids,
+        scaling="none",
+        class_names=tuple(map(str, range(classes))),
+    )
+
+
+def training(graph, backend="numba", model="gat", seeds=(0,), device="cpu", **changes):
+    experiment = Params().experiment(graph.name, model, changes, inductive=graph.graph_ids is not None)
+    return Training(Batches(graph, experiment, torch.device(device)), seeds, get_backend(backend))
+
+
+def losses(run, epochs):
+    """(seeds, epochs, training and validation loss)."""
+    for _ in range(epochs):
+        run.run_epoch()
+    return np.array([seed.history for seed in run.progress])[:, :, [0, 2]]
+
+
+def gat_bench(arguments, *more, code=0, env=None, prefix=(), cwd=None):
+    """Run the real command, and check its exit code and that it shows no traceback."""
+    command = [*prefix, *COMMAND, *arguments.split(), *map(str, more)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd, timeout=400
+    )
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def gat_json(arguments, *more, **options):
+    return json.loads(gat_bench(arguments, *more, "--json", **options).stdout)
+
+
+def start(arguments, *more, env=None):
+    """Start the command in a process group of its own, as a shell would."""
+    command, pipe = [*COMMAND, *arguments.split(), *map(str, more)], subprocess.PIPE
+    environment = os.environ | (env or {})
+    return subprocess.Popen(
+        command, stdout=pipe, stderr=pipe, text=True, env=environment, start_new_session=True
+    )
+
+
+def results(summary):
+    """All of the runs' fields that must repeat exactly."""
+    return [{name: value for name, value in run.items() if name != "seconds"} for run in summary["runs"]]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return found
