@@ -37,13 +37,13 @@ QUOTED_TABLE_2 = {
     "MoNet": ("81.7 ± 0.5", "", "78.8 ± 0.3"),
 }
 QUOTED_TABLE_3 = {
-    "Random": "0.396",
-    "MLP": "0.422",
-    "GraphSAGE-GCN": "0.500",
-    "GraphSAGE-mean": "0.598",
-    "GraphSAGE-LSTM": "0.612",
-    "GraphSAGE-pool": "0.600",
-    "GraphSAGE*": "0.768",
+    "Random": ("0.396",),
+    "MLP": ("0.422",),
+    "GraphSAGE-GCN": ("0.500",),
+    "GraphSAGE-mean": ("0.598",),
+    "GraphSAGE-LSTM": ("0.612",),
+    "GraphSAGE-pool": ("0.600",),
+    "GraphSAGE*": ("0.768",),
 }
 
 # What each recipe's authors or users report, by recipe and data set.
@@ -52,3 +52,9 @@ RECIPE_REPORTS = {
     "pyg-example": {"citeseer": "70.8 (users)", "pubmed": "78.5 (users)"},
     "pygat-tutorial": {"cora": "84.2–85.3 (pyGAT: another split, patience 100)"},
 }
+
+
+def quoted(dataset: str, method: str) -> str:
+    if dataset in CITATION_GRAPHS and method in QUOTED_TABLE_2:
+        return QUOTED_TABLE_2[method][CITATION_GRAPHS.index(dataset)]
+    return QUOTED_TABLE_3[method][0] if dataset == "ppi" and method in QUOTED_TABLE_3 else ""

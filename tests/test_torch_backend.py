@@ -109,8 +109,8 @@ def test_auto_spreads_stacks_over_the_gpus(monkeypatch):
     )
     assert (single.identity.backend, single.identity.device) == ("torch", "cuda")
     assert runner._default_workers([single], Execution()) == 2
-    assert list(runner._stacks(single, [0, 1, 2, 3, 4], 2)) == [(0, 1, 2), (3, 4)]
-    assert list(runner._stacks(several, [0, 1], 2)) == [(0,), (1,)]
+    assert list(runner.stacks(single, [0, 1, 2, 3, 4], 2)) == [(0, 1, 2), (3, 4)]
+    assert list(runner.stacks(several, [0, 1], 2)) == [(0,), (1,)]
 
 
 def test_cuda_without_a_gpu_says_what_is_missing():

@@ -16,6 +16,7 @@ from gat.config.settings import POSITIVE, RULES, Rule, Settings, check_settings,
 from gat.config.study import BASE, Study
 from gat.config.yaml_text import read_yaml
 from gat.errors import InputError, unknown_name
+from gat.paper import MEASURED
 
 MAX_SEEDS = 100_000
 
@@ -59,6 +60,20 @@ class Params:
         for layer in layers:
             settings = settings.updated(layer)
         return make_experiment(model, settings, changes, inductive=inductive, strict=strict)
+
+
+def paper_params() -> Params:
+    """What an installed gat-bench uses where there is no params.yaml: the experiments that the paper ran."""
+    return Params(
+        experiments={
+            f"{data}-{model}": Request(data, model, theirs.n) for (data, model), theirs in MEASURED.items()
+        }
+    )
+
+
+def seed_range(first: int, count: int) -> range:
+    first = whole(0, 2**31 - 1 - MAX_SEEDS).check("the first seed", first)
+    return range(first, first + _SEEDS.check("seeds", count))
 
 
 def read_params(path: Path) -> Params:
@@ -114,13 +129,13 @@ def make_study(name: str, entry: dict[str, Any]) -> Study:
             with _at(f"variants.{variant}"):
                 if variant in (BASE, ""):
                     raise InputError(f"a variant needs a name, and {BASE!r} is taken.")
-                check_settings(_mapping(changes), _VARIANT)
+                check_settings(_mapping(changes), VARIANT_RULES)
         for key, values in entry.get("grid", {}).items():
             with _at("grid"):
                 if not isinstance(values, list) or not values:
                     raise InputError(f"{key} must be a list of values, not {values!r}.")
                 for value in values:
-                    check_settings({key: value}, _VARIANT)
+                    check_settings({key: value}, VARIANT_RULES)
         datasets = entry.pop("dataset")
         own = {key: entry.pop(key) for key in ("title", "model", "seeds", "splits", "grid") if key in entry}
         if own.get("splits") and any(
@@ -217,8 +232,8 @@ _TOP = {
     "margin": or_null(POSITIVE),
     **dict.fromkeys(("crosscheck", "datasets", "models", "recipes", "experiments", "studies"), _SECTION),
 }
-_VARIANT = {**RULES, "model": Rule(_TEXT.wanted, _TEXT.accepts, check_model), "recipe": or_null(_TEXT)}
-_EXPERIMENT = {**_VARIANT, "dataset": _TEXT, "seeds": _SEEDS}
+VARIANT_RULES = {**RULES, "model": Rule(_TEXT.wanted, _TEXT.accepts, check_model), "recipe": or_null(_TEXT)}
+_EXPERIMENT = {**VARIANT_RULES, "dataset": _TEXT, "seeds": _SEEDS}
 _STUDY = {
     **_EXPERIMENT,
     "dataset": Rule(

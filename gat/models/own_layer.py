@@ -82,10 +82,17 @@ def find_layer(name: str) -> Any:
             module = importlib.import_module(module_name)
     finally:
         sys.dont_write_bytecode = wrote_none
-    layers = {k: v for k, v in vars(module).items() if isinstance(v, type) and issubclass(v, nn.Module)}
-    if class_name not in layers:
-        raise unknown_name(f"torch module in {module_name}:", class_name, layers)
-    return layers[class_name]
+    if not _is_layer(found := getattr(module, class_name, None)):
+        raise unknown_name(
+            f"torch module in {module_name}:",
+            class_name,
+            (k for k, v in vars(module).items() if _is_layer(v)),
+        )
+    return found
+
+
+def _is_layer(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, nn.Module)
 
 
 @contextmanager

@@ -2,17 +2,20 @@
 
 import logging
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Literal
 
+from gat.backends import DGL_CUDA_ADVICE
 from gat.config.execution import Execution
 from gat.errors import InputError
-from gat.files import WriteError
+from gat.files import WriteError, write_bytes
 from gat.runs import local, provenance, resources, slurm
 from gat.runs.job import Job, Outcome
 from gat.runs.progress import ProgressBar
-from gat.runs.record import Record
+from gat.runs.record import Identity, Record
 from gat.runs.store import Store
 from gat.runs.task import EpochDone, Event, Finished, Task
 from gat.runs.tracking import Tracker
@@ -49,15 +52,17 @@ def run_jobs(
     tasks = [
         Task(job.identity, stack, None if mode == "check" else store, *common)
         for key, job in wanted.items()
-        for stack in _stacks(job, [seed for seed in job.seeds if seed not in records[key]], workers)
+        for stack in stacks(job, [seed for seed in job.seeds if seed not in records[key]], workers)
     ]
+    if execution.launcher == "local":  # stored seeds need no GPU, wherever they were trained
+        require_gpu([task.identity for task in tasks])
     if tasks and mode != "check":
         store.check_writable()
     for task in tasks if mode == "fresh" else []:
         store.drop_checkpoint(task.identity.key, task.seeds)
 
     unsaved: list[Record] = []
-    tracker = Tracker(store, enabled=mode != "check")
+    tracker = Tracker(store, enabled=mode != "check" and execution.tracking == "on")
     for record in (record for by_seed in records.values() for record in by_seed.values()):
         tracker.add(record)
     if tasks:
@@ -83,9 +88,6 @@ def _train(
     tracker: Tracker,
 ) -> list[Finished]:
     """Fill in `records`."""
-    on_gpu = any(task.identity.device == "cuda" for task in tasks)
-    if on_gpu and execution.launcher == "local" and not resources.count_gpus():
-        _explain_missing_gpu(tasks[0])
     graphs = {job.identity.fingerprint: job.graph for job in jobs}
     finished: list[Finished] = []
     total = sum(len(task.seeds) for task in tasks)
@@ -152,7 +154,7 @@ def _default_workers(jobs: Sequence[Job], execution: Execution) -> int:
     return resources.default_workers(memory, execution.threads)
 
 
-def _stacks(job: Job, seeds: list[int], workers: int) -> Iterator[tuple[int, ...]]:
+def stacks(job: Job, seeds: list[int], workers: int) -> Iterator[tuple[int, ...]]:
     """One citation-graph seed cannot fill a GPU, so there each worker takes its share at once."""
     stackable = (
         job.identity.device == "cuda" and job.graph.graph_ids is None and not job.identity.layer_source
@@ -161,10 +163,20 @@ def _stacks(job: Job, seeds: list[int], workers: int) -> Iterator[tuple[int, ...
     return (tuple(seeds[start : start + size]) for start in range(0, len(seeds), size))
 
 
-def _explain_missing_gpu(task: Task) -> None:
-    from gat.backends import DGL_CUDA_ADVICE
+def require_gpu(identities: Sequence[Identity]) -> None:
+    on_gpu = {identity.backend for identity in identities if identity.device == "cuda"}
+    if on_gpu and not resources.count_gpus():
+        advice = f" {DGL_CUDA_ADVICE}" if "dgl" in on_gpu else ""
+        raise InputError(
+            f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and finds none.{advice}"
+        )
 
-    advice = f" {DGL_CUDA_ADVICE}" if task.identity.backend == "dgl" else ""
-    raise InputError(
-        f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and none was found.{advice}"
-    )
+
+def export_models(outcome: Outcome, folder: Path) -> list[Path]:
+    """Copy the models that `save_models` put in the store."""
+    identity, copies = outcome.job.identity, []
+    for seed in outcome.job.seeds:
+        if (stored := Store.at_home().model_path(identity.key, seed)).exists():
+            copies.append(folder / re.sub(r"[^\w.-]", "_", f"{identity.label}-seed{seed}.npz"))
+            write_bytes(copies[-1], stored.read_bytes())
+    return copies

@@ -57,7 +57,7 @@ class Store:
         return self.folder / key / f"checkpoint-{seeds[0]}.npz"
 
     def all_keys(self) -> list[str]:
-        return sorted(path.name for path in self.folder.glob("?" * 16) if path.is_dir())
+        return sorted(path.name for path in self.folder.glob("[0-9a-f]" * 16) if path.is_dir())
 
     def put(self, record: Record) -> None:
         content = {"format": "seed", "version": SEED_FORMAT_VERSION, **asdict(record)}
@@ -92,6 +92,16 @@ class Store:
         if path != self.seed_path(identity.key, result.seed):
             raise DamagedFileError(f"{path} belongs to another experiment or seed.")
         return record
+
+    def identity(self, key: str) -> Identity | None:
+        """What an entry holds, if any of its files can be read."""
+        for path in (self.folder / key).glob("seed-*.json"):
+            with suppress(DamagedFileError):
+                return self.read(path).identity
+        for path in (self.folder / key).glob("checkpoint-*.npz"):
+            with suppress(DamagedFileError):
+                return Identity(**read_checkpoint(path)[0]["identity"])
+        return None
 
     def has_model(self, key: str, seed: int) -> bool:
         try:

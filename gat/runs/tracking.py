@@ -1,7 +1,6 @@
 """Copy seeds to MLflow in the background. MLflow is a view of the store, so training never waits for it."""
 
 import logging
-import os
 import re
 import threading
 import time
@@ -17,15 +16,14 @@ log = logging.getLogger(__name__)
 
 
 class Tracker:
-    def __init__(self, store: Store, enabled: bool = True) -> None:
+    def __init__(self, store: Store, enabled: bool) -> None:
         self.store = store
-        self.enabled = enabled and os.environ.get("GAT_BENCH_TRACKING") != "off"
         self.pending: list[Record] = []
         self.added, self.failed = 0, False
         self.last_sign_of_life = time.monotonic()
         self.finishing = threading.Event()
         self.thread = threading.Thread(target=self._work, daemon=True)
-        if self.enabled:
+        if enabled:
             self.thread.start()
 
     def add(self, record: Record) -> None:

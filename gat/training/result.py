@@ -25,6 +25,11 @@ class SeedResult:
     parameters: int = 0
     curves: dict[str, list[float]] = field(default_factory=dict)  # for each field of Epoch
 
+    @property
+    def outcome(self) -> tuple[object, ...]:
+        """What a rerun on the same machine repeats exactly."""
+        return self.test, self.val, self.val_loss, self.epochs, self.best_epoch, self.error
+
     def row(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RUN_FIELDS}
 

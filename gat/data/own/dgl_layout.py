@@ -11,7 +11,7 @@ from gat.data.own.labels import check_class_count
 from gat.errors import InputError
 
 
-def from_dgl(graph: Any, name: str = "graph") -> Graph:
+def from_dgl(graph: Any, name: str = "graph", *, for_training: bool = True) -> Graph:
     """Convert a homogeneous DGLGraph. A batch of several graphs is an inductive task.
 
     `ndata` holds "feat", "label" (class ids with -1 for unlabelled, or a matrix of 0 and 1) and,
@@ -20,9 +20,10 @@ def from_dgl(graph: Any, name: str = "graph") -> Graph:
     source = f"DGLGraph {name!r}"
     if not getattr(graph, "is_homogeneous", False) or getattr(graph, "is_block", False):
         raise InputError(f"from_dgl needs a DGLGraph with one node type and one edge type: {name!r} is not.")
-    if "label" not in graph.ndata or not graph.num_nodes():
+    if (for_training and "label" not in graph.ndata) or not graph.num_nodes():
         raise InputError(f'{source} needs nodes with ndata["label"].')
-    labels, num_classes = _read_labels(_to_numpy(graph.ndata["label"]), source)
+    given = _to_numpy(graph.ndata["label"]) if "label" in graph.ndata else np.full(graph.num_nodes(), -1)
+    labels, num_classes = _read_labels(given, source)
     sizes = _to_numpy(graph.batch_num_nodes())
     draft = Draft(
         source=source,
@@ -33,7 +34,7 @@ def from_dgl(graph: Any, name: str = "graph") -> Graph:
         split=_read_masks(graph, source),
         graph_ids=np.repeat(np.arange(np.count_nonzero(sizes)), sizes[sizes > 0]) if len(sizes) > 1 else None,
     )
-    return finish_graph(draft, name, for_training=True)
+    return finish_graph(draft, name, for_training=for_training)
 
 
 def _to_numpy(tensor: Any) -> np.ndarray:

@@ -1,0 +1,3 @@
+from gat.cli import main
+
+main(prog_name="gat-bench")

@@ -1,0 +1,158 @@
+"""The Python interface. It starts from the paper's settings, and never reads params.yaml."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gat.config.execution import Execution
+from gat.config.params import Params, seed_range
+from gat.data.graph import Graph
+from gat.data.load import load_graph
+from gat.errors import InputError
+from gat.report.series import Series
+from gat.runs.job import make_job
+from gat.runs.rows import as_dict
+from gat.runs.runner import export_models, require_gpu, run_jobs
+from gat.runs.task import Event, Finished, Task
+from gat.training.saved_model import SavedModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Dataset = Any  # a built-in name, a path, a Graph or a DGLGraph
+
+
+@dataclass(frozen=True)
+class Results:
+    seeds: "pd.DataFrame"  # a row for each seed, with the columns of reports/seeds/*.csv
+    comparison: dict[str, Any]  # n, mean and std; the paper's; the difference, its interval and the verdict
+    models: list[Path]  # the files that `save` asked for
+
+
+def load(dataset: Dataset) -> Graph:
+    """Load a built-in data set or your own files, or convert a DGLGraph with "feat" and "label"."""
+    return _load(dataset, for_training=True)
+
+
+def run(
+    dataset: Dataset,
+    model: str | type = "gat",
+    *,
+    seeds: int = 10,
+    first_seed: int = 0,
+    backend: str = "auto",
+    device: str | None = None,
+    workers: int | None = None,
+    fresh: bool = False,
+    verbose: bool = False,
+    save: str | Path | None = None,
+    **settings: Any,
+) -> Results:
+    """As the `gat-bench` command does: with workers, the store and MLflow."""
+    import pandas as pd
+
+    execution = Execution.from_environment(device=device, workers=workers)
+    job = make_job(
+        Params(),
+        load(dataset),
+        _name(model),
+        settings,
+        seed_range(first_seed, seeds),
+        execution,
+        backend=backend,
+    )
+    (outcome,) = run_jobs(
+        [job], execution, "fresh" if fresh else "resume", verbose=verbose, save_models=bool(save)
+    )
+    series = Series(job.identity.label, job.graph.name, job.identity.model, outcome.records, seeds)
+    models = export_models(outcome, Path(save)) if save else []
+    return Results(pd.DataFrame(map(as_dict, outcome.records)), series.numbers(), models)
+
+
+def train(
+    dataset: Dataset,
+    model: str | type = "gat",
+    *,
+    seeds: int = 1,
+    first_seed: int = 0,
+    backend: str = "auto",
+    device: str = "auto",
+    **settings: Any,
+) -> list[dict[str, Any]]:
+    """Train in this process and keep nothing. Returns each seed's fields of `runs`, and its `curves`.
+
+    With backend="torch" and a prepared graph, this needs only torch, NumPy and SciPy.
+    """
+    import torch
+
+    from gat.runs.runner import stacks
+    from gat.runs.worker import Worker
+
+    execution = Execution.from_environment(device=device, launcher="local")
+    job = make_job(
+        Params(),
+        load(dataset),
+        _name(model),
+        settings,
+        seed_range(first_seed, seeds),
+        execution,
+        backend=backend,
+    )
+    require_gpu([job.identity])
+    tasks = [
+        Task(job.identity, stack, None, "", torch.get_num_threads(), 0)
+        for stack in stacks(job, list(job.seeds), 1)
+    ]
+    runs = []
+
+    def collect(event: Event) -> None:
+        if isinstance(event, Finished):
+            runs.append({**event.record.result.row(), "curves": event.record.result.curves})
+
+    worker = Worker(job.graph, tasks[0], "cuda:0" if job.identity.device == "cuda" else "cpu", collect)
+    for task in tasks:
+        worker.run(task)
+    return runs
+
+
+def predict(model_file: str | Path, dataset: Dataset) -> "pd.DataFrame":
+    """Each node's id, predicted label and class probabilities. The graph needs no labels."""
+    import pandas as pd
+
+    from gat.insight.inference import prediction_table
+
+    return pd.DataFrame(
+        prediction_table(SavedModel.open(Path(model_file)), _load(dataset, for_training=False))
+    )
+
+
+def explain(
+    model_file: str | Path, dataset: Dataset, out: str | Path, *, node: str | None = None
+) -> list[Path]:
+    """Write three pictures and each layer's attention into the folder `out`, and return their paths."""
+    from gat.insight import explain as module
+
+    graph = _load(dataset, for_training=False)
+    return module.explain(
+        SavedModel.open(Path(model_file)), graph, Path(out), None if node is None else str(node)
+    ).files
+
+
+def _load(dataset: Dataset, for_training: bool) -> Graph:
+    if isinstance(dataset, Graph):
+        return dataset
+    if isinstance(dataset, str | Path):
+        return load_graph(dataset, for_training=for_training)
+    from gat.data.own import from_dgl
+
+    return from_dgl(dataset, for_training=for_training)
+
+
+def _name(model: str | type) -> str:
+    if isinstance(model, str):
+        return model
+    if not isinstance(model, type) or model.__module__ == "__main__" or "." in model.__qualname__:
+        raise InputError(
+            "Pass a layer's class, defined at the top level of a module that workers can import."
+        )
+    return f"{model.__module__}:{model.__qualname__}"

@@ -1,0 +1,62 @@
+"""Options and helpers that several commands share."""
+
+import json
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gat.config.execution import BACKENDS, DEVICES, LAUNCHERS
+from gat.config.params import Params, paper_params, read_params
+
+log = logging.getLogger(__name__)
+
+DATASET_HELP = "cora, citeseer, pubmed, ppi, karate, a name from params.yaml, or the path of your own graph."
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+set_option = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting, such as lr=0.01 or recipe=dgl-example.",
+)
+backend_option = click.option(
+    "--backend", type=click.Choice(BACKENDS), help="auto is numba on a CPU and torch on a GPU."
+)
+
+
+def execution_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The fields of `Execution`, which the command takes as **options."""
+    for option in reversed(
+        [
+            click.option("--device", type=click.Choice(DEVICES), help="auto takes a GPU if there is one."),
+            click.option("--workers", type=int, help="Seeds at once. Default: as cores and memory allow."),
+            click.option("--threads", type=int, help="Threads for one seed's dense products. Default: 1."),
+            click.option(
+                "--launcher", type=click.Choice(LAUNCHERS), help="slurm submits the seeds as a job array."
+            ),
+            click.option("--partition", help="SLURM partition."),
+            click.option("--gpus", type=int, help="GPUs for each SLURM job: 0 or 1."),
+            click.option(
+                "--time-limit", type=int, help="Minutes for each SLURM job, after which it requeues."
+            ),
+            click.option("--max-jobs", type=int, help="SLURM jobs that may run at once."),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+def local_params() -> Params:
+    path = Path("params.yaml")
+    if not path.exists():
+        return paper_params()
+    log.info("Reading ./params.yaml.")
+    return read_params(path)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, allow_nan=False))

@@ -1,0 +1,145 @@
+"""gat-bench store: list, prune, merge, import and sync."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from gat.cli.common import json_option, local_params, print_json
+from gat.errors import InputError, unknown_name
+from gat.exits import plain_exits
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def store(context: click.Context, as_json: bool) -> None:
+    """Look after the store of finished seeds. With no command, list it."""
+    if not context.invoked_subcommand:
+        context.invoke(list_entries, as_json=as_json)
+
+
+@store.command("list")
+@json_option
+@plain_exits()
+def list_entries(as_json: bool) -> None:
+    """List the entries with their seeds and sizes."""
+    from tabulate import tabulate
+
+    from gat.config.experiment import paper_experiment
+    from gat.config.study import describe
+    from gat.runs import upkeep
+    from gat.runs.store import Store
+
+    home, rows = Store.at_home(), []
+    for key, identity, seeds, failed, checkpoints, size, stale in upkeep.entries(home, local_params()):
+        about = dict.fromkeys(("experiment", "backend", "device", "changes"), "")
+        if identity:
+            original = paper_experiment(identity.dataset, identity.model, inductive=True).settings
+            changes = describe(identity.experiment.settings.differences(original))
+            about.update(
+                experiment=identity.label, backend=identity.backend, device=identity.device, changes=changes
+            )
+        rows.append(
+            {
+                "key": key,
+                **about,
+                "seeds": seeds,
+                "failed": failed,
+                "checkpoints": checkpoints,
+                "bytes": size,
+                "stale": stale,
+            }
+        )
+    rows.sort(key=lambda row: (row["experiment"], row["changes"]))
+    if as_json:
+        print_json({"store": str(home.folder), "entries": rows})
+        return
+    click.echo(
+        tabulate(rows, "keys", intfmt=",", maxcolwidths=44, disable_numparse=[0]) if rows else "No seeds yet."
+    )
+    click.echo(
+        f"{len(rows)} entries, {sum(int(str(row['bytes'])) for row in rows) / 1e6:.1f} MB in {home.folder}"
+    )
+
+
+@store.command()
+@click.argument("keys", nargs=-1)
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@plain_exits()
+def prune(keys: tuple[str, ...], dry_run: bool) -> None:
+    """Delete stale entries and what killed runs left behind, or else the entries with these KEYS."""
+    from gat.runs import upkeep
+    from gat.runs.store import Store
+
+    home = Store.at_home()
+    for key in set(keys) - set(home.all_keys()):
+        raise unknown_name("key", key, home.all_keys())
+    doomed = {home.folder / key: "as asked" for key in keys}
+    if not keys:
+        doomed = dict.fromkeys(upkeep.leftovers(home), "left behind")
+        doomed.update(
+            {
+                home.folder / entry.key: entry.stale
+                for entry in upkeep.entries(home, local_params())
+                if entry.stale
+            }
+        )
+    for path, reason in doomed.items():
+        if not dry_run:
+            upkeep.remove(path)
+        click.echo(f"{'Would delete' if dry_run else 'Deleted'} {path.relative_to(home.folder)} ({reason})")
+    if not doomed:
+        click.echo("Nothing is stale.")
+
+
+@store.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@plain_exits()
+def merge(folder: Path) -> None:
+    """Add the seeds of a store copied from another machine."""
+    from gat.runs import upkeep
+    from gat.runs.store import Store
+
+    _say(upkeep.merge(Store.at_home(), folder))
+
+
+@store.command("import")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@plain_exits()
+def import_rows(paths: tuple[Path, ...]) -> None:
+    """Add published rows, from these CSV files or folders. Default: reports/seeds."""
+    from gat.runs import upkeep
+    from gat.runs.rows import read_rows
+    from gat.runs.store import Store
+
+    paths = paths or (Path("reports/seeds"),)
+    files = [file for path in paths for file in (sorted(path.rglob("*.csv")) if path.is_dir() else [path])]
+    if not (records := [row.record for file in files for row in read_rows(file)]):
+        raise InputError(f"There are no rows in {', '.join(map(str, paths))}.")
+    _say(upkeep.add_records(Store.at_home(), records))
+
+
+@store.command()
+@plain_exits()
+def sync() -> None:
+    """Log the stored seeds that MLflow lacks."""
+    from gat.runs.store import Store
+    from gat.runs.tracking import Tracker
+
+    home = Store.at_home()
+    tracker = Tracker(home, enabled=True)
+    for record in (record for key in home.all_keys() for record in home.get(key).values()):
+        tracker.add(record)
+    tracker.finish()
+    click.echo(f"Added {tracker.added} seeds to MLflow.")
+    sys.exit(int(tracker.failed))
+
+
+def _say(counts: Counter[str]) -> None:
+    click.echo(f"Added {counts['added']} seeds; {counts['identical']} were here already.")
+    if counts["different"]:
+        click.echo(
+            f"{counts['different']} more differ from the stored ones, as on other hardware they may. The stored ones stay."
+        )

@@ -1,0 +1,1 @@
+"""Using a saved model: its predictions, its attention and pictures of both."""

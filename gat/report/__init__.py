@@ -1,0 +1,1 @@
+"""From the rows in reports/seeds/ to statistics, tables and figures. Nothing here imports torch."""

@@ -1,0 +1,103 @@
+"""One table, as Markdown, booktabs LaTeX and CSV. Cells are plain text, and are escaped here."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from gat.files import write_csv, write_text
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: list[dict[str, str]]  # as shown
+    data: list[dict[str, Any]] = field(default_factory=list)  # the same rows as unrounded numbers
+    notes: list[str] = field(default_factory=list)
+
+    def text(self) -> str:
+        """For a terminal."""
+        return "\n\n".join([self.title, tabulate(self.rows, "keys", disable_numparse=True), *self.notes])
+
+    def markdown(self, level: int = 1) -> str:
+        return "\n\n".join(
+            [f"{'#' * level} {escape_markdown(self.title)}", self.grid(), *map(escape_markdown, self.notes)]
+        )
+
+    def grid(self) -> str:
+        rows = [
+            {escape_markdown(name): escape_markdown(cell) for name, cell in row.items()} for row in self.rows
+        ]
+        return tabulate(rows, "keys", "github", disable_numparse=True) if rows else "Not run."
+
+    def latex(self) -> str:
+        header = list(self.rows[0]) if self.rows else ["Not run."]
+        # The empty group keeps a row that starts with [ or * from being read as an argument of the line before.
+        head, *body = (
+            "{}" + " & ".join(map(escape_latex, cells)) + r" \\"
+            for cells in [header, *(r.values() for r in self.rows)]
+        )
+        grid = [
+            rf"\begin{{tabular}}{{{'l' * len(header)}}}",
+            r"\toprule",
+            head,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs,graphicx}.",
+                r"\begin{table}",
+                r"\centering",
+                rf"\caption{{{escape_latex(self.title)}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                "\n".join(grid) + "}",
+                rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {escape_latex(' '.join(self.notes))}}}",
+                r"\end{table}",
+            ]
+        )
+
+    def write(self, stem: Path, more_markdown: str = "") -> None:
+        write_text(
+            stem.with_suffix(".md"), "\n\n".join(filter(None, [self.markdown(), more_markdown])) + "\n"
+        )
+        write_text(stem.with_suffix(".tex"), self.latex() + "\n")
+        columns = list(dict.fromkeys(name for row in self.data for name in row))
+        write_csv(
+            stem.with_suffix(".csv"),
+            columns,
+            ([_rounded(row.get(name)) for name in columns] for row in self.data),
+        )
+
+
+def _rounded(value: Any) -> Any:
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def escape_markdown(text: str) -> str:
+    # An underscore within a word and a bracket that opens no link are plain already.
+    return re.sub(r"[\\`*|<>$~&#]|(?<!\w)_|_(?!\w)|\](?=[(\[:])", r"\\\g<0>", " ".join(text.split()))
+
+
+_LATEX = {
+    **{character: rf"\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "−": r"$-$",
+    "–": "--",
+    "α": r"$\alpha$",
+}
+
+
+def escape_latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
