@@ -13,6 +13,8 @@ from gat.backends import get_backend
 from gat.config.params import Params
 from gat.data.graph import make_graph
 from gat.home import mirror
+from gat.runs.record import Identity, Provenance, Record
+from gat.training.result import SeedResult
 from gat.training.batches import Batches
 from gat.training.loop import Training
 
@@ -99,3 +101,31 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return found
+
+
+def without_root_powers():
+    """A command prefix under which file permissions hold, as they do for anyone but root."""
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+
+def record(seed=0, test=0.8, dataset="cora", model="gat", changes=None, backend="numba", **result):
+    """A made-up seed, for tests of what happens to results."""
+    settings = Params().experiment(dataset, model, changes or {}, inductive=True).settings.differences()
+    scores = {"test": test, "val": test, "val_loss": 1.0} if "error" not in result else {}
+    return Record(
+        Identity(dataset, f"{dataset}-data", model, "", settings, backend, "cpu"),
+        SeedResult(seed, **{**scores, "epochs": 10, "best_epoch": 5, "parameters": 7, **result}),
+        Provenance("abc", "a CPU", 1, "python=3"),
+    )
+
+
+def mlflow_runs(uri):
+    """A client, the parent runs, and the children in the order of their seeds."""
+    from gat.runs.mlflow_view import EXPERIMENT, MlflowClient
+
+    client = MlflowClient(uri)
+    runs = client.search_runs([client.get_experiment_by_name(EXPERIMENT).experiment_id])
+    children = sorted(
+        (run for run in runs if "seed" in run.data.tags), key=lambda run: int(run.data.tags["seed"])
+    )
+    return client, [run for run in runs if "seed" not in run.data.tags], children

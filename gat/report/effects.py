@@ -161,11 +161,9 @@ def findings(study: Study, effects: Sequence[Effect]) -> list[str]:
     for dataset in study.datasets:
         unit = Unit.of(dataset)
         compared = sorted(
-
-                (e.difference.mean, e.variant, e.significant)
-                for e in effects
-                if e.dataset == dataset and e.difference
-
+            (e.difference.mean, e.variant, e.significant)
+            for e in effects
+            if e.dataset == dataset and e.difference
         )
         groups = {
             "lower than the base": [

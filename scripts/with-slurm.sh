@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Start a one-node SLURM on loopback, run the given command against it, and stop it again.
+set -euo pipefail
+
+PATH=$PATH:/usr/sbin
+if [ "$(id -u)" != 0 ] || ! hash munged slurmctld slurmd sbatch 2>/dev/null; then
+  echo "This needs root, and Debian's packages: apt-get install slurmctld slurmd slurm-client munge" >&2
+  exit 2
+fi
+
+dir=$(mktemp -d)
+host=$(hostname -s)
+daemons=()
+stop() {
+  scancel --partition=test 2>/dev/null || true
+  kill "${daemons[@]}" 2>/dev/null || true
+  wait
+  rm -rf "$dir"
+}
+export SLURM_CONF=$dir/slurm.conf GAT_TEST_CLUSTER=1
+trap stop EXIT
+
+mkdir "$dir/state" "$dir/spool"
+(umask 077 && head -c 128 /dev/urandom > "$dir/key")
+cat > "$SLURM_CONF" <<CONF
+ClusterName=gat-bench
+SlurmctldHost=$host(127.0.0.1)
+SlurmctldPort=16817
+SlurmdPort=16818
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+# A requeued job waits for its old credential to expire.
+AuthInfo=socket=$dir/munge.sock,cred_expire=5
+SlurmUser=root
+StateSaveLocation=$dir/state
+SlurmdSpoolDir=$dir/spool
+SlurmctldPidFile=$dir/slurmctld.pid
+SlurmdPidFile=$dir/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SchedulerParameters=sched_interval=2
+KillWait=2
+MpiDefault=none
+NodeName=$host NodeAddr=127.0.0.1 CPUs=$(nproc) State=UNKNOWN
+PartitionName=test Nodes=ALL Default=YES State=UP
+CONF
+
+start() {
+  "$@" >> "$dir/log" 2>&1 &
+  daemons+=($!)
+}
+wait_for() {
+  for _ in $(seq 120); do
+    if eval "$1"; then return; fi
+    sleep 0.5
+  done
+  cat "$dir/log" >&2
+  exit 1
+}
+start munged -F -f --socket="$dir/munge.sock" --key-file="$dir/key" --pid-file="$dir/munge.pid" --seed-file="$dir/seed"
+wait_for '[ -S "$dir/munge.sock" ]'
+start slurmctld -D
+start slurmd -D
+wait_for '[ "$(sinfo --noheader --format=%t 2>/dev/null)" = idle ]'
+
+"$@"

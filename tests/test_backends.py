@@ -1,0 +1,129 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gat.backends import get_backend
+from gat.backends.fused import kernels
+from gat.backends.message_passing import as_dgl_graph, import_dgl
+from gat.data.graph import TRAIN
+from tests.helpers import BACKENDS, ROOT, losses, random_graph, training, without_root_powers
+
+
+@pytest.mark.parametrize("dataset", ["cora", "citeseer", "pubmed"])
+def test_losses_agree_through_30_epochs_with_dropout(real, dataset):
+    fused, plain, definition = (
+        losses(training(real(dataset), backend, seeds=[1]), 30) for backend in BACKENDS
+    )
+    np.testing.assert_allclose(fused, definition, rtol=1e-4)
+    np.testing.assert_allclose(plain, definition, rtol=1e-4)
+    assert definition[0, -1, 1] < definition[0, 0, 1]
+
+
+@pytest.mark.parametrize("model", ["gat", "const-gat"])
+@pytest.mark.parametrize(
+    "changes", [{"dropout": 0.0}, {"bias": "merged", "activation": "relu", "output_activation": "elu"}]
+)
+def test_inductive_losses_agree(model, changes):
+    graph = random_graph(nodes=120, graphs=7, multilabel=True, degree=20)
+    shape = {"hidden": [8, 8], "heads": [8, 8, 8], "skip": [2], **changes}
+    fused, plain, definition = (losses(training(graph, backend, model, **shape), 5) for backend in BACKENDS)
+    np.testing.assert_allclose(fused, definition, rtol=1e-3)
+    np.testing.assert_allclose(plain, definition, rtol=1e-3)
+
+
+def test_cutting_the_graph_changes_nothing(real):
+    cora, run = real("cora"), training(real("cora"))
+    cut, whole = run.batches.for_nodes(cora.nodes_in(TRAIN)), run.batches.for_nodes(np.arange(cora.num_nodes))
+    assert cut.blocks[0].num_sources < whole.blocks[0].num_sources
+    logits = [run.network(batch.blocks, batch.features, 3)[:140] for batch in (cut, whole)]
+    torch.testing.assert_close(*logits)
+
+
+@pytest.mark.parametrize("model", ["gat", "gatv2", "gcn64", "mlp"])
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_layer_equals_the_stock_one(backend, model):
+    nn, graph = import_dgl().nn, random_graph()
+    run = training(graph, backend, model)
+    batch, layer = run.batches.for_nodes(np.arange(graph.num_nodes)), run.network.layers[0]
+    x, matrix = batch.features[:, 0], layer.W[0].flatten(1)
+    if model == "gat":
+        stock = nn.GATConv(12, 8, 8, bias=False)
+        weights = {"fc.weight": matrix.T, "attn_l": layer.a_src, "attn_r": layer.a_dst}
+    elif model == "gatv2":
+        stock = nn.GATv2Conv(12, 8, 8, bias=False)
+        weights = {"fc_src.weight": matrix.T, "fc_dst.weight": layer.W_dst[0].flatten(1).T, "attn": layer.a}
+    elif model == "gcn64":
+        stock, weights = nn.GraphConv(12, 64, bias=False), {"weight": matrix}
+    else:
+        stock, weights = torch.nn.Linear(12, 16, bias=False), {"weight": matrix.T}
+    stock.load_state_dict(weights)
+    out = stock(x) if model == "mlp" else stock(as_dgl_graph(batch.blocks[0]), x)
+    activation = getattr(torch.nn.functional, run.network.settings.activation)
+    torch.testing.assert_close(layer(batch.blocks[0], batch.features, None)[:, 0], activation(out.flatten(1)))
+
+
+def test_const_gat_is_gat_with_equal_scores():
+    graph = random_graph()
+    constant, gat = training(graph, model="const-gat"), training(graph)
+    for name, weight in gat.weights.items():
+        if ".a_" in name:
+            weight.zero_()
+    batch = gat.batches.validation
+    torch.testing.assert_close(*(run.network(batch.blocks, batch.features, 1) for run in (constant, gat)))
+
+
+@pytest.mark.parametrize("backend", ["numba", "torch"])
+def test_adam_equals_torchs(backend):
+    generator = torch.Generator().manual_seed(0)
+    ours = torch.randn(1, 37, generator=generator)
+    theirs = torch.nn.Parameter(ours.clone())
+    update = get_backend(backend).adam([ours], [torch.zeros(2, 1, 37)], 0.01, 0.1)
+    reference = torch.optim.Adam([theirs], lr=0.01, weight_decay=0.1)
+    for step in range(1, 40):
+        theirs.grad = torch.randn(1, 37, generator=generator)
+        update([theirs.grad], step)
+        reference.step()
+    torch.testing.assert_close(ours, theirs.detach())
+
+
+@given(st.lists(st.floats(-80, 80, width=32), min_size=2, max_size=70))
+def test_the_kernels_softmax_has_float32_precision(scores):
+    offsets, sources = np.array([0, len(scores)], np.uint32), np.arange(len(scores), dtype=np.uint32)
+    t = np.array(scores, np.float32)[:, None]
+    alpha = kernels.attention(1)(offsets, sources, np.zeros((1, 1), np.float32), t, 1.0)
+    np.testing.assert_allclose(
+        alpha, torch.from_numpy(t - t.max()).double().softmax(0), rtol=3e-6, atol=1e-37
+    )
+
+
+AGGREGATE = """
+import numpy as np
+from gat.backends.fused import kernels
+kernel, ones = kernels.aggregate(3, 21), np.ones((2, 21), np.float32)
+out = kernel(np.array([0, 2], np.uint32), np.array([0, 1], np.uint32), ones[:, :3].copy(), ones)
+print(out.sum(), sum(kernel.stats.cache_hits.values()))
+"""
+
+
+def test_kernels_compile_once_from_a_read_only_install(tmp_path):
+    shutil.copytree(ROOT / "gat", tmp_path / "site" / "gat", ignore=shutil.ignore_patterns("__pycache__"))
+    subprocess.run(["chmod", "-R", "a-w", tmp_path / "site"], check=True)
+    environment = os.environ | {
+        "PYTHONPATH": str(tmp_path / "site"),
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+        "HOME": str(tmp_path),
+    }
+    command = [*without_root_powers(), sys.executable, "-c", AGGREGATE]
+    outputs = [
+        subprocess.run(command, env=environment, capture_output=True, text=True).stdout for _ in range(2)
+    ]
+    subprocess.run(["chmod", "-R", "u+w", tmp_path / "site"], check=True)
+    assert outputs == ["42.0 0\n", "42.0 1\n"]
+    assert not list((tmp_path / "site").rglob("__pycache__"))
