@@ -69,6 +69,8 @@ def entropy(layers: Sequence[np.ndarray], stem: Path) -> None:
             log=bool(values.size),
             color=BLUE,
         )
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_minor_formatter("")
         axes.axvline(1, color=ORANGE, label="uniform attention")
         axes.set(
             title=f"Layer {number}",

@@ -43,7 +43,7 @@ class Layer(nn.Module):
         )
         learned, fixed = initial_weights(experiment, shape, seeds)
         for name, values in learned.items():
-            self.register_parameter(name, nn.Parameter(torch.from_numpy(values)))
+            self.register_parameter(name, nn.Parameter(torch.tensor(values)))  # a copy, which torch aligns
         for name, values in fixed.items():
             self.register_buffer(name, torch.from_numpy(values), persistent=False)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gat.config.study import BASE, Study
 from gat.drawing import BLUE, GREY, ORANGE, house_style, panels, save
+from gat.paper import CITATION_GRAPHS
 from gat.report.effects import LEVEL, Effect
 from gat.report.series import Series
 from gat.report.wording import Unit, title_of
@@ -124,7 +125,8 @@ def forest(study: Study, effects: Sequence[Effect], stem: Path) -> None:
 
 
 def _score_name(dataset: str, part: str = "") -> str:
-    return f"{part} {'micro-F1' if dataset == 'ppi' else 'score in %'}".strip()
+    name = "micro-F1" if dataset == "ppi" else "accuracy in %" if dataset in CITATION_GRAPHS else "score in %"
+    return f"{part} {name}".strip()
 
 
 def _one_legend(figure: Any, axes: Any) -> None:

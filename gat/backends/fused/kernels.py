@@ -25,6 +25,14 @@ def heads_per_vector(heads: int, width: int) -> tuple[int, int]:
     return group, group * width
 
 
+@register_jitable
+def empty(rows: int, columns: int) -> Array:
+    """A matrix that starts on a cache line, so that a row of 64 floats takes four lines and not five."""
+    spare = np.empty(rows * columns + 16, np.float32)
+    start = (64 - np.int64(spare.ctypes.data) % 64) // 4
+    return spare[start : start + rows * columns].reshape(rows, columns)
+
+
 @inline
 def _exp(x: Any) -> Any:
     """exp(x) for x <= 0, to float32 precision, as 2^n exp(r) with a Taylor series for the small r."""
@@ -65,7 +73,7 @@ def dropout(heads: int, width: int, shared: bool) -> Any:
     read = chunk if shared else group * chunk
 
     def kernel(values: Array, ids: Array, keys: Array, threshold: int, scale: float) -> Array:
-        out = np.empty((len(values), heads * width), np.float32)
+        out = empty(len(values), heads * width)
         for head in range(0, heads, group):
             head_keys = load(keys, 0, head, group)
             for step in range(0, width, chunk):
@@ -178,7 +186,7 @@ def aggregate(heads: int, lanes: int) -> Any:
     """out_i = sum_j weight_ij values_j, for each head. The sparse projection is this sum too."""
 
     def kernel(offsets: Array, sources: Array, weights: Array, values: Array) -> Array:
-        out = np.empty((len(offsets) - 1, lanes), np.float32)
+        out = empty(len(offsets) - 1, lanes)
         for node in range(len(out)):
             total = zeros(lanes)
             for edge in range(offsets[node], offsets[node + 1]):
@@ -192,7 +200,8 @@ def aggregate(heads: int, lanes: int) -> Any:
 @specialised
 def aggregate_values_gradient(heads: int, lanes: int) -> Any:
     def kernel(offsets: Array, sources: Array, weights: Array, d_out: Array, num_sources: int) -> Array:
-        d_values = np.zeros((num_sources, lanes), np.float32)
+        d_values = empty(num_sources, lanes)
+        d_values.fill(0)
         for node in range(len(d_out)):
             d_total = load(d_out, node, 0, lanes)
             for edge in range(offsets[node], offsets[node + 1]):

@@ -95,18 +95,24 @@ def _aggregate_in_tiles(block: Block, weights: Array, values: Array, learned_wei
     for heads, column_ranges in _tiles(weights.shape[1], values.shape[1] // weights.shape[1]):
         tile_weights = weights[:, heads].copy()
         for columns in column_ranges:
-            out[:, columns], back = aggregate(block, tile_weights, values[:, columns].copy(), learned_weights)
+            out[:, columns], back = aggregate(block, tile_weights, _aligned(values[:, columns]), learned_weights)
             tiles.append((heads, columns, back))
 
     def backward(d_out: Array) -> tuple[Array | None, Array]:
         d_weights, d_values = np.zeros(weights.shape[::-1], np.float32), np.empty_like(values)
         for heads, columns, back in tiles:
-            d_tile_weights, d_values[:, columns] = back(d_out[:, columns].copy())
+            d_tile_weights, d_values[:, columns] = back(_aligned(d_out[:, columns]))
             if learned_weights:
                 d_weights[heads] += d_tile_weights.T
         return d_weights.T.copy() if learned_weights else None, d_values
 
     return out, backward
+
+
+def _aligned(matrix: Array) -> Array:
+    copy = kernels.empty(*matrix.shape)
+    copy[:] = matrix
+    return copy
 
 
 def _tiles(heads: int, width: int) -> Iterator[tuple[slice, list[slice]]]:
