@@ -24,7 +24,7 @@ MEASURED = {
 }
 
 # What the paper quotes from earlier work, as it prints them.
-QUOTED_TABLE_2 = {
+QUOTED_TABLE_2: dict[str, tuple[str, ...]] = {
     "MLP": ("55.1", "46.5", "71.4"),
     "ManiReg": ("59.5", "60.1", "70.7"),
     "SemiEmb": ("59.0", "59.6", "71.7"),
@@ -36,7 +36,7 @@ QUOTED_TABLE_2 = {
     "GCN": ("81.5", "70.3", "79.0"),
     "MoNet": ("81.7 ± 0.5", "", "78.8 ± 0.3"),
 }
-QUOTED_TABLE_3 = {
+QUOTED_TABLE_3: dict[str, tuple[str, ...]] = {
     "Random": ("0.396",),
     "MLP": ("0.422",),
     "GraphSAGE-GCN": ("0.500",),

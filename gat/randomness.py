@@ -24,11 +24,16 @@ class Purpose(IntEnum):
     TORCH_GENERATOR = 5
 
 
-def draw(keys: np.ndarray, counters: np.ndarray | int) -> np.ndarray:
-    """32 random bits for each pair of key and counter, broadcast together."""
+def scramble(keys: np.ndarray, counters: np.ndarray | int) -> np.ndarray:
+    """32 bits for each pair of key and counter, broadcast together. Only the top ones are well mixed."""
     x = keys ^ (np.array(counters, np.uint32, ndmin=1) * np.uint32(SPREAD))
     x = (x ^ (x >> 16)) * np.uint32(MULTIPLIERS[0])
-    x = (x ^ (x >> 15)) * np.uint32(MULTIPLIERS[1])
+    return (x ^ (x >> 15)) * np.uint32(MULTIPLIERS[1])
+
+
+def draw(keys: np.ndarray, counters: np.ndarray | int) -> np.ndarray:
+    """32 random bits. A dropout decision looks at the top ones, so it can do without this last step."""
+    x = scramble(keys, counters)
     return x ^ (x >> 16)
 
 

@@ -14,9 +14,9 @@ from gat.config.params import Params
 from gat.data.graph import make_graph
 from gat.home import mirror
 from gat.runs.record import Identity, Provenance, Record
-from gat.training.result import SeedResult
 from gat.training.batches import Batches
 from gat.training.loop import Training
+from gat.training.result import SeedResult
 
 ROOT = Path(__file__).parents[1]
 MIRROR = mirror()

@@ -9,14 +9,14 @@ from torch.nn.functional import cross_entropy, elu, leaky_relu
 
 from gat.data.graph import TRAIN
 from gat.data.scaling import dense
-from gat.randomness import Purpose, draw, key
+from gat.randomness import Purpose, key, scramble
 from tests.helpers import BACKENDS, random_graph, training
 
 EPOCH = 7
 
 
 def mask(seed, layer, site, head, counters, rate):
-    bits = draw(key(seed, Purpose.DROPOUT, layer, site, head, EPOCH), counters)
+    bits = scramble(key(seed, Purpose.DROPOUT, layer, site, head, EPOCH), counters)
     return torch.from_numpy((bits >> 8 >= round(rate * 2**24)) / (1 - rate))
 
 

@@ -36,8 +36,8 @@ def test_patience_runs_out_on_time(patience_on, last):
 
 def test_the_kept_weights_are_the_ones_tested():
     graph = random_graph(nodes=90)
-    (long,) = training(graph, max_epochs=40, keep_on="loss").run()
-    (cut,) = training(graph, max_epochs=long.best_epoch, keep_on="last").run()
+    (long,) = training(graph, max_epochs=40, keep_on="loss", lr=0.1).run()
+    (cut,) = training(graph, max_epochs=long.best_epoch, keep_on="last", lr=0.1).run()
     assert long.best_epoch < 40
     assert (long.test, long.val_loss) == (cut.test, cut.val_loss)
 

@@ -13,14 +13,14 @@ from gat.config.experiment import Experiment
 from gat.config.settings import Settings
 from gat.models.initial import initial_weights
 from gat.models.shape import LayerShape
-from gat.randomness import Purpose, draw, key, permutation
+from gat.randomness import Purpose, key, permutation, scramble
 
 COUNT = 200_000
 UINT32 = st.integers(0, 2**32 - 1)
 
 
 def kept(seed=0, layer=1, site=0, head=0, epoch=1, first=0):
-    bits = draw(key(seed, Purpose.DROPOUT, layer, site, head, epoch), first + np.arange(COUNT))
+    bits = scramble(key(seed, Purpose.DROPOUT, layer, site, head, epoch), first + np.arange(COUNT))
     return bits >> 8 >= Dropout(np.empty(0), 0.6).threshold
 
 
@@ -43,7 +43,7 @@ def test_masks_are_independent(part):
 def test_numpy_numba_and_torch_draw_the_same_mask(keys, ids, rate):
     dropout, ids = Dropout(np.array([keys], np.uint32), rate), np.array(ids, np.uint32)
     counters = ids[:, None, None] * np.uint32(8) + np.arange(8, dtype=np.uint32)
-    wanted = draw(dropout.keys[..., None], counters) >> 8 >= dropout.threshold
+    wanted = scramble(dropout.keys[..., None], counters) >> 8 >= dropout.threshold
     block = Block(ids, ids, ids, ids, ids, torch.device("cpu"))
     by_torch = Backend().drop(torch.ones(len(ids), 1, 8, 8), dropout, block, "source_ids")[:, 0].numpy()
     by_numba = steps.drop(np.ones((len(ids), 64), np.float32), dropout, ids, 8).reshape(-1, 8, 8)

@@ -55,7 +55,7 @@ class Block:
 class Dropout(NamedTuple):
     """One dropout site in one epoch.
 
-    Column w of the row with id i is kept if the top bits of `draw(key, i * width + w)` reach `threshold`.
+    Column w of the row with id i is kept if the top bits of `scramble(key, i * width + w)` reach `threshold`.
     """
 
     keys: np.ndarray  # uint32 (seeds, heads), or (seeds, 1) for one mask that all heads share

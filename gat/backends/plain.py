@@ -35,8 +35,7 @@ class Backend:
         columns = torch.arange(width, dtype=torch.int32, device=block.device)
         counters = (block.tensor(ids)[:, None] * width + columns) * _signed(SPREAD)
         bits = counters[:, None, None, :] ^ to_device(dropout.keys, block.device)[:, :, None]
-        # `randomness.draw` without its last step, which leaves the top bits as they are.
-        for shift, multiplier in zip((16, 15), MULTIPLIERS, strict=True):
+        for shift, multiplier in zip((16, 15), MULTIPLIERS, strict=True):  # `randomness.scramble`
             bits.bitwise_xor_(_shift_right(bits, shift)).mul_(_signed(multiplier))
         return values * dropout.scale * (_shift_right(bits, 32 - DECISION_BITS) >= dropout.threshold)
 

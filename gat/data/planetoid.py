@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy._core.multiarray import _reconstruct  # type: ignore[attr-defined]
+from numpy._core.multiarray import _reconstruct
 from scipy import sparse
 
 from gat.data.graph import TEST, TRAIN, UNLABELLED, UNUSED, VAL, Graph, make_graph

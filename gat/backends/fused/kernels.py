@@ -58,7 +58,7 @@ def _exp_in_place(matrix: Array) -> None:
 
 @inline
 def _decision_bits(keys: Any, counters: Any) -> Any:
-    """The top bits of `randomness.draw`."""
+    """The top bits of `randomness.scramble`."""
     x = keys ^ (counters * SPREAD)
     x = (x ^ (x >> 16)) * MULTIPLIERS[0]
     x = (x ^ (x >> 15)) * MULTIPLIERS[1]
