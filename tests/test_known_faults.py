@@ -1,4 +1,4 @@
-"""Faults that other implementations of GAT have had. The others are tested where noted in docs/protocol.md."""
+"""Faults that other implementations of GAT have had. docs/protocol.md says where the rest are tested."""
 
 import json
 from dataclasses import fields

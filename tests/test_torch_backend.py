@@ -121,7 +121,8 @@ def test_cuda_without_a_gpu_says_what_is_missing():
 
 def test_a_prepared_graph_trains_with_only_torch_numpy_and_scipy(tmp_path):
     random_graph().save(tmp_path / "graph.npz")
-    absent = "dgl numba mlflow dvc pandas click ruamel tabulate matplotlib networkx sklearn tqdm psutil platformdirs"
+    absent = "dgl numba mlflow dvc pandas click ruamel tabulate matplotlib networkx sklearn tqdm psutil"
+    absent += " platformdirs"
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({absent.split()}))

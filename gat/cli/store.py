@@ -141,5 +141,6 @@ def _say(counts: Counter[str]) -> None:
     click.echo(f"Added {counts['added']} seeds; {counts['identical']} were here already.")
     if counts["different"]:
         click.echo(
-            f"{counts['different']} more differ from the stored ones, as on other hardware they may. The stored ones stay."
+            f"{counts['different']} more differ from the stored ones, as on other hardware they may. "
+            "The stored ones stay."
         )

@@ -147,10 +147,8 @@ def _print(outcomes: list["Outcome"], params: Params, as_json: bool) -> None:
         else []
     )
     if paired:
-        notes.insert(
-            0,
-            f"{series[0].model} minus GAT, seed by seed: {unit.interval(paired)} (95% interval), p = {paired.p:.2g}.",
-        )
+        gap = f"{unit.interval(paired)} (95% interval), p = {paired.p:.2g}"
+        notes.insert(0, f"{series[0].model} minus GAT, seed by seed: {gap}.")
     metric = {"micro_f1": "micro-F1"}.get(graph.metric, graph.metric)
     table = tables.comparison(
         f"Test {metric}{' in %' if unit.scale == 100 else ''}, mean ± std over seeds", series, notes

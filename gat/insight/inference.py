@@ -51,10 +51,8 @@ class Inference:
     @torch.no_grad()
     def look_inside(self, nodes: np.ndarray) -> tuple[list[Attention], np.ndarray]:
         """Each layer's attention, and the first layer's output, for nodes that form whole graphs."""
-        if self.model.experiment.model not in ("gat", "gatv2", "const-gat"):
-            raise InputError(
-                f"explain needs a gat, gatv2 or const-gat model, and this one is {self.model.experiment.model}."
-            )
+        if (kind := self.model.experiment.model) not in ("gat", "gatv2", "const-gat"):
+            raise InputError(f"explain needs a gat, gatv2 or const-gat model, and this one is {kind}.")
         batch = self.batches.for_nodes(nodes)
         features, attention, outputs = batch.features, [], []
         for layer, block in zip(self.network.layers, batch.blocks, strict=True):
@@ -80,10 +78,8 @@ def _with_the_models_columns(graph: Graph, model: SavedModel) -> Graph:
         if len(present) > len(wanted):
             log.info("Ignoring %d columns that the model was not trained on.", len(present) - len(wanted))
         return replace(graph, features=graph.features[:, [column[name] for name in wanted]])
-    if graph.features.shape[1] != model.num_features:
-        raise InputError(
-            f"The model takes {model.num_features:,} features, but {graph.name} has {graph.features.shape[1]:,}."
-        )
+    if (count := graph.features.shape[1]) != model.num_features:
+        raise InputError(f"The model takes {model.num_features:,} features, but {graph.name} has {count:,}.")
     return graph
 
 

@@ -52,7 +52,7 @@ class Layer(nn.Module):
         self.reseed(seeds)
 
     def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
-        """From the block's sources to (targets, S, outputs). `epoch` picks the dropout masks; None has none."""
+        """From the block's sources to (targets, S, outputs). `epoch` picks the dropout masks, if any."""
         backend, dropouts = self.backend, self.dropouts(epoch)
         skip = None
         if self.shape.number in self.settings.skip:

@@ -75,7 +75,7 @@ def find_layer(name: str) -> Any:
     import_dgl()
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
-    # Bytecode is trusted by size and whole seconds, so a quick edit could run the old code under the new hash.
+    # Bytecode is trusted by size and whole seconds, so a quick edit could run old code under a new hash.
     wrote_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         with _users_code(name, f"importing {module_name}"), redirect_stdout(sys.stderr):

@@ -40,7 +40,7 @@ class GATLayer(nn.Module):
     def forward(
         self, graph: Any, features: Tensor, get_attention: bool = False
     ) -> Tensor | tuple[Tensor, Tensor]:
-        """Returns (nodes, heads, out_feats), and if asked the (edges, heads) attention in the graph's edge order."""
+        """Returns (nodes, heads, out_feats), and if asked the attention: (edges, heads), by edge id."""
         sources, targets = (ends.numpy(force=True) for ends in graph.edges())
         order = np.argsort(targets, kind="stable")
         block = Block(

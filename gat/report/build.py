@@ -139,7 +139,10 @@ def attention_page(record: Record, evenness: Sequence[float]) -> str:
 
 
 def _pictures(name: str) -> str:
-    return f"![Each seed against the paper](figures/{name}-seeds.png)\n\n![Learning curves](figures/{name}-curves.png)"
+    return (
+        f"![Each seed against the paper](figures/{name}-seeds.png)\n\n"
+        f"![Learning curves](figures/{name}-curves.png)"
+    )
 
 
 def _formats(stem: str) -> str:

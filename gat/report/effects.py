@@ -86,9 +86,10 @@ def study_table(study: Study, effects: Sequence[Effect], params: Params) -> Tabl
     rows = [{name: cell for name, cell in row.items() if name not in unused} for row in rows]
     unit = f"split, each the mean of {study.seeds} seeds" if study.splits else "seed"
     base = " with ".join(filter(None, [title_of(study.model), describe(study.changes)]))
+    comparisons = sum(bool(effect.difference) for effect in effects)
     method = (
         f"The base is {base}. Scores are mean ± std; differences are paired by {unit}; p is Holm-corrected "
-        f"over this table's {sum(bool(effect.difference) for effect in effects)} comparisons, and the intervals are not."
+        f"over this table's {comparisons} comparisons, and the intervals are not."
     )
     records = {(r.identity.key, r.result.seed): r for effect in effects for r in effect.records}.values()
     notes = [

@@ -82,10 +82,8 @@ def learning_curves(everything: Sequence[Series], reports: Path, stem: Path) -> 
         ):
             losses.plot(curves["epoch"], curves[f"{part}_loss"], color=colour, label=label)
             scores.plot(curves["epoch"], curves[f"{part}_score"] * scale, color=colour)
-        losses.set(
-            title=f"{title_of(series.model)} on {title_of(series.dataset)}, mean of {len(series.scores)} seeds",
-            ylabel="loss",
-        )
+        name = f"{title_of(series.model)} on {title_of(series.dataset)}"
+        losses.set(title=f"{name}, mean of {len(series.scores)} seeds", ylabel="loss")
         scores.set(xlabel="epoch", ylabel=_score_name(series.dataset))
     _one_legend(figure, top[0])
     save(figure, stem)

@@ -34,7 +34,7 @@ class Table:
 
     def latex(self) -> str:
         header = list(self.rows[0]) if self.rows else ["Not run."]
-        # The empty group keeps a row that starts with [ or * from being read as an argument of the line before.
+        # The empty group keeps a row that starts with [ or * from passing for the line break's argument.
         head, *body = (
             "{}" + " & ".join(map(escape_latex, cells)) + r" \\"
             for cells in [header, *(r.values() for r in self.rows)]

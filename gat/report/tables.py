@@ -16,14 +16,14 @@ from gat.runs.record import Record
 from gat.runs.rows import read_rows
 
 ASSUMED = (
-    "GCN-64 and MLP rest on assumptions: the paper gives only GCN-64's 64 ReLU units, so both follow Kipf and "
-    "Welling's recipe (see models in params.yaml). The paper quotes its MLP row from earlier work."
+    "GCN-64 and MLP rest on assumptions: the paper gives only GCN-64's 64 ReLU units, so both follow Kipf "
+    "and Welling's recipe (see models in params.yaml). The paper quotes its MLP row from earlier work."
 )
 PPI_CAVEATS = [
     "The authors released no PPI script, so three choices are ours: the training graphs are reshuffled every "
     "epoch, the weights with the best validation micro-F1 are tested, and there is a cap on epochs.",
-    "PPI's features and labels depend on the gene alone, and 5,490 of its 5,524 test nodes are genes that also "
-    "occur in training graphs. The test graphs are unseen, but nearly all of their genes are not.",
+    "PPI's features and labels depend on the gene alone, and 5,490 of its 5,524 test nodes are genes that "
+    "also occur in training graphs. The test graphs are unseen, but nearly all of their genes are not.",
 ]
 
 
@@ -154,7 +154,10 @@ def crosscheck(everything: Sequence[Series], params: Params, reports: Path) -> T
             }
         )
         used += on_dgl
-    note = "All backends draw the same weights and dropout masks, so a seed can differ between them only through rounding."
+    note = (
+        "All backends draw the same weights and dropout masks, so a seed can differ between them only "
+        "through rounding."
+    )
     return Table("Cross-check: GAT on the dgl backend, test accuracy in %", rows, data, [note, *ran_on(used)])
 
 

@@ -66,9 +66,8 @@ def ran_on(records: Iterable[Record]) -> list[str]:
     commits = sorted({record.provenance.commit for record in good})
     seconds = sum(record.result.seconds for record in good)
     time = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-    return [
-        f"Trained with {listed(places)}, at commit {listed(commits)}: {time} of training, summed over {len(good):,} run{'s' * (len(good) > 1)}."
-    ]
+    runs = f"{len(good):,} run{'s' * (len(good) > 1)}"
+    return [f"Trained with {listed(places)}, at commit {listed(commits)}: {time}, summed over {runs}."]
 
 
 def listed(parts: Sequence[str]) -> str:

@@ -31,7 +31,7 @@ class Progress:
         return self.diverged or self.stopping.done
 
     def observe(self, epoch: Epoch) -> bool:
-        """Record an epoch, unless this seed is only waiting for others. Returns whether to keep its weights."""
+        """Record an epoch, unless this seed only waits for others. Returns whether to keep its weights."""
         if self.done:
             return False
         self.history.append(epoch)

@@ -65,7 +65,7 @@ def _widest(*kinds: Any) -> Any:
 
 
 def _define(operation: Any, emit: Callable[[Any, Any, Any, bool], Any], result: Any = None) -> None:
-    """Give vectors a binary operator. `emit` takes the builder, both operands, and whether they are floats."""
+    """Give vectors a binary operator. `emit` takes the builder, the operands and whether they are floats."""
 
     @type_callable(operation)
     def infer(_: Any) -> Any:

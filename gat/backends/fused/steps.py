@@ -1,4 +1,4 @@
-"""The layer's steps on NumPy matrices. Each returns its result and the function that takes a gradient back."""
+"""The layer's steps on NumPy matrices. Each returns its result and its backward function."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -95,7 +95,8 @@ def _aggregate_in_tiles(block: Block, weights: Array, values: Array, learned_wei
     for heads, column_ranges in _tiles(weights.shape[1], values.shape[1] // weights.shape[1]):
         tile_weights = weights[:, heads].copy()
         for columns in column_ranges:
-            out[:, columns], back = aggregate(block, tile_weights, _aligned(values[:, columns]), learned_weights)
+            tile = _aligned(values[:, columns])
+            out[:, columns], back = aggregate(block, tile_weights, tile, learned_weights)
             tiles.append((heads, columns, back))
 
     def backward(d_out: Array) -> tuple[Array | None, Array]:
