@@ -55,7 +55,7 @@ stages:
     foreach: ${studies}
     do:
       cmd: python -m stages.sweep '${key}'
-      deps: [data/prepared/cora.npz, data/prepared/citeseer.npz, data/prepared/pubmed.npz, layers,
+      deps: [data/prepared, layers,
              gat/config, gat/backends, gat/models, gat/training, gat/runs, gat/randomness.py, gat/data]
       params: [backend, datasets, models, recipes, "studies.${key}"]
       outs:

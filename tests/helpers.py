@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -81,12 +82,14 @@ def gat_json(arguments, *more, **options):
     return json.loads(gat_bench(arguments, *more, "--json", **options).stdout)
 
 
-def start(arguments, *more, env=None):
+def start(arguments, *more, env=None, stderr=None):
     """Start the command in a process group of its own, as a shell would."""
     command, pipe = [*COMMAND, *arguments.split(), *map(str, more)], subprocess.PIPE
     environment = os.environ | (env or {})
+    # Tests that were started in the background ignore Ctrl-C, and a child would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(
-        command, stdout=pipe, stderr=pipe, text=True, env=environment, start_new_session=True
+        command, stdout=pipe, stderr=stderr or pipe, text=True, env=environment, start_new_session=True
     )
 
 

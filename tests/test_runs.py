@@ -1,11 +1,14 @@
 """The command, the workers and the store together."""
 
 import os
+import pty
 import re
+import select
 import shutil
 import statistics
 import subprocess
 import sys
+import termios
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +18,7 @@ from gat.config.experiment import paper_experiment
 from gat.runs import resources
 from gat.runs.rows import Row, write_rows
 from gat.runs.store import Store
-from tests.helpers import gat_bench, gat_json, record, results
+from tests.helpers import gat_bench, gat_json, record, results, start
 
 QUICK = "--dataset karate --set max_epochs=20"
 
@@ -68,11 +71,14 @@ def test_verbose_prints_every_epoch_and_params_yaml_is_read():
 
 
 def test_ppi_trains_and_shows_its_progress():
-    done = gat_bench(
-        "--dataset ppi --seeds 1 --set max_epochs=2 --set hidden=[8,8] --set heads=[8,8,1] --verbose"
-    )
-    assert re.search(r"seed 0 epoch 2, val F1 0\.\d+, [\d.]+ s/epoch", done.stderr)
-    assert re.search(r"micro-F1(.|\n)*PPI +0\.[345]\d+ +1 +0.973 ± 0.002 .* modified", done.stdout)
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 160))
+    small = "--set max_epochs=3 --set hidden=[8,8] --set heads=[8,8,1]"
+    process, shown = start(f"--dataset ppi --seeds 1 {small} --verbose", stderr=terminal), b""
+    while process.poll() is None:
+        shown += os.read(screen, 4096) if select.select([screen], [], [], 0.1)[0] else b""
+    assert re.search(rb"seed 0 epoch \d, val F1 0\.\d+, [\d.]+ s/epoch", shown)
+    assert re.search(r"micro-F1(.|\n)*PPI +0\.[345]\d+ +1 +0.973 ± 0.002 .* modified", process.stdout.read())
 
 
 def test_help_loads_nothing_heavy():

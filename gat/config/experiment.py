@@ -45,7 +45,7 @@ def make_experiment(
     # One spelling for each behaviour, so that equal experiments share their stored seeds.
     same_as_dropout = [site for site in DROPOUT_SITES if getattr(settings, site) == settings.dropout]
     resets = {name: getattr(Settings, name) for name in [*same_as_dropout, *unused] if name != "dropout"}
-    settings = replace(settings, skip=tuple(sorted(set(settings.skip))), **resets)
+    settings = replace(settings, **{"skip": tuple(sorted(set(settings.skip))), **resets})
 
     layers = len(settings.hidden) + 1
     if "heads" not in unused and len(settings.heads) != layers:

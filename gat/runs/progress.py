@@ -1,10 +1,20 @@
 """What the user sees on stderr while seeds train."""
 
+import io
 import statistics
 import sys
 
 from gat.runs.record import Record
 from gat.runs.task import EpochDone
+
+
+class _WholeLines(io.StringIO):
+    """For a log file: each drawing of the bar on a line of its own, and nothing that erases one."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+        return len(text)
 
 
 class ProgressBar:
@@ -15,9 +25,9 @@ class ProgressBar:
         self.scores: dict[str, list[float]] = {}
         self.mean = ""
         # A log file gets an update every half minute, where a terminal gets them as they come.
-        pause = 0.2 if sys.stderr.isatty() else 30
+        file, pause = (sys.stderr, 0.2) if sys.stderr.isatty() else (_WholeLines(), 30)
         self.bar = tqdm(
-            total=total, unit="seed", mininterval=pause, maxinterval=pause, miniters=0, smoothing=0
+            total=total, file=file, unit="seed", mininterval=pause, maxinterval=pause, miniters=0, smoothing=0
         )
 
     def show_stored(self, record: Record) -> None:

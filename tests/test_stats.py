@@ -1,0 +1,64 @@
+"""The statistics, against values worked by hand from a table of Student's t."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats as scipy_stats
+
+from gat.paper import Reported
+from gat.report.stats import Difference, holm, paired_difference, verdict, welch_difference
+
+SCORES = st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True)
+
+
+def test_welch():
+    # Both sides have variance 1 and n = 3: the error is sqrt(2/3), with 4 degrees of freedom and t = 2.7764.
+    assert welch_difference([1, 2, 3], Reported(1.0, 1.0, 3))[:3] == pytest.approx(
+        (1, -1.267, 3.267), abs=1e-3
+    )
+    # Their side adds nothing: the error is sqrt(1/3), with 2 degrees of freedom and t = 4.3027.
+    assert welch_difference([1, 2, 3], Reported(1.0, 0.0, 9))[:3] == pytest.approx(
+        (1, -1.484, 3.484), abs=1e-3
+    )
+
+
+def test_paired():
+    # The differences are 1, 2 and 3, so t = 2 sqrt(3). With 2 degrees of freedom, p = 1 - t / sqrt(2 + t^2).
+    found = paired_difference([11, 52, 93], [10, 50, 90])
+    assert found == pytest.approx((2, -0.484, 4.484, 1 - (12 / 14) ** 0.5), abs=1e-3)
+    assert paired_difference([1, 2], [1, 2]) == (0, 0, 0, 1)
+
+
+@given(SCORES, SCORES)
+def test_both_agree_with_scipys_tests(ours, theirs):
+    summary = Reported(sum(theirs) / len(theirs), scipy_stats.tstd(theirs), len(theirs))
+    wanted = scipy_stats.ttest_ind(ours, theirs, equal_var=False)
+    assert welch_difference(ours, summary)[1:] == pytest.approx(
+        (*wanted.confidence_interval(), wanted.pvalue)
+    )
+    base = [score / 2 for score in ours]
+    wanted = scipy_stats.ttest_rel(ours, base)
+    assert paired_difference(ours, base)[1:] == pytest.approx((*wanted.confidence_interval(), wanted.pvalue))
+
+
+def test_holm():
+    # In rising order: 0.005 × 4, 0.01 × 3, 0.03 × 2, and 0.04 × 1 lifted to the one before it.
+    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert holm([0.6, 0.7]) == [1, 1]
+    assert holm([]) == []
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "wanted"),
+    [
+        (-1, 1, "reproduced"),
+        (0.2, 0.9, "reproduced"),
+        (1.1, 2, "above"),
+        (-3, -1.1, "below"),
+        (0.5, 1.5, "inconclusive"),
+        (-1.5, -0.5, "inconclusive"),
+        (-2, 2, "inconclusive"),
+    ],
+)
+def test_verdicts(low, high, wanted):
+    assert verdict(Difference((low + high) / 2, low, high, 0.5), margin=1) == wanted
