@@ -13,6 +13,8 @@ from gat.insight.inference import Attention
 MAX_NEIGHBOURS = 30
 MAX_TSNE_NODES = 4000
 COLOURS = 10
+_BESIDE = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+_BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
 
 
 @house_style()
@@ -29,12 +31,12 @@ def neighbourhood(graph: Graph, attention: Attention, centre: int, stem: Path) -
     for (x, y), source, mean in zip(points, others, means, strict=True):
         star.plot([0, x], [0, y], color=GREY, lw=5 * mean / max(means.max(), 1e-9), zorder=1)
         star.text(
-            1.27 * x, 1.24 * y, f"{ids[source][:14]}\n{mean:.3f}", ha="center", va="center", fontsize=7.5
+            1.36 * x, 1.27 * y, f"{ids[source][:14]}\n{mean:.3f}", ha="center", va="center", fontsize=7.5
         )
-    _scatter_by_class(star, graph, np.append(others, centre), np.vstack([points, [0, 0]]), size=150)
+    _scatter_by_class(star, graph, np.append(others, centre), np.vstack([points, [0, 0]]), 150, _BELOW)
     star.set(
-        title=f"Node {ids[centre]}: first-layer attention, mean of the heads",
-        xlim=(-1.5, 1.5),
+        title=f"Node {ids[centre][:14]} in layer 1, mean of the heads",
+        xlim=(-1.7, 1.7),
         ylim=(-1.45, 1.45),
         aspect=1,
     )
@@ -112,16 +114,17 @@ def tsne(graph: Graph, nodes: np.ndarray, features: np.ndarray, attention: Atten
             zorder=1,
         )
     )
-    _scatter_by_class(
-        axes, graph, nodes[chosen], position[nodes[chosen]], size=7 if len(chosen) > 300 else 40
-    )
+    size = 7 if len(chosen) > 300 else 40
+    _scatter_by_class(axes, graph, nodes[chosen], position[nodes[chosen]], size, _BESIDE)
     sample = f", {len(chosen):,} of {len(nodes):,} nodes" if len(chosen) < len(nodes) else ""
     axes.set_title(f"t-SNE of the first layer's output on {graph.name}{sample}")
     axes.axis("off")
     save(figure, stem, ("png",))
 
 
-def _scatter_by_class(axes: Any, graph: Graph, nodes: np.ndarray, points: np.ndarray, size: float) -> None:
+def _scatter_by_class(
+    axes: Any, graph: Graph, nodes: np.ndarray, points: np.ndarray, size: float, legend_at: dict[str, Any]
+) -> None:
     by_class = not graph.multilabel and 0 < len(graph.class_names) <= COLOURS
     labels = graph.labels[nodes] if by_class else np.full(len(nodes), -1)
     handles, names = [], []
@@ -134,11 +137,5 @@ def _scatter_by_class(axes: Any, graph: Graph, nodes: np.ndarray, points: np.nda
         names.append(graph.class_names[label] if label >= 0 else "unlabelled")
     if by_class:
         axes.legend(
-            handles,
-            names,
-            title="true class",
-            frameon=False,
-            markerscale=(40 / size) ** 0.5,
-            loc="center left",
-            bbox_to_anchor=(1, 0.5),
+            handles, names, title="true class", frameon=False, markerscale=(40 / size) ** 0.5, **legend_at
         )
