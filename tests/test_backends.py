@@ -42,7 +42,7 @@ def test_cutting_the_graph_changes_nothing(real):
     cora, run = real("cora"), training(real("cora"))
     cut, whole = run.batches.for_nodes(cora.nodes_in(TRAIN)), run.batches.for_nodes(np.arange(cora.num_nodes))
     assert cut.blocks[0].num_sources < whole.blocks[0].num_sources
-    logits = [run.network(batch.blocks, batch.features, 3)[:140] for batch in (cut, whole)]
+    logits = [run.objective.logits(batch, 3)[:140] for batch in (cut, whole)]
     torch.testing.assert_close(*logits)
 
 
@@ -76,7 +76,7 @@ def test_const_gat_is_gat_with_equal_scores():
         if ".a_" in name:
             weight.zero_()
     batch = gat.batches.validation
-    torch.testing.assert_close(*(run.network(batch.blocks, batch.features, 1) for run in (constant, gat)))
+    torch.testing.assert_close(*(run.objective.logits(batch, 1) for run in (constant, gat)))
 
 
 @pytest.mark.parametrize("backend", ["numba", "torch"])

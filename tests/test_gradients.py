@@ -77,13 +77,13 @@ def test_loss_and_gradients(backend, shape, seed, nodes, degree, sparse, self_lo
     for weight in run.weights.values():  # biases start at zero, where a missing one would not show
         weight += 0.1 * torch.randn(weight.shape, generator=generator)
 
-    loss, _ = run.measure(next(run.batches.training(seed, EPOCH)), EPOCH)
-    gradients = torch.autograd.grad(loss.sum(), list(run.network.parameters()))
+    measures, gradients = run.objective.differentiate(next(run.batches.training(seed, EPOCH)), EPOCH)
     exact = {name: weight.double().requires_grad_() for name, weight in run.weights.items()}
     exact_loss = dense_loss(graph, run.network.settings, exact, seed)
 
-    assert loss.item() == pytest.approx(exact_loss.item(), rel=1e-5, abs=1e-6)
+    assert measures[0, 0].item() == pytest.approx(exact_loss.item(), rel=1e-5, abs=1e-6)
     wanted = torch.autograd.grad(exact_loss, list(exact.values()))
     scale = max(gradient.abs().max() for gradient in wanted)
     for name, ours, theirs in zip(exact, gradients, wanted, strict=True):
+        ours = torch.as_tensor(ours).view_as(theirs)
         torch.testing.assert_close(ours.double(), theirs, rtol=1e-4, atol=1e-5 * scale + 1e-7, msg=name)

@@ -44,12 +44,11 @@ def test_the_kept_weights_are_the_ones_tested():
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_skip_passes_the_input_on(backend):
-    graph = random_graph(features=8)
-    run = training(graph, backend, skip=[1])
+    graph = random_graph(features=8, classes=8)
+    run = training(graph, backend, hidden=[], heads=[2], skip=[1], output_activation="elu")
     run.weights["layers.0.W"].zero_()
     batch = run.batches.for_nodes(np.arange(graph.num_nodes))
-    out = run.network.layers[0](batch.blocks[0], batch.features, None)
-    torch.testing.assert_close(out, torch.nn.functional.elu(batch.features).repeat(1, 1, 8))
+    torch.testing.assert_close(run.objective.logits(batch), torch.nn.functional.elu(batch.features))
 
 
 def test_cora_has_the_planetoid_split(real):
@@ -78,12 +77,10 @@ def test_softmax_is_stable_in_each_component(backend, scores):
     run.weights["layers.0.a_src"][0, 0] = torch.tensor([1, 0, 0])
     run.weights["layers.0.a_dst"].zero_()
     batch = run.batches.for_nodes(np.arange(4))
-    out = run.network(batch.blocks, batch.features)[:, 0]
+    out = run.objective.logits(batch)[:, 0]
     assert out[:, 1].tolist() == pytest.approx([0.731] * 4, abs=5e-4)
     assert out[:, 2].tolist() == pytest.approx([1] * 4)
-    assert all(
-        each.isfinite().all() for each in torch.autograd.grad(out.sum(), list(run.network.parameters()))
-    )
+    assert all(np.isfinite(np.asarray(each)).all() for each in run.objective.differentiate(batch, 1)[1])
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -96,9 +93,9 @@ def test_a_node_without_edges_outputs_its_bias(backend):
         np.array([graph.num_nodes - 1]),
     ):  # the second has no edge at all
         batch = run.batches.for_nodes(nodes)
-        out = run.network(batch.blocks, batch.features, 1)
-        assert out[-1, 0].tolist() == [1, 2, 3]
-        assert torch.autograd.grad(out[-1].sum(), run.network.layers[1].c)[0].tolist() == [[[1, 1, 1]]]
+        assert run.objective.logits(batch, 1)[-1, 0].tolist() == [1, 2, 3]
+    d_c = torch.as_tensor(run.objective.differentiate(batch, 1)[1][-1]).flatten()
+    torch.testing.assert_close(d_c, torch.tensor([1.0, 2, 3]).softmax(0) - batch.targets[0, 0])
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -130,7 +127,9 @@ def test_a_node_has_one_self_loop(real):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_evaluation_has_no_dropout(backend):
     run, without = training(random_graph(), backend), training(random_graph(), backend, dropout=0.0)
-    first, second, plain = (each.measure(each.batches.validation)[0] for each in (run, run, without))
+    first, second, plain = (
+        each.objective.evaluate(each.batches.validation).tolist() for each in (run, run, without)
+    )
     assert first == second == plain
 
 

@@ -20,9 +20,11 @@ def check_authors_weights(cora, backend, device="cpu"):
         (VAL, 0.818, 1.122340),
         (TEST, 0.844, 1.096165),
     ]:
-        losses, tallies = run.measure(run.batches.for_nodes(cora.nodes_in(split)))
-        assert losses.item() == pytest.approx(loss, abs=2e-5)
-        assert (tallies[0, 0] / tallies[0, 1]).item() == pytest.approx(accuracy)
+        ((found, right, nodes),) = run.objective.evaluate(
+            run.batches.for_nodes(cora.nodes_in(split))
+        ).tolist()
+        assert found == pytest.approx(loss, abs=2e-5)
+        assert right / nodes == pytest.approx(accuracy)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -16,13 +16,12 @@ from gat.randomness import DECISION_BITS, MULTIPLIERS, SPREAD
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 
-Update = Callable[[Sequence[Tensor], int], None]  # takes the gradients, and the step counted from 1
+Gradient = Tensor | np.ndarray  # an array comes only from a backend that fuses
+Update = Callable[[Sequence[Gradient], int], None]  # takes the gradients, and the step counted from 1
 
 
 class Backend:
-    # `Layer.forward` and `metrics.measure` as one operation each, where a backend has that.
-    fused_layer: Callable[..., Tensor] | None = None
-    fused_measure: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
+    fuses_gat = False  # whether GAT trains through `FusedObjective`, with hand-written gradients
 
     def check_device(self, device: torch.device) -> None:
         """Raise an InputError if this backend cannot run there."""
@@ -72,11 +71,11 @@ class Backend:
         """A function that updates `parameters` in place. Each of `moments` is (2, *parameter.shape)."""
         means, squares = ([moment[k] for moment in moments] for k in (0, 1))
 
-        def update(gradients: Sequence[Tensor], step: int) -> None:
+        def update(gradients: Sequence[Gradient], step: int) -> None:
             steps_before = torch.full((len(parameters),), step - 1.0, device=parameters[0].device)
             adam(
                 list(parameters),
-                [gradient.contiguous() for gradient in gradients],
+                [torch.as_tensor(gradient).contiguous() for gradient in gradients],
                 means,
                 squares,
                 [],

@@ -54,14 +54,6 @@ class Layer(nn.Module):
     def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
         """From the block's sources to (targets, S, outputs). `epoch` picks the dropout masks, if any."""
         backend, dropouts = self.backend, self.dropouts(epoch)
-        skip = None
-        if self.shape.number in self.settings.skip:
-            skip = _targets(block, backend.project(features, self.R, dropouts.input, block)) + self.r
-        if self.model == "gat" and backend.fused_layer:  # the rest of this method, in fewer passes
-            options = (dropouts, self.settings.negative_slope, self.shape.activation, self.shape.is_output)
-            weights = (self.W, self.a_dst, self.b_dst, self.a_src, self.b_src, self.c)
-            return backend.fused_layer(block, options, features, skip, *weights)
-
         out = z = backend.project(features, self.W, dropouts.input, block)  # steps 1 and 2
         if self.model != "mlp":
             alpha = self.edge_weights(block, features, z, dropouts)  # steps 3 and 4
@@ -69,8 +61,8 @@ class Layer(nn.Module):
             z = backend.drop(z, dropouts.value, block, "source_ids")  # step 6
             out = backend.aggregate(block, alpha, z)  # step 7
         out = out + self.c
-        if skip is not None:  # step 8
-            out = out + skip
+        if self.shape.number in self.settings.skip:  # step 8
+            out = out + (_targets(block, backend.project(features, self.R, dropouts.input, block)) + self.r)
         return merge_heads(out, self.shape)  # step 9
 
     def edge_weights(self, block: Block, features: Tensor | Block, z: Tensor, dropouts: Dropouts) -> Tensor:

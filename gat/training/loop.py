@@ -12,7 +12,8 @@ from gat.backends.block import to_device
 from gat.backends.plain import Backend
 from gat.models.network import Network
 from gat.training import metrics
-from gat.training.batches import Batch, Batches
+from gat.training.batches import Batches
+from gat.training.objective import make_objective
 from gat.training.optimiser import Adam
 from gat.training.result import Epoch, SeedResult
 from gat.training.stopping import Stopping
@@ -45,9 +46,10 @@ class Training:
         if len(seeds) > 1 and graph.graph_ids is not None:
             raise ValueError("Each seed shuffles the graphs in its own way, so they train one at a time.")
         started = time.perf_counter()
-        self.batches, self.seeds, self.multilabel = batches, list(seeds), graph.multilabel
+        self.batches, self.seeds = batches, list(seeds)
         self.network = Network(experiment, graph.features.shape[1], len(graph.class_names), seeds, backend)
         self.network.to(batches.device)
+        self.objective = make_objective(self.network, experiment.model, graph.multilabel)
         self.optimiser = Adam(self.network)
         self.weights: dict[str, Tensor] = dict(self.network.state_dict())
         self.kept = {name: weight.clone() for name, weight in self.weights.items()}
@@ -79,23 +81,12 @@ class Training:
 
     def update_and_validate(self) -> Tensor:
         """One epoch's work. Returns each seed's measures of each training batch, then of validation."""
-        measures: list[Tensor] = []
+        measures = []
         for batch in self.batches.training(self.seeds[0], self.epoch):
-            losses, tallies = self.measure(batch, self.epoch)
-            self.optimiser.step(losses)
-            losses, tallies = losses.detach(), tallies.detach()  # frees the batch's activations
-            measures += [losses, tallies]
-        with torch.no_grad():
-            measures += self.measure(self.batches.validation)
-            return torch.column_stack(measures).view(len(self.seeds), -1, 3)
-
-    def measure(self, batch: Batch, epoch: int | None = None) -> tuple[Tensor, Tensor]:
-        logits = self.network(batch.blocks, batch.features, epoch)
-        if logits.shape[0] > batch.targets.shape[0]:
-            logits = logits[: len(batch.targets)]
-        if self.network.backend.fused_measure and not self.multilabel:
-            return self.network.backend.fused_measure(logits, batch.targets)
-        return metrics.measure(logits, batch.targets, self.multilabel)
+            measured, gradients = self.objective.differentiate(batch, self.epoch)
+            self.optimiser.step(gradients)
+            measures.append(measured)
+        return torch.stack([*measures, self.objective.evaluate(self.batches.validation)], dim=1)
 
     def keep_weights(self, keep: list[bool]) -> None:
         if all(keep):
@@ -109,9 +100,7 @@ class Training:
         """Test the kept weights, once."""
         started = time.perf_counter()
         _copy(self.kept, self.weights)
-        with torch.no_grad():
-            _, tallies = self.measure(self.batches.test)
-        scores = [metrics.score(*tally) for tally in tallies.tolist()]
+        scores = [metrics.score(*tally) for _, *tally in self.objective.evaluate(self.batches.test).tolist()]
         self.seconds += time.perf_counter() - started
         return list(map(self._result, self.seeds, self.progress, scores))
 

@@ -1,8 +1,8 @@
 """Adam with L2. The backend supplies the arithmetic; the state lives here, where a checkpoint finds it."""
 
-import torch
-from torch import Tensor
+from collections.abc import Sequence
 
+from gat.backends.plain import Gradient
 from gat.errors import InputError
 from gat.models.network import Network
 
@@ -25,11 +25,7 @@ class Adam:
             if values[part]
         ]
 
-    def step(self, losses: Tensor) -> None:
-        """Descend the sum of the seeds' losses. Seeds share no weight, so each gets its own gradient."""
-        gradients = torch.autograd.grad(
-            losses, self.parameters, torch.ones_like(losses), materialize_grads=True
-        )
+    def step(self, gradients: Sequence[Gradient]) -> None:
         self.steps += 1
         for part, update in self.updates:
             update(gradients[part], self.steps)

@@ -1,0 +1,75 @@
+"""A network's loss, score and gradients on one batch.
+
+Measures are (seeds, 3): the mean loss without the L2 term, and the score's numerator and denominator.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gat.backends.plain import Gradient
+from gat.models.network import Network
+from gat.training import metrics
+from gat.training.batches import Batch
+
+
+class Objective:
+    def __init__(self, network: Network, multilabel: bool) -> None:
+        self.network, self.multilabel = network, multilabel
+        self.parameters = {name: value for name, value in network.named_parameters() if value.requires_grad}
+
+    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+        """(nodes, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""
+        return self.network(batch.blocks, batch.features, epoch)[: len(batch.targets)]
+
+    def evaluate(self, batch: Batch) -> Tensor:
+        with torch.no_grad():
+            return torch.column_stack(metrics.measure(self.logits(batch), batch.targets, self.multilabel))
+
+    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+        """The measures with dropout on, and a gradient for each of `parameters`."""
+        return self._backward(self.logits(batch, epoch), batch, list(self.parameters.values()))
+
+    def _backward(
+        self, logits: Tensor, batch: Batch, inputs: list[Tensor]
+    ) -> tuple[Tensor, Sequence[Tensor]]:
+        losses, tallies = metrics.measure(logits, batch.targets, self.multilabel)
+        # Seeds share no weight, so the gradient of their sum gives each its own.
+        gradients = torch.autograd.grad(losses, inputs, torch.ones_like(losses), materialize_grads=True)
+        return torch.column_stack([losses.detach(), tallies]), gradients
+
+
+class FusedObjective(Objective):
+    """The same for GAT on the numba backend. On a citation graph, autograd would take a third of the time."""
+
+    def __init__(self, network: Network, multilabel: bool) -> None:
+        from gat.backends.fused.network import FusedGat
+
+        super().__init__(network, multilabel)
+        self.fused = FusedGat(network.layers)
+
+    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+        return torch.from_numpy(self.fused.forward(batch.blocks, batch.features, epoch))[:, None]
+
+    def evaluate(self, batch: Batch) -> Tensor:
+        if self.multilabel:
+            return super().evaluate(batch)
+        return self.fused.cross_entropy(self.fused.forward(batch.blocks, batch.features), batch.targets)[0]
+
+    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+        logits, backward = self.fused.forward_and_backward(batch.blocks, batch.features, epoch)
+        if self.multilabel:
+            leaf = torch.from_numpy(logits)[:, None].requires_grad_()
+            measures, (gradient,) = self._backward(leaf, batch, [leaf])
+            d_logits = np.ascontiguousarray(gradient[:, 0].numpy())
+        else:
+            measures, d_logits = self.fused.cross_entropy(logits, batch.targets)
+        gradients = backward(d_logits)
+        return measures, [gradients[name] for name in self.parameters]
+
+
+def make_objective(network: Network, model: str, multilabel: bool) -> Objective:
+    fused = model == "gat" and network.backend.fuses_gat
+    return (FusedObjective if fused else Objective)(network, multilabel)
