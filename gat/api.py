@@ -10,7 +10,7 @@ from gat.data.graph import Graph
 from gat.data.load import load_graph
 from gat.errors import InputError
 from gat.report.series import Series
-from gat.runs.job import make_job
+from gat.runs.job import Job, make_job
 from gat.runs.rows import as_dict
 from gat.runs.runner import export_models, require_gpu, run_jobs
 from gat.runs.task import Event, Finished, Task
@@ -52,15 +52,7 @@ def run(
     import pandas as pd
 
     execution = Execution.from_environment(device=device, workers=workers)
-    job = make_job(
-        Params(),
-        load(dataset),
-        _name(model),
-        settings,
-        seed_range(first_seed, seeds),
-        execution,
-        backend=backend,
-    )
+    job = _job(dataset, model, settings, seed_range(first_seed, seeds), execution, backend)
     (outcome,) = run_jobs(
         [job], execution, "fresh" if fresh else "resume", verbose=verbose, save_models=bool(save)
     )
@@ -89,15 +81,7 @@ def train(
     from gat.runs.worker import Worker
 
     execution = Execution.from_environment(device=device, launcher="local")
-    job = make_job(
-        Params(),
-        load(dataset),
-        _name(model),
-        settings,
-        seed_range(first_seed, seeds),
-        execution,
-        backend=backend,
-    )
+    job = _job(dataset, model, settings, seed_range(first_seed, seeds), execution, backend)
     require_gpu([job.identity])
     tasks = [
         Task(job.identity, stack, None, "", torch.get_num_threads(), 0)
@@ -136,6 +120,17 @@ def explain(
     return module.explain(
         SavedModel.open(Path(model_file)), graph, Path(out), None if node is None else str(node)
     ).files
+
+
+def _job(
+    dataset: Dataset,
+    model: str | type,
+    settings: dict[str, Any],
+    seeds: range,
+    execution: Execution,
+    backend: str,
+) -> Job:
+    return make_job(Params(), load(dataset), _name(model), settings, seeds, execution, backend=backend)
 
 
 def _load(dataset: Dataset, for_training: bool) -> Graph:

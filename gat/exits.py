@@ -1,5 +1,6 @@
 """How a command or a stage ends: with a message and an exit code, not a traceback."""
 
+import io
 import logging
 import signal
 import sys
@@ -15,6 +16,8 @@ def plain_exits() -> Iterator[None]:
     logger = logging.getLogger("gat")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every encoding has ± and −
+        sys.stdout.reconfigure(errors="backslashreplace")
     stopped_by = signal.SIGINT
 
     def terminate(*_: object) -> None:

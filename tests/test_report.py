@@ -136,6 +136,14 @@ def test_rows_come_back_as_they_were_written(tmp_path_factory, variant, score):
     assert read_rows(path) == rows
 
 
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_rows_saved_with_another_delimiter(delimiter):
+    publish("x", [record()])
+    header, row = (REPORTS / "seeds" / "x.csv").read_text().replace(",", delimiter).splitlines()
+    Path("x.csv").write_text(f"{header.upper()}\r\n  \r\n{row}\r\n", "utf-8-sig")
+    assert read_rows(Path("x.csv")) == [Row(record())]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
@@ -164,3 +172,4 @@ def test_report_takes_what_has_finished_and_keeps_what_was_published():
     assert "2 of 5 seeds" in shown
     assert "0.9750 ± 0.0071  2 of 10 seeds" in shown
     assert (REPORTS / "seeds" / "ppi-gat.csv").read_bytes() == before
+    assert r"[\u2212" in gat_bench("report", env={"PYTHONIOENCODING": "iso-8859-5"}).stdout

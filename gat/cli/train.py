@@ -102,7 +102,8 @@ def _train(
     identity = jobs[0].identity
     if identity.layer_source:  # a user's layer is compared with GAT, which may take the fast backend
         jobs.append(make_job(params, graph, "gat", changes, chosen, execution, strict=False))
-    log.info("%s: %d seeds, %s backend, %s.", identity.label, len(chosen), identity.backend, identity.device)
+    count = f"{len(chosen)} seed{'s' * (len(chosen) > 1)}"
+    log.info("%s: %s, %s backend, %s.", identity.label, count, identity.backend, identity.device)
 
     outcomes = run_jobs(
         jobs, execution, "fresh" if fresh else "resume", verbose=verbose, save_models=bool(save)

@@ -36,7 +36,7 @@ class Report:
         name, (table, chosen) = f"table{number}", self._paper_table(number)
         figures.seed_distributions(chosen, self.folder / "figures" / f"{name}-seeds")
         figures.learning_curves(chosen, self.folder, self.folder / "figures" / f"{name}-curves")
-        table.write(self.folder / name, f"{_pictures(name)}\n\n{tables.quoted_rows(number).markdown(2)}")
+        table.write(self.folder / name, _pictures(name, chosen) + tables.quoted_rows(number).markdown(2))
         metrics = {
             row["experiment"]: {
                 key: round(row[key], 6) for key in ("mean", "std", "n") if row[key] is not None
@@ -69,10 +69,10 @@ class Report:
             escape_markdown(headline(self.series)),
         ]
         for number in (2, 3):
-            name = f"table{number}"
+            name, (table, chosen) = f"table{number}", self._paper_table(number)
             parts += [
-                self._paper_table(number)[0].markdown(2),
-                self._if_written(f"{name}.md", f"{_pictures(name)}\n\n{_formats(name)}"),
+                table.markdown(2),
+                self._if_written(f"{name}.md", _pictures(name, chosen) + _formats(name)),
             ]
         if (own := tables.own_experiments(self.series)).rows:
             parts.append(own.markdown(2))
@@ -138,10 +138,12 @@ def attention_page(record: Record, evenness: Sequence[float]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _pictures(name: str) -> str:
+def _pictures(name: str, chosen: Sequence[Series]) -> str:
+    if not any(series.scores for series in chosen):
+        return ""
     return (
         f"![Each seed against the paper](figures/{name}-seeds.png)\n\n"
-        f"![Learning curves](figures/{name}-curves.png)"
+        f"![Learning curves](figures/{name}-curves.png)\n\n"
     )
 
 

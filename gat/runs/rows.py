@@ -63,10 +63,13 @@ def read_rows(path: Path) -> list[Row]:
     line = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            reader, rows = csv.DictReader(file), []
+            header = file.readline().lower()  # a spreadsheet may have saved it with another delimiter
+            delimiter = max(",;\t", key=header.count)
+            names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
+            reader, rows = csv.DictReader(file, names, delimiter=delimiter), []
             for cells in reader:
-                line = reader.line_num
-                if any(cells.values()):
+                line = reader.line_num + 1
+                if any(str(cell or "").strip() for cell in cells.values()):
                     rows.append(_parse(cells))
             return rows
     except (OSError, csv.Error, KeyError, ValueError, TypeError, AttributeError) as error:
