@@ -1,21 +1,17 @@
 """Whole commands, as a user waits for them."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 
 from benchmarks.epochs import Row
 from gat.home import mirror
 
-ROUNDS = 2
 
-
-def whole_commands(seeds: int = 40) -> Iterator[Row]:
+def whole_commands(seeds: int = 100) -> Iterator[Row]:
     train = f"--dataset cora --device cpu --seeds {seeds}"
     cases = [
         ("One worker", f"{train} --workers 1 --fresh", "on"),
@@ -24,7 +20,6 @@ def whole_commands(seeds: int = 40) -> Iterator[Row]:
         ("All seeds stored", train, "on"),
         ("Help", "--help", "on"),
     ]
-    seconds = defaultdict(list)
     with tempfile.TemporaryDirectory() as home:
 
         def run(arguments: str, tracking: str, database: str) -> float:
@@ -40,13 +35,7 @@ def whole_commands(seeds: int = 40) -> Iterator[Row]:
             return time.perf_counter() - started
 
         run("--dataset cora --device cpu --seeds 1", "off", "")  # prepares the data and compiles the kernels
-        for turn in range(ROUNDS):
-            for name, arguments, tracking in cases:
-                # A new database each time, or MLflow would find these seeds logged already.
-                seconds[name].append(run(arguments, tracking, f"{turn}-{'--workers 1' in arguments}"))
-    for name, arguments, _ in cases:
-        yield {
-            "Case": name,
-            "gat-bench …": f"`{arguments}`",
-            "Seconds": f"{statistics.fmean(seconds[name]):.1f}",
-        }
+        for name, arguments, tracking in cases:
+            # One worker has its own database, or MLflow would find the seeds of two logged already.
+            seconds = run(arguments, tracking, "one" if "--workers 1" in arguments else "two")
+            yield {"Case": name, "gat-bench …": f"`{arguments}`", "Seconds": f"{seconds:.1f}"}

@@ -7,6 +7,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -43,6 +44,13 @@ def dense_products(graph: Graph, experiment: Experiment) -> Callable[[], None]:
     return run_epoch
 
 
+def peak_resident_bytes() -> int:
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # On Linux, ru_maxrss starts from the parent's peak.
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+
+
 def main(name: str, path: str, device_name: str) -> None:
     graph, device = Graph.open(path), torch.device(device_name)
     experiment = paper_experiment(graph.name, "gat", inductive=graph.graph_ids is not None)
@@ -61,10 +69,7 @@ def main(name: str, path: str, device_name: str) -> None:
         while (elapsed := time.perf_counter() - started) < SLICE_SECONDS:
             run_epoch()  # each ends by reading its validation loss, which waits for a GPU
             epochs += 1
-        resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-            1 if sys.platform == "darwin" else 1024
-        )
-        peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else resident
+        peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak_resident_bytes()
         print(elapsed / epochs / len(seeds), peak, flush=True)
 
 
