@@ -114,6 +114,7 @@ def forest(study: Study, effects: Sequence[Effect], stem: Path) -> None:
             xlabel=f"{_score_name(dataset, 'test')}, minus the base's",
             ylim=(len(variants) - 0.5, -0.5),
         )
+        axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="y", alpha=0.25)
     hollow = " Hollow: the base itself." if any(effect.same_as_base for effect in effects) else ""
     figure.supxlabel(
