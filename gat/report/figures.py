@@ -83,7 +83,7 @@ def learning_curves(everything: Sequence[Series], reports: Path, stem: Path) -> 
             losses.plot(curves["epoch"], curves[f"{part}_loss"], color=colour, label=label)
             scores.plot(curves["epoch"], curves[f"{part}_score"] * scale, color=colour)
         name = f"{title_of(series.model)} on {title_of(series.dataset)}"
-        losses.set(title=f"{name}, mean of {len(series.scores)} seeds", ylabel="loss")
+        losses.set(title=f"{name}, mean of n = {len(series.scores)}", ylabel="loss")
         scores.set(xlabel="epoch", ylabel=_score_name(series.dataset))
     _one_legend(figure, top[0])
     save(figure, stem)
@@ -131,4 +131,5 @@ def _score_name(dataset: str, part: str = "") -> str:
 def _one_legend(figure: Any, axes: Any) -> None:
     handles, labels = axes.get_legend_handles_labels()
     if unique := dict(zip(labels, handles, strict=True)):
+        figure.set_figwidth(max(figure.get_figwidth(), 6.6))  # one panel is narrower than the legend
         figure.legend(unique.values(), unique, loc="outside lower center", ncols=len(unique), frameon=False)
