@@ -136,11 +136,12 @@ def test_rows_come_back_as_they_were_written(tmp_path_factory, variant, score):
     assert read_rows(path) == rows
 
 
-@pytest.mark.parametrize("delimiter", ";\t")
-def test_rows_saved_with_another_delimiter(delimiter):
+@pytest.mark.parametrize(("delimiter", "empty_columns"), [(";", 0), ("\t", 0), (",", 2)])
+def test_rows_saved_by_a_spreadsheet(delimiter, empty_columns):
     publish("x", [record()])
     header, row = (REPORTS / "seeds" / "x.csv").read_text().replace(",", delimiter).splitlines()
-    Path("x.csv").write_text(f"{header.upper()}\r\n  \r\n{row}\r\n", "utf-8-sig")
+    end = delimiter * empty_columns + "\r\n"
+    Path("x.csv").write_text(f"{header.upper()}{end}  {end}{row}{end}", "utf-8-sig")
     assert read_rows(Path("x.csv")) == [Row(record())]
 
 

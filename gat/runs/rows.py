@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gat.data.delimited import DELIMITERS, column_names
 from gat.errors import InputError
 from gat.files import unguard_formula, write_csv
 from gat.runs.record import Identity, Provenance, Record
@@ -63,10 +64,9 @@ def read_rows(path: Path) -> list[Row]:
     line = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            header = file.readline().lower()  # a spreadsheet may have saved it with another delimiter
-            delimiter = max(",;\t", key=header.count)
-            names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
-            reader, rows = csv.DictReader(file, names, delimiter=delimiter), []
+            header = file.readline()  # a spreadsheet may have saved it with another delimiter
+            delimiter = max(DELIMITERS, key=header.count)
+            reader, rows = csv.DictReader(file, column_names(header, delimiter), delimiter=delimiter), []
             for cells in reader:
                 line = reader.line_num + 1
                 if any(str(cell or "").strip() for cell in cells.values()):
@@ -79,11 +79,12 @@ def read_rows(path: Path) -> list[Row]:
         ) from error
 
 
-def _parse(cells: dict[str, str]) -> Row:
+def _parse(cells: dict[Any, Any]) -> Row:
     def values(names: Iterable[str]) -> dict[str, Any]:
         return {name: _TYPES.get(name, unguard_formula)(cells[name]) for name in names}
 
-    if None in cells or None in cells.values():
+    beyond_the_header = cells.pop(None, [])
+    if any(map(str.strip, beyond_the_header)) or None in cells.values():
         raise ValueError("it has too many or too few cells")
     identity, result = Identity(**values(_IDENTITY)), SeedResult(**values(_RESULT))
     if identity.key != cells["key"]:

@@ -3,14 +3,13 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from gat.data.delimited import DELIMITERS, column_names, split_cells
 from gat.data.own.text import TextFile, line_error, quote
 from gat.errors import InputError
 
-DELIMITERS = "\t;,"
 TABLE_STARTS_WITHIN = 30  # lines that are not blank
 
 
@@ -50,7 +49,7 @@ class Table:
 def open_with_header(file: TextFile, required: list[str], notes: list[str]) -> Table:
     """The header is the first line that names the `required` columns, whatever the delimiter."""
     start = _first_lines(file)
-    readings = ((line, each, _column_names(start[line], each)) for line in start for each in DELIMITERS)
+    readings = ((line, each, column_names(start[line], each)) for line in start for each in DELIMITERS)
     line, delimiter, columns = max(readings, key=lambda reading: len(set(required) & set(reading[2])))
     if missing := [name for name in required if name not in columns]:
         found = quote(start[line].strip())
@@ -69,7 +68,7 @@ def open_without_header(file: TextFile, notes: list[str]) -> tuple[Table, list[s
     shared = (each for each in DELIMITERS if 2 * sum(each in text for text in rows.values()) >= len(rows))
     delimiter = next(shared, " ")
     for line, text in rows.items():
-        cells = _cells(text, delimiter)
+        cells = split_cells(text, delimiter)
         if any(cells[1:]):
             _note_titles(file, start, line, notes)
             return Table(file, delimiter, [""] * len(cells), line, has_header=False), cells
@@ -86,17 +85,3 @@ def _first_lines(file: TextFile) -> dict[int, str]:
 def _note_titles(file: TextFile, start: dict[int, str], first_line: int, notes: list[str]) -> None:
     if titles := [text.strip() for line, text in start.items() if line < first_line]:
         notes.append(f"Skipped {len(titles)} title line(s) in {file.short_name}, from {quote(titles[0])} on.")
-
-
-def _cells(text: str, delimiter: str) -> list[str]:
-    with suppress(csv.Error):  # a title need not be valid CSV
-        return [cell.strip() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))]
-    return [text]
-
-
-def _column_names(text: str, delimiter: str) -> list[str]:
-    # numpy.savetxt puts "# " before the header.
-    names = [" ".join(cell.lower().split()) for cell in _cells(text.removeprefix("# "), delimiter)]
-    while names and not names[-1]:
-        names.pop()
-    return names
