@@ -25,6 +25,10 @@ class Network(nn.Module):
             make_layer(experiment, shape, np.array(seeds), backend) for shape in shapes
         )
 
+    def trainable(self) -> dict[str, nn.Parameter]:
+        """Layer by layer. Gradients and the optimiser's state follow this order."""
+        return {name: value for name, value in self.named_parameters() if value.requires_grad}
+
     def forward(self, blocks: Sequence[Block], features: Tensor | Block, epoch: int | None = None) -> Tensor:
         """Logits (targets, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""
         for layer, block in zip(self.layers, blocks, strict=True):

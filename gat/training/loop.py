@@ -118,7 +118,7 @@ class Training:
             epochs=epochs,
             best_epoch=progress.stopping.kept_epoch,
             seconds=seconds,
-            parameters=sum(value.numel() for value in self.optimiser.parameters) // len(self.seeds),
+            parameters=sum(value.numel() for value in self.network.trainable().values()) // len(self.seeds),
             curves=dict(zip(Epoch._fields, np.round(progress.history, 6).T.tolist(), strict=True)),
         )
 

@@ -18,7 +18,7 @@ from gat.training.batches import Batch
 class Objective:
     def __init__(self, network: Network, multilabel: bool) -> None:
         self.network, self.multilabel = network, multilabel
-        self.parameters = {name: value for name, value in network.named_parameters() if value.requires_grad}
+        self.parameters = network.trainable()
 
     def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
         """(nodes, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""

@@ -10,10 +10,9 @@ from gat.models.network import Network
 class Adam:
     def __init__(self, network: Network) -> None:
         settings = network.settings
-        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        if not self.parameters:
+        values = [parameter.detach() for parameter in network.trainable().values()]
+        if not values:
             raise InputError("The model has no parameters to train.")
-        values = [parameter.detach() for parameter in self.parameters]
         self.moments = [value.new_zeros(2, *value.shape) for value in values]
         self.steps = 0
 
