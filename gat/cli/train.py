@@ -85,6 +85,7 @@ def _train(
     as_json: bool,
     **options: Any,
 ) -> None:
+    from gat.report.wording import counted
     from gat.runs.job import make_job
     from gat.runs.plan import graph_loader
     from gat.runs.runner import export_models, run_jobs
@@ -102,7 +103,7 @@ def _train(
     identity = jobs[0].identity
     if identity.layer_source:  # a user's layer is compared with GAT, which may take the fast backend
         jobs.append(make_job(params, graph, "gat", changes, chosen, execution, strict=False))
-    count = f"{len(chosen)} seed{'s' * (len(chosen) > 1)}"
+    count = counted(len(chosen), "seed")
     log.info("%s: %s, %s backend, %s.", identity.label, count, identity.backend, identity.device)
 
     outcomes = run_jobs(

@@ -66,8 +66,12 @@ def ran_on(records: Iterable[Record]) -> list[str]:
     commits = sorted({record.provenance.commit for record in good})
     seconds = sum(record.result.seconds for record in good)
     time = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-    runs = f"{len(good):,} run{'s' * (len(good) > 1)}"
+    runs = counted(len(good), "run")
     return [f"Trained with {listed(places)}, at commit {listed(commits)}: {time}, summed over {runs}."]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(parts: Sequence[str]) -> str:
