@@ -13,12 +13,13 @@ from gat.home import mirror
 
 def whole_commands(seeds: int = 100) -> Iterator[Row]:
     train = f"--dataset cora --device cpu --seeds {seeds}"
+    # The last field is MLflow's database. One worker has its own, or two would find their seeds logged.
     cases = [
-        ("One worker", f"{train} --workers 1 --fresh", "on"),
-        ("Two workers, MLflow off", f"{train} --workers 2 --fresh", "off"),
-        ("Two workers", f"{train} --workers 2 --fresh", "on"),
-        ("All seeds stored", train, "on"),
-        ("Help", "--help", "on"),
+        ("One worker", f"{train} --workers 1 --fresh", "on", "one"),
+        ("Two workers, MLflow off", f"{train} --workers 2 --fresh", "off", "two"),
+        ("Two workers", f"{train} --workers 2 --fresh", "on", "two"),
+        ("All seeds stored", train, "on", "two"),
+        ("Help", "--help", "on", "two"),
     ]
     with tempfile.TemporaryDirectory() as home:
 
@@ -35,7 +36,6 @@ def whole_commands(seeds: int = 100) -> Iterator[Row]:
             return time.perf_counter() - started
 
         run("--dataset cora --device cpu --seeds 1", "off", "")  # prepares the data and compiles the kernels
-        for name, arguments, tracking in cases:
-            # One worker has its own database, or MLflow would find the seeds of two logged already.
-            seconds = run(arguments, tracking, "one" if "--workers 1" in arguments else "two")
+        for name, arguments, tracking, database in cases:
+            seconds = run(arguments, tracking, database)
             yield {"Case": name, "gat-bench …": f"`{arguments}`", "Seconds": f"{seconds:.1f}"}
