@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 
 from gat.config.params import Params, Request, make_study
 from gat.errors import InputError
+from gat.report import figures
 from gat.report.build import Report
 from gat.report.effects import effects_of, study_table
 from gat.report.table import Table
-from gat.runs.rows import Row, read_rows, write_rows
+from gat.runs.rows import Row, read_rows, write_curves, write_rows
+from gat.training.result import Epoch
 from tests.helpers import ROOT, gat_bench, record
 
 REPORTS = Path("reports")
@@ -125,6 +127,19 @@ def test_the_latex_compiles():
     )
     done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(("with_curves", "title"), [(2, "GAT on PPI, mean of n = 2"), (0, "")])
+def test_curves_count_only_the_seeds_that_have_one(monkeypatch, with_curves, title):
+    curves = {name: [0.5, 0.6] for name in Epoch._fields}
+    trained = seeds([0.97] * with_curves, dataset="ppi", curves=curves)
+    imported = record(5, 0.97, dataset="ppi")
+    publish("ppi-gat", [*trained, imported])
+    write_curves(REPORTS / "curves" / "ppi-gat.csv", [*trained, imported])
+    drawn = {}
+    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.update({stem.name: figure}))
+    Report(Params(experiments={"ppi-gat": Request("ppi")}), REPORTS).write_paper_table(3)
+    assert drawn["table3-curves"].axes[0].get_title() == title
 
 
 @given(

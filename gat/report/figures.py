@@ -69,13 +69,14 @@ def seed_distributions(everything: Sequence[Series], stem: Path) -> None:
 def learning_curves(everything: Sequence[Series], reports: Path, stem: Path) -> None:
     import pandas as pd
 
-    paths = {series.name: curves_path(reports, series.name) for series in everything}
-    chosen = [
-        s for s in everything if s.scores and s.reported and s.model != "gcn64" and paths[s.name].exists()
-    ]
+    chosen = []
+    for series in (s for s in everything if s.scores and s.reported and s.model != "gcn64"):
+        path = curves_path(reports, series.name)
+        if path.exists() and not (curves := pd.read_csv(path)).empty:
+            chosen.append((series, curves))
     figure, (top, bottom) = panels(len(chosen), rows=2, height=4.6)
-    for losses, scores, series in zip(top, bottom, chosen, strict=False):
-        curves, scale = pd.read_csv(paths[series.name]), Unit.of(series.dataset).scale
+    for losses, scores, (series, curves) in zip(top, bottom, chosen, strict=False):
+        scale = Unit.of(series.dataset).scale
         for part, colour, label in (
             ("train", GREY, "training, as seen by the updates"),
             ("val", BLUE, "validation"),
@@ -83,7 +84,8 @@ def learning_curves(everything: Sequence[Series], reports: Path, stem: Path) -> 
             losses.plot(curves["epoch"], curves[f"{part}_loss"], color=colour, label=label)
             scores.plot(curves["epoch"], curves[f"{part}_score"] * scale, color=colour)
         name = f"{title_of(series.model)} on {title_of(series.dataset)}"
-        losses.set(title=f"{name}, mean of n = {len(series.scores)}", ylabel="loss")
+        # Imported seeds have a score but no curve, so this n can be less than the table's.
+        losses.set(title=f"{name}, mean of n = {curves['seeds'].max()}", ylabel="loss")
         scores.set(xlabel="epoch", ylabel=_score_name(series.dataset))
     _one_legend(figure, top[0])
     save(figure, stem)
