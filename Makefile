@@ -16,12 +16,12 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 test-slurm: $(READY)
-	scripts/with-slurm.sh $(BIN)/pytest -q tests/test_slurm.py
+	scripts/with-slurm.sh $(BIN)/pytest -q tests/launch/test_slurm.py
 
 # Without .venv this takes the python on the PATH, so it also works in a ready-made CUDA environment.
 gpu:
 	python -c 'import sys, torch; sys.exit(not torch.cuda.is_available() and "torch finds no GPU")'
-	python -m pytest -q tests/test_gpu.py
+	python -m pytest -q tests/backends/test_gpu.py
 	python -m benchmarks epochs --device cuda
 
 benchmark: $(READY)

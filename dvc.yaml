@@ -121,7 +121,7 @@ stages:
     foreach: [cora, citeseer, pubmed, ppi, karate]
     do:
       cmd: python -m stages.download ${item}
-      deps: [gat/data/sources.py]
+      deps: [gat/data/public]
       outs: ["data/raw/${item}"]
 
 plots:

@@ -5,7 +5,7 @@ import torch
 from tabulate import tabulate
 
 from benchmarks import commands, epochs
-from gat.runs.provenance import commit, hardware
+from gat.launch.provenance import commit, hardware
 
 PARTS = ("epochs", "scaling", "commands")
 DATASETS = ("cora", "citeseer", "pubmed", "ppi")

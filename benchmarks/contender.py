@@ -14,9 +14,10 @@ import torch
 
 from benchmarks.peers import stock_epoch
 from gat.backends import get_backend
-from gat.config.experiment import Experiment, paper_experiment
+from gat.config.params import paper_experiment
 from gat.data.graph import TRAIN, VAL, Graph
 from gat.models.shape import layer_shapes
+from gat.settings import Experiment
 from gat.training.batches import Batches
 from gat.training.loop import Training
 

@@ -16,7 +16,7 @@ from scipy import sparse
 from gat.backends.message_passing import has_cuda
 from gat.data.graph import Graph, make_graph
 from gat.data.load import load_graph
-from gat.runs.resources import worker_environment
+from gat.launch.resources import worker_environment
 
 Row = dict[str, str]
 

@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gat.backends.message_passing import import_dgl
-from gat.config.experiment import Experiment
 from gat.data.graph import TRAIN, VAL, Graph
 from gat.data.scaling import Scaler, dense
 from gat.models.shape import layer_shapes
+from gat.settings import Experiment
 
 
 class StockNetwork(nn.Module):

@@ -9,11 +9,11 @@ from gat.config.params import Params, seed_range
 from gat.data.graph import Graph
 from gat.data.load import load_graph
 from gat.errors import InputError
+from gat.launch.task import Event, Finished, Task
 from gat.report.series import Series
 from gat.runs.job import Job, make_job
-from gat.runs.rows import as_dict
 from gat.runs.runner import export_models, require_gpu, run_jobs
-from gat.runs.task import Event, Finished, Task
+from gat.store.rows import as_dict
 from gat.training.saved_model import SavedModel
 
 if TYPE_CHECKING:
@@ -77,8 +77,8 @@ def train(
     """
     import torch
 
+    from gat.launch.worker import Worker
     from gat.runs.runner import stacks
-    from gat.runs.worker import Worker
 
     execution = Execution.from_environment(device=device, launcher="local")
     job = _job(dataset, model, settings, seed_range(first_seed, seeds), execution, backend)

@@ -5,13 +5,14 @@ import json
 from pathlib import Path
 
 from gat.config.execution import Execution
+from gat.config.graphs import graph_loader
 from gat.config.params import Params, read_params
 from gat.data.graph import Graph
 from gat.errors import GatBenchError
 from gat.files import write_text
-from gat.runs.plan import Plan, graph_loader, rows_of
-from gat.runs.rows import Row, write_rows
+from gat.runs.plan import Plan, rows_of
 from gat.runs.runner import Mode, run_jobs
+from gat.store.rows import Row, write_rows
 
 REPORTS = Path("reports")
 

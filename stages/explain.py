@@ -7,7 +7,7 @@ from gat.insight.explain import explain
 from gat.report.build import Report, attention_page
 from gat.runs.job import make_job
 from gat.runs.runner import run_jobs
-from gat.runs.store import Store
+from gat.store.entries import Store
 from gat.training.saved_model import SavedModel
 from stages import REPORTS, params, prepared
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from gat.config.execution import Execution
 from gat.exits import plain_exits
 from gat.runs.plan import curves_path, experiment_rows_path, plan_experiment
-from gat.runs.rows import write_curves
+from gat.store.rows import write_curves
 from stages import REPORTS, params, prepared, train_and_publish
 
 with plain_exits():

@@ -14,7 +14,7 @@ from gat.backends import get_backend
 from gat.config.params import Params
 from gat.data.graph import make_graph
 from gat.home import mirror
-from gat.runs.record import Identity, Provenance, Record
+from gat.store.record import Identity, Provenance, Record
 from gat.training.batches import Batches
 from gat.training.loop import Training
 from gat.training.result import SeedResult
@@ -124,7 +124,7 @@ def record(seed=0, test=0.8, dataset="cora", model="gat", changes=None, backend=
 
 def mlflow_runs(uri):
     """A client, the parent runs, and the children in the order of their seeds."""
-    from gat.runs.mlflow_view import EXPERIMENT, MlflowClient
+    from gat.tracking.mlflow_view import EXPERIMENT, MlflowClient
 
     client = MlflowClient(uri)
     runs = client.search_runs([client.get_experiment_by_name(EXPERIMENT).experiment_id])

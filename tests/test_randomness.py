@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 from gat.backends.block import Block, Dropout
 from gat.backends.fused import steps
 from gat.backends.plain import Backend
-from gat.config.experiment import Experiment
-from gat.config.settings import Settings
 from gat.models.initial import initial_weights
 from gat.models.shape import LayerShape
 from gat.randomness import Purpose, key, permutation, scramble
+from gat.settings import Experiment, Settings
 
 COUNT = 200_000
 UINT32 = st.integers(0, 2**32 - 1)

@@ -1,10 +1,10 @@
 """The gat-bench command. Each subcommand imports what it needs when it runs, so --help answers at once."""
 
-from gat.cli import insight, reports, store
+from gat.cli import info, insight, reports, store
 from gat.cli.train import main
 
 for command in (
-    insight.info,
+    info.info,
     reports.report,
     reports.sweep,
     reports.verify,

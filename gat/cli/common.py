@@ -1,5 +1,6 @@
 """Options and helpers that several commands share."""
 
+import functools
 import json
 import logging
 from collections.abc import Callable
@@ -10,6 +11,7 @@ import click
 
 from gat.config.execution import BACKENDS, DEVICES, LAUNCHERS
 from gat.config.params import Params, paper_params, read_params
+from gat.data.reading import ROLES, Reading
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,35 @@ def execution_options(command: Callable[..., None]) -> Callable[..., None]:
     ):
         command = option(command)
     return command
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """--column, --ignore and --directed, which the command takes as one `reading`."""
+
+    @click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="ROLE=NAME",
+        help=f"The column of your files that has a role: {', '.join(ROLES)}. Repeatable.",
+    )
+    @click.option("--ignore", multiple=True, metavar="NAME", help="A column to leave out. Repeatable.")
+    @click.option("--directed", is_flag=True, help="Keep the direction of your graph's edges.")
+    @functools.wraps(command)
+    def with_reading(
+        *args: Any, columns: tuple[str, ...], ignore: tuple[str, ...], directed: bool, **options: Any
+    ) -> None:
+        named = {}
+        for text in columns:
+            role, _, name = (part.strip() for part in text.partition("="))
+            if role.lower() not in ROLES or not name:
+                raise click.UsageError(
+                    f"--column takes ROLE=NAME, where ROLE is one of {', '.join(ROLES)}, not {text!r}."
+                )
+            named[role.lower()] = name
+        command(*args, reading=Reading(named, ignore, directed), **options)
+
+    return with_reading
 
 
 def local_params() -> Params:

@@ -1,11 +1,12 @@
-"""gat-bench info, predict and explain."""
+"""gat-bench predict and explain."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from gat.cli.common import DATASET_HELP, json_option, local_params, print_json
+from gat.cli.common import local_params, reading_options
+from gat.data.reading import Reading
 from gat.exits import plain_exits
 
 if TYPE_CHECKING:
@@ -21,39 +22,19 @@ graph_option = click.option(
 
 
 @click.command()
-@click.option("--dataset", required=True, metavar="NAME|PATH", help=DATASET_HELP)
-@json_option
-@plain_exits()
-def info(dataset: str, as_json: bool) -> None:
-    """Count a data set's nodes, edges, features, classes and splits."""
-    from gat.runs.plan import graph_loader
-
-    graph = graph_loader(local_params())(dataset)
-    if as_json:
-        print_json({"dataset": graph.name, **graph.counts(), "fingerprint": graph.fingerprint})
-        return
-    remarks = {
-        "edges": "  (directed, with one loop for each node)",
-        "features": f"  (scaling: {graph.scaling})",
-    }
-    click.echo(f"{graph.name}, fingerprint {graph.fingerprint}")
-    for name, count in graph.counts().items():
-        click.echo(f"{name:<9}{count:>10,}{remarks.get(name, '')}")
-
-
-@click.command()
 @model_argument
 @graph_option
+@reading_options
 @click.option(
     "--out", default="predictions.csv", show_default=True, type=click.Path(dir_okay=False, path_type=Path)
 )
 @plain_exits()
-def predict(model_file: Path, dataset: str | None, out: Path) -> None:
+def predict(model_file: Path, dataset: str | None, reading: Reading, out: Path) -> None:
     """Write each node's class and probabilities, from a model saved with --save."""
     from gat.files import write_csv
     from gat.insight.inference import prediction_table
 
-    columns = prediction_table(*_open(model_file, dataset))
+    columns = prediction_table(*_open(model_file, dataset, reading))
     write_csv(out, list(columns), zip(*columns.values(), strict=True))
     click.echo(f"Wrote {len(columns['id']):,} predictions to {out}")
 
@@ -61,6 +42,7 @@ def predict(model_file: Path, dataset: str | None, out: Path) -> None:
 @click.command()
 @model_argument
 @graph_option
+@reading_options
 @click.option(
     "--node", help="The id of the node whose neighbourhood to draw. Default: one with about 12 neighbours."
 )
@@ -68,11 +50,11 @@ def predict(model_file: Path, dataset: str | None, out: Path) -> None:
     "--out", default="explanation", show_default=True, type=click.Path(file_okay=False, path_type=Path)
 )
 @plain_exits()
-def explain(model_file: Path, dataset: str | None, node: str | None, out: Path) -> None:
+def explain(model_file: Path, dataset: str | None, reading: Reading, node: str | None, out: Path) -> None:
     """Export and draw the attention of a model saved with --save."""
     from gat.insight import explain as module
 
-    explanation = module.explain(*_open(model_file, dataset), out, node)
+    explanation = module.explain(*_open(model_file, dataset, reading), out, node)
     for number, share in enumerate(explanation.evenness, start=1):
         click.echo(
             f"Layer {number}: the attention's entropy is {share:.2%} of uniform attention's, on average."
@@ -81,14 +63,13 @@ def explain(model_file: Path, dataset: str | None, node: str | None, out: Path) 
         click.echo(f"Wrote {path}")
 
 
-def _open(model_file: Path, dataset: str | None) -> tuple["SavedModel", "Graph"]:
-    from gat.data.load import load_graph
-    from gat.data.sources import SOURCES
+def _open(model_file: Path, dataset: str | None, reading: Reading) -> tuple["SavedModel", "Graph"]:
+    from gat.config.graphs import graph_loader
+    from gat.data.public import DATASET_NAMES
     from gat.errors import InputError
     from gat.training.saved_model import SavedModel
 
-    model, paths = SavedModel.open(model_file), local_params().paths
-    if dataset is None and model.dataset not in {*SOURCES, *paths}:
+    model, params = SavedModel.open(model_file), local_params()
+    if dataset is None and model.dataset not in {*DATASET_NAMES, *params.paths}:
         raise InputError(f"The model was trained on {model.dataset}: give a graph's path with --dataset.")
-    dataset = dataset or model.dataset
-    return model, load_graph(paths.get(dataset, dataset), for_training=False)
+    return model, graph_loader(params, reading, for_training=False)(dataset or model.dataset)

@@ -15,12 +15,14 @@ from gat.cli.common import (
     json_option,
     local_params,
     print_json,
+    reading_options,
     set_option,
 )
 from gat.config.execution import Execution
 from gat.config.params import MAX_SEEDS, Params, check_study, make_study
 from gat.config.study import Study
 from gat.config.yaml_text import parse_assignments
+from gat.data.reading import Reading
 from gat.errors import InputError, unknown_name
 from gat.exits import plain_exits
 
@@ -50,6 +52,7 @@ def report(reports: Path) -> None:
 @click.command()
 @click.argument("name", required=False)
 @click.option("--dataset", "datasets", multiple=True, metavar="NAME|PATH", help=f"{DATASET_HELP} Repeatable.")
+@reading_options
 @click.option("--model", help="The base's model. Default: gat.")
 @click.option("--seeds", type=click.IntRange(1, MAX_SEEDS), help="Default: 30, or the study's own.")
 @click.option("--splits", type=int, help="Run every seed on this many random splits.")
@@ -75,6 +78,7 @@ def report(reports: Path) -> None:
 def sweep(
     name: str | None,
     datasets: tuple[str, ...],
+    reading: Reading,
     model: str | None,
     seeds: int | None,
     splits: int | None,
@@ -87,11 +91,12 @@ def sweep(
     **options: Any,
 ) -> None:
     """Compare variants with a base on the same seeds: the study NAME from params.yaml, or one given here."""
+    from gat.config.graphs import graph_loader
     from gat.report.build import Report
     from gat.report.effects import effects_of, study_table
     from gat.runs import plan as plans
-    from gat.runs.rows import write_rows
     from gat.runs.runner import run_jobs
+    from gat.store.rows import write_rows
 
     params, execution = local_params(), Execution.from_environment(**options)
     params = replace(params, backend=backend or params.backend)
@@ -107,7 +112,7 @@ def sweep(
         name,
         {**parse_assignments(assignments), **{key: value for key, value in entry.items() if value}},
     )
-    graphs = {graph.name: graph for graph in map(plans.graph_loader(params), study.datasets)}
+    graphs = {graph.name: graph for graph in map(graph_loader(params, reading), study.datasets)}
     if len(graphs) < len(study.datasets):
         raise InputError("Two of these graphs have the same name: rename a folder.")
     study = replace(study, datasets=tuple(graphs), seeds=seeds or study.seeds)
@@ -177,7 +182,7 @@ def verify(
     from gat.report.table import Table
     from gat.runs import verify as module
     from gat.runs.plan import experiment_rows_path, study_rows_path
-    from gat.runs.rows import read_rows
+    from gat.store.rows import read_rows
 
     params = local_params()
     paths = {name: study_rows_path(reports, name) for name in params.studies}

@@ -27,10 +27,10 @@ def list_entries(as_json: bool) -> None:
     """List the entries with their seeds and sizes."""
     from tabulate import tabulate
 
-    from gat.config.experiment import paper_experiment
+    from gat.config.params import paper_experiment
     from gat.config.study import describe
-    from gat.runs import upkeep
-    from gat.runs.store import Store
+    from gat.store import upkeep
+    from gat.store.entries import Store
 
     home, rows = Store.at_home(), []
     for key, identity, seeds, failed, checkpoints, size, stale in upkeep.entries(home, local_params()):
@@ -70,8 +70,8 @@ def list_entries(as_json: bool) -> None:
 @plain_exits()
 def prune(keys: tuple[str, ...], dry_run: bool) -> None:
     """Delete stale entries and what killed runs left behind, or else the entries with these KEYS."""
-    from gat.runs import upkeep
-    from gat.runs.store import Store
+    from gat.store import upkeep
+    from gat.store.entries import Store
 
     home = Store.at_home()
     for key in set(keys) - set(home.all_keys()):
@@ -99,8 +99,8 @@ def prune(keys: tuple[str, ...], dry_run: bool) -> None:
 @plain_exits()
 def merge(folder: Path) -> None:
     """Add the seeds of a store copied from another machine."""
-    from gat.runs import upkeep
-    from gat.runs.store import Store
+    from gat.store import upkeep
+    from gat.store.entries import Store
 
     _say(upkeep.merge(Store.at_home(), folder))
 
@@ -110,9 +110,9 @@ def merge(folder: Path) -> None:
 @plain_exits()
 def import_rows(paths: tuple[Path, ...]) -> None:
     """Add published rows, from these CSV files or folders. Default: reports/seeds."""
-    from gat.runs import upkeep
-    from gat.runs.rows import read_rows
-    from gat.runs.store import Store
+    from gat.store import upkeep
+    from gat.store.entries import Store
+    from gat.store.rows import read_rows
 
     paths = paths or (Path("reports/seeds"),)
     files = [file for path in paths for file in (sorted(path.rglob("*.csv")) if path.is_dir() else [path])]
@@ -125,8 +125,8 @@ def import_rows(paths: tuple[Path, ...]) -> None:
 @plain_exits()
 def sync() -> None:
     """Log the stored seeds that MLflow lacks."""
-    from gat.runs.store import Store
-    from gat.runs.tracking import Tracker
+    from gat.store.entries import Store
+    from gat.tracking.tracker import Tracker
 
     home = Store.at_home()
     tracker = Tracker(home, enabled=True)

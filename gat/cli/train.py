@@ -15,13 +15,15 @@ from gat.cli.common import (
     json_option,
     local_params,
     print_json,
+    reading_options,
     set_option,
 )
 from gat.config.execution import Execution
 from gat.config.params import VARIANT_RULES, Params, seed_range
-from gat.config.settings import check_settings
 from gat.config.yaml_text import parse_assignments
+from gat.data.reading import Reading
 from gat.exits import plain_exits
+from gat.settings import check_settings
 
 if TYPE_CHECKING:
     from gat.runs.job import Outcome
@@ -37,6 +39,7 @@ log = logging.getLogger(__name__)
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.option("--dataset", metavar="NAME|PATH", help=DATASET_HELP)
+@reading_options
 @click.option("--model", default="gat", help="gat, const-gat, gatv2, gcn64, mlp, or your own module:Class.")
 @click.option(
     "--seeds", type=int, help=f"How many. Default: as params.yaml or the paper has it, else {DEFAULT_SEEDS}."
@@ -61,7 +64,7 @@ def main(context: click.Context, **options: Any) -> None:
     Try: gat-bench --dataset karate
     """
     if context.invoked_subcommand:
-        if any(context.get_parameter_source(name) == ParameterSource.COMMANDLINE for name in options):
+        if any(context.get_parameter_source(name) == ParameterSource.COMMANDLINE for name in context.params):
             raise click.UsageError(
                 f"Options go after the command: gat-bench {context.invoked_subcommand} --help"
             )
@@ -74,6 +77,7 @@ def main(context: click.Context, **options: Any) -> None:
 @plain_exits()
 def _train(
     dataset: str,
+    reading: Reading,
     model: str,
     seeds: int | None,
     first_seed: int,
@@ -85,9 +89,9 @@ def _train(
     as_json: bool,
     **options: Any,
 ) -> None:
+    from gat.config.graphs import graph_loader
     from gat.report.wording import counted
     from gat.runs.job import make_job
-    from gat.runs.plan import graph_loader
     from gat.runs.runner import export_models, run_jobs
 
     params, execution, changes = (
@@ -97,7 +101,7 @@ def _train(
     )
     model = check_settings({"model": model, **changes}, VARIANT_RULES)["model"]  # before any download
     changes.pop("model", None)
-    graph = graph_loader(params)(dataset)
+    graph = graph_loader(params, reading)(dataset)
     chosen = seed_range(first_seed, _usual_seeds(params, graph.name, model) if seeds is None else seeds)
     jobs = [make_job(params, graph, model, changes, chosen, execution, backend=backend)]
     identity = jobs[0].identity

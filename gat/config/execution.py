@@ -4,8 +4,9 @@ import os
 from dataclasses import dataclass, fields
 from typing import Any
 
-from gat.config.settings import Rule, check_settings, number, one_of, or_null, setting, whole
 from gat.errors import InputError
+from gat.rules import Rule, number, one_of, or_null, setting, whole
+from gat.settings import check_settings
 
 BACKENDS = ("auto", "dgl", "numba", "torch")
 DEVICES = ("auto", "cpu", "cuda")

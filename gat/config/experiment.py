@@ -1,33 +1,16 @@
 """A model with settings that have been checked against each other and against a graph."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
-from gat.config import presets
-from gat.config.settings import DROPOUT_SITES, Settings, check_settings
-from gat.errors import InputError, unknown_name
-
-
-@dataclass(frozen=True)
-class Experiment:
-    """All that decides a seed's result, besides the graph and the backend."""
-
-    model: str = "gat"
-    settings: Settings = field(default_factory=Settings)
-
-    @property
-    def has_own_layer(self) -> bool:
-        return is_own_layer(self.model)
-
-
-def is_own_layer(model: str) -> bool:
-    return ":" in model
+from gat.errors import InputError
+from gat.models import model_named
+from gat.settings import DROPOUT_SITES, Experiment, Settings, check_settings, is_own_layer
 
 
 def check_model(model: str) -> str:
-    if not is_own_layer(model) and model not in presets.MODELS:
-        raise unknown_name("model", model, [*presets.MODELS, "module:Class"])
+    model_named(model)
     return model
 
 
@@ -36,11 +19,15 @@ def make_experiment(
 ) -> Experiment:
     """Apply a user's `changes` to `base`. If `strict`, refuse one that could not change the result."""
     changes = check_settings(changes)
-    settings = replace(base, **changes)
-    unused = unused_settings(check_model(model), settings, inductive)
+    settings = base.updated(changes)
+    unused = unused_settings(model, settings, inductive)
     for name, value in changes.items():
         if strict and name in unused and value != getattr(base, name):
             raise InputError(f"{name} has no effect here: {unused[name]}.")
+    if settings.args and not is_own_layer(model):
+        if strict:
+            raise InputError(f"args.{settings.args[0][0]} has no effect here: {model} is not your own class.")
+        settings = replace(settings, args=())
 
     # One spelling for each behaviour, so that equal experiments share their stored seeds.
     same_as_dropout = [site for site in DROPOUT_SITES if getattr(settings, site) == settings.dropout]
@@ -60,25 +47,10 @@ def make_experiment(
 
 def unused_settings(model: str, settings: Settings, inductive: bool) -> dict[str, str]:
     """The settings that cannot change this experiment's result, each with the reason."""
-    unused: dict[str, str] = {}
+    unused = dict(model_named(model).unused)
 
     def mark(applies: bool, reason: str, *names: str) -> None:
         unused.update({name: reason for name in names if applies and name not in unused})
-
-    attention = (
-        "heads",
-        "attention_dropout",
-        "value_dropout",
-        "per_head_masks",
-        "score_bias",
-        "negative_slope",
-    )
-    ours = ("score_bias", "bias", "skip", "init", "value_dropout", "per_head_masks", "negative_slope")
-    mark(model in ("gcn64", "mlp"), f"{model} has no attention", *attention)
-    mark(model == "mlp", "mlp does not use the graph", "self_loops")
-    mark(model == "const-gat", "const-gat has no attention scores", "score_bias", "negative_slope")
-    mark(model == "gatv2", "gatv2 has no score biases", "score_bias")
-    mark(is_own_layer(model), "your own layer decides that", *ours)
 
     one_output_head = "heads" in unused or settings.heads[-1:] == (1,)
     mark(settings.bias == "merged" and one_output_head, "there is one output head", "bias")
@@ -92,9 +64,3 @@ def unused_settings(model: str, settings: Settings, inductive: bool) -> dict[str
     mark(settings.patience is None and settings.keep_on == "last", "no best epoch is sought", "ties_count")
     mark(not inductive, "the data set is a single graph", "batch_graphs")
     return unused
-
-
-def paper_experiment(dataset: str, model: str, *, inductive: bool = False) -> Experiment:
-    """The built-in settings, whatever params.yaml says."""
-    base = Settings().updated(presets.DATASETS.get(dataset, {})).updated(presets.MODELS.get(model, {}))
-    return make_experiment(model, base, {}, inductive=inductive)

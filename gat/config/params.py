@@ -8,15 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gat.config import presets
 from gat.config.execution import BACKENDS
-from gat.config.experiment import Experiment, check_model, make_experiment
-from gat.config.presets import Changes
-from gat.config.settings import POSITIVE, RULES, Rule, Settings, check_settings, one_of, or_null, whole
+from gat.config.experiment import check_model, make_experiment
+from gat.config.recipes import RECIPES
 from gat.config.study import BASE, Study
 from gat.config.yaml_text import read_yaml
+from gat.data.public import DATASET_NAMES, dataset_named
+from gat.data.reading import ROLES, Reading
 from gat.errors import InputError, unknown_name
+from gat.models import model_named
 from gat.paper import MEASURED
+from gat.rules import FLAG, POSITIVE, Rule, one_of, or_null, whole
+from gat.settings import RULES, Changes, Experiment, Settings, check_settings
 
 MAX_SEEDS = 100_000
 
@@ -44,22 +47,37 @@ class Params:
     recipes: dict[str, Changes] = field(default_factory=dict)
     experiments: dict[str, Request] = field(default_factory=dict)
     studies: dict[str, Study] = field(default_factory=dict)
+    readings: dict[str, Reading] = field(default_factory=dict)  # of the user's own data sets
+    comparisons: dict[str, dict[str, Any]] = field(default_factory=dict)  # as written
+    max_seeds: int | None = None
+
+    def capped(self, seeds: int) -> int:
+        return min(seeds, self.max_seeds or seeds)
+
+    def starting_settings(self, dataset: str) -> Settings:
+        public = dataset in DATASET_NAMES and dataset not in self.paths
+        return Settings().updated(dataset_named(dataset).settings if public else {})
 
     def experiment(
         self, dataset: str, model: str, changes: Mapping[str, Any], *, inductive: bool, strict: bool = True
     ) -> Experiment:
         """Settings apply in this order: the data set's, the model's, the recipe's, then `changes`."""
         changes = dict(changes)
-        settings = Settings().updated(presets.DATASETS.get(dataset, {}))
-        layers = [self.datasets.get(dataset, {}), presets.MODELS.get(model, {}), self.models.get(model, {})]
+        settings = self.starting_settings(dataset)
+        layers = [self.datasets.get(dataset, {}), model_named(model).settings, self.models.get(model, {})]
         if (recipe := changes.pop("recipe", None)) is not None:
-            known = presets.RECIPES.keys() | self.recipes.keys()
+            known = RECIPES.keys() | self.recipes.keys()
             if not isinstance(recipe, str) or recipe not in known:
                 raise unknown_name("recipe", recipe, known)
-            layers += [presets.RECIPES.get(recipe, {}), self.recipes.get(recipe, {})]
+            layers += [RECIPES.get(recipe, {}), self.recipes.get(recipe, {})]
         for layer in layers:
             settings = settings.updated(layer)
         return make_experiment(model, settings, changes, inductive=inductive, strict=strict)
+
+
+def paper_experiment(dataset: str, model: str, *, inductive: bool = False) -> Experiment:
+    """The built-in settings, whatever params.yaml says."""
+    return Params().experiment(dataset, model, {}, inductive=inductive)
 
 
 def paper_params() -> Params:
@@ -79,15 +97,16 @@ def seed_range(first: int, count: int) -> range:
 def read_params(path: Path) -> Params:
     with _at(str(path)):
         top = check_settings(_mapping(read_yaml(path) or {}), _TOP)
-        paths, datasets = {}, {}
-        for name, entry in _entries(top, "datasets", {**RULES, "path": _TEXT}):
+        paths, datasets, readings = {}, {}, {}
+        for name, entry in _entries(top, "datasets", {**RULES, "path": _TEXT, **_READING}):
             with _at(f"datasets.{name}"):
+                readings[name] = Reading(**{key: entry.pop(key) for key in _READING if key in entry})
                 where, datasets[name] = entry.pop("path", None), entry
-                if name not in presets.DATASETS and where is None:
+                if name not in DATASET_NAMES and where is None:
                     raise InputError(
-                        f"needs a path, or one of the built-in names: {', '.join(presets.DATASETS)}."
+                        f"needs a path, or one of the built-in names: {', '.join(DATASET_NAMES)}."
                     )
-                if name not in presets.DATASETS:
+                if name not in DATASET_NAMES:
                     paths[name] = path.parent / Path(where).expanduser()
                 elif where not in (None, f"data/raw/{name}"):
                     raise InputError(
@@ -100,6 +119,10 @@ def read_params(path: Path) -> Params:
             margin=top.get("margin"),
             crosscheck_seeds=crosscheck.get("seeds", Params.crosscheck_seeds),
             paths=paths,
+            readings=readings,
+            comparisons={
+                check_name(name): _mapping(entry) for name, entry in top.get("comparisons", {}).items()
+            },
             datasets=datasets,
             models=dict(_entries(top, "models", RULES)),
             recipes=dict(_entries(top, "recipes", RULES)),
@@ -161,7 +184,7 @@ def check_study(params: Params, study: Study) -> None:
 
 def _check_together(params: Params) -> None:
     def check_dataset(name: str) -> None:
-        if name not in (known := params.datasets.keys() | presets.DATASETS.keys()):
+        if name not in (known := params.datasets.keys() | set(DATASET_NAMES)):
             raise unknown_name("data set", name, known)
 
     for name in params.models:
@@ -169,8 +192,10 @@ def _check_together(params: Params) -> None:
             check_model(name)
     for name, changes in params.datasets.items():
         with _at(f"datasets.{name}"):
-            preset = Settings().updated(presets.DATASETS.get(name, {}))
-            make_experiment("gat", preset, changes, inductive=name == "ppi" or name in params.paths)
+            preset = params.starting_settings(name)
+            make_experiment(
+                "gat", preset, changes, inductive=name in params.paths or dataset_named(name).inductive
+            )
     for name, request in params.experiments.items():
         with _at(f"experiments.{name}"):
             check_dataset(request.dataset)
@@ -230,7 +255,22 @@ _SEEDS = whole(1, MAX_SEEDS)
 _TOP = {
     "backend": one_of(*BACKENDS),
     "margin": or_null(POSITIVE),
-    **dict.fromkeys(("crosscheck", "datasets", "models", "recipes", "experiments", "studies"), _SECTION),
+    **dict.fromkeys(
+        ("crosscheck", "datasets", "models", "recipes", "experiments", "studies", "comparisons"), _SECTION
+    ),
+}
+_READING = {
+    "columns": Rule(
+        _SECTION.wanted,
+        _SECTION.accepts,
+        lambda value: check_settings(value or {}, dict.fromkeys(ROLES, _TEXT)),
+    ),
+    "ignore": Rule(
+        "a name or a list of names",
+        lambda v: v == [] or _is_names(v),
+        lambda v: (v,) if isinstance(v, str) else tuple(v),
+    ),
+    "directed": FLAG,
 }
 VARIANT_RULES = {**RULES, "model": Rule(_TEXT.wanted, _TEXT.accepts, check_model), "recipe": or_null(_TEXT)}
 _EXPERIMENT = {**VARIANT_RULES, "dataset": _TEXT, "seeds": _SEEDS}

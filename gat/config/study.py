@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gat.config.presets import Changes
+from gat.settings import Changes
 
 BASE = "base"
 

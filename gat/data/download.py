@@ -10,7 +10,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from gat.data.sources import SOURCES, Source
+from gat.data.dataset import Source
+from gat.data.public import dataset_named
 from gat.errors import GatBenchError
 from gat.files import write_bytes
 from gat.home import home_folder, mirror
@@ -29,7 +30,7 @@ class _FetchError(Exception):
 def download(dataset: str) -> Path:
     """Return the folder that holds all of a public data set's files, checked."""
     folder = home_folder() / "downloads" / dataset
-    for source in SOURCES[dataset]:
+    for source in dataset_named(dataset).sources:
         fetch(source, folder / Path(source.path).name)
     return folder
 

@@ -30,7 +30,7 @@ class Graph:
 
     name: str
     features: Features  # as read: scaling is a setting, applied at training time
-    edges: np.ndarray  # int32 (2, edges): source and target; symmetric, no loops, sorted by target
+    edges: np.ndarray  # int32 (2, edges): source and target; no loops, sorted by target
     labels: np.ndarray  # int32 (nodes,) class, or int8 (nodes, classes) of 0 and 1; else UNLABELLED
     split: np.ndarray  # int8 (nodes,): UNUSED, TRAIN, VAL or TEST
     graph_ids: np.ndarray | None  # int32 (nodes,) from 0, for inductive tasks; no edge joins two graphs
@@ -39,6 +39,7 @@ class Graph:
     node_ids: tuple[str, ...] | None = None  # the user's own; None means the row numbers
     feature_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()  # what the reader chose or dropped, to be told to the user
+    columns: tuple[tuple[str, str, str], ...] = ()  # (file, column, role) for each column of a user's tables
 
     def __repr__(self) -> str:
         return f"Graph({self.name!r}, {', '.join(f'{key}={count}' for key, count in self.counts().items())})"
@@ -138,12 +139,13 @@ def make_graph(
     labels: np.ndarray,
     split: np.ndarray,
     graph_ids: np.ndarray | None = None,
+    directed: bool = False,
     **description: Any,
 ) -> Graph:
-    """Build a `Graph` that does not depend on the order, direction or repetition of `edges`."""
+    """Build a `Graph` that does not depend on the order or repetition of `edges`."""
     return Graph(
         features=_canonical_features(features),
-        edges=_canonical_edges(edges, len(split)),
+        edges=_canonical_edges(edges, len(split), directed),
         labels=labels.astype(np.int8 if labels.ndim == 2 else np.int32),
         split=split.astype(np.int8),
         graph_ids=None if graph_ids is None else graph_ids.astype(np.int32),
@@ -151,9 +153,10 @@ def make_graph(
     )
 
 
-def _canonical_edges(edges: np.ndarray, num_nodes: int) -> np.ndarray:
+def _canonical_edges(edges: np.ndarray, num_nodes: int, directed: bool) -> np.ndarray:
     one, other = edges[:, edges[0] != edges[1]].astype(np.int64)
-    pairs = np.sort(np.concatenate([one * num_nodes + other, other * num_nodes + one]))
+    given = other * num_nodes + one
+    pairs = np.sort(given if directed else np.concatenate([given, one * num_nodes + other]))
     target, source = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], num_nodes)
     return np.stack([source, target]).astype(np.int32)
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from gat.backends import get_backend
-from gat.config.experiment import Experiment
 from gat.data.graph import Graph
 from gat.errors import InputError
 from gat.models.layer import Layer
 from gat.models.network import Network
+from gat.settings import Experiment
 from gat.training.batches import Batches
 from gat.training.saved_model import SavedModel
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gat.config.experiment import Experiment
 from gat.models.shape import LayerShape
 from gat.randomness import Purpose, key, uniform
+from gat.settings import Experiment
 
 Arrays = dict[str, np.ndarray]
 

@@ -10,11 +10,10 @@ from torch.nn.functional import leaky_relu
 
 from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.plain import Backend
-from gat.config.experiment import Experiment
-from gat.config.settings import DROPOUT_SITES
 from gat.models.initial import initial_weights
 from gat.models.shape import LayerShape, merge_heads
 from gat.randomness import Purpose, draw, key
+from gat.settings import DROPOUT_SITES, Experiment
 
 
 class Layer(nn.Module):

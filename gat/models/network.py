@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from gat.backends.block import Block
 from gat.backends.plain import Backend
-from gat.config.experiment import Experiment
 from gat.models.layer import Layer
 from gat.models.own_layer import OwnLayer
 from gat.models.shape import layer_shapes
+from gat.settings import Experiment
 
 
 class Network(nn.Module):

@@ -16,10 +16,10 @@ from torch import Tensor, nn
 from gat.backends.block import Block
 from gat.backends.message_passing import as_dgl_graph, import_dgl
 from gat.backends.plain import Backend
-from gat.config.experiment import Experiment
 from gat.errors import InputError, unknown_name
 from gat.models.shape import LayerShape, merge_heads
 from gat.randomness import Purpose, key
+from gat.settings import Experiment
 
 
 class OwnLayer(nn.Module):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor
 from torch.nn import functional
 
-from gat.config.experiment import Experiment
+from gat.settings import Experiment
 
 
 class LayerShape(NamedTuple):

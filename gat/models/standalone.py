@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from gat.backends import get_backend
 from gat.backends.block import Block
-from gat.config.experiment import Experiment
-from gat.config.settings import Settings, whole
 from gat.models.layer import Layer
 from gat.models.shape import LayerShape
+from gat.rules import whole
+from gat.settings import Experiment, Settings
 
 
 class GATLayer(nn.Module):

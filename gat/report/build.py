@@ -14,8 +14,8 @@ from gat.report.series import Series, read_series
 from gat.report.table import Table, escape_markdown
 from gat.report.wording import listed, ran_on, title_of
 from gat.runs.plan import study_rows_path
-from gat.runs.record import Record
-from gat.runs.rows import read_rows
+from gat.store.record import Record
+from gat.store.rows import read_rows
 
 
 class Report:

@@ -12,8 +12,8 @@ from gat.config.study import BASE, Study, describe
 from gat.report import stats
 from gat.report.table import Table
 from gat.report.wording import Unit, listed, ran_on, seed_count, title_of
-from gat.runs.record import Record
-from gat.runs.rows import Row
+from gat.store.record import Record
+from gat.store.rows import Row
 
 LEVEL = 0.05
 

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from gat import paper
-from gat.config.experiment import paper_experiment
-from gat.config.params import Params
-from gat.config.presets import Changes
+from gat.config.params import Params, paper_experiment
 from gat.config.study import describe
 from gat.report import stats
 from gat.report.wording import Unit, seed_count, title_of
 from gat.runs.plan import experiment_rows_path
-from gat.runs.record import Record
-from gat.runs.rows import read_rows
+from gat.settings import Changes
+from gat.store.record import Record
+from gat.store.rows import read_rows
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from gat.report.series import Series
 from gat.report.table import Table
 from gat.report.wording import Unit, ran_on, seed_count, title_of
 from gat.runs.plan import crosscheck_rows_path
-from gat.runs.record import Record
-from gat.runs.rows import read_rows
+from gat.store.record import Record
+from gat.store.rows import read_rows
 
 ASSUMED = (
     "GCN-64 and MLP rest on assumptions: the paper gives only GCN-64's 64 ReLU units, so both follow Kipf "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gat.report.stats import Difference
-from gat.runs.record import Record
+from gat.store.record import Record
 
 _NAMES = {
     **{"cora": "Cora", "citeseer": "Citeseer", "pubmed": "Pubmed", "ppi": "PPI", "karate": "Karate"},

@@ -1,1 +1,1 @@
-"""Getting seeds trained and keeping them: the store, the launchers and MLflow."""
+"""Plan the seeds, train those that are missing, publish them and verify them."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from gat.config.execution import BACKENDS, Execution
-from gat.config.experiment import Experiment
 from gat.config.params import Params
-from gat.config.settings import one_of
 from gat.data.graph import Graph
 from gat.errors import InputError
-from gat.runs.layer_source import layer_source_hash
-from gat.runs.record import Identity, Record
-from gat.runs.resources import count_gpus
+from gat.launch.resources import count_gpus
+from gat.rules import one_of
+from gat.settings import Experiment
+from gat.store.layer_source import layer_source_hash
+from gat.store.record import Identity, Record
 
 
 @dataclass(frozen=True)

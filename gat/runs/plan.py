@@ -1,35 +1,16 @@
 """The jobs that params.yaml asks for."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from gat.config.execution import Execution
+from gat.config.graphs import Loader
 from gat.config.params import Params
 from gat.config.study import Study
-from gat.data.graph import Graph
-from gat.data.load import load_graph
 from gat.errors import unknown_name
 from gat.runs.job import Job, Outcome, make_job
-from gat.runs.rows import Row
+from gat.store.rows import Row
 
 Plan = list[tuple[str, Job]]  # each job with its variant's name, which is empty outside a study
-Loader = Callable[[str], Graph]
-
-
-def graph_loader(params: Params) -> Loader:
-    """Loads a name from params.yaml, a built-in name or a path, once."""
-
-    @functools.cache
-    def load(dataset: str) -> Graph:
-        return (
-            replace(load_graph(params.paths[dataset]), name=dataset)
-            if dataset in params.paths
-            else load_graph(dataset)
-        )
-
-    return load
 
 
 def plan_experiment(params: Params, name: str, load: Loader, execution: Execution) -> Plan:

@@ -5,17 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from gat.config.execution import Execution
+from gat.config.graphs import graph_loader
 from gat.config.params import Params
 from gat.runs import plan as plans
 from gat.runs.plan import Plan
-from gat.runs.rows import Row, read_rows, write_curves, write_rows
-from gat.runs.store import Store
+from gat.store.entries import Store
+from gat.store.rows import Row, read_rows, write_curves, write_rows
 
 _WAYS_TO_RUN = (("numba", "cpu"), ("torch", "cuda"), ("torch", "cpu"), ("dgl", "cpu"), ("dgl", "cuda"))
 
 
 def publish_finished(params: Params, reports: Path) -> None:
-    store, load, execution = Store.at_home(), plans.graph_loader(params), Execution(device="cpu")
+    store, load, execution = Store.at_home(), graph_loader(params), Execution(device="cpu")
     # A report must not download a data set that nothing was trained on.
     known = {identity.dataset for identity in map(store.identity, store.all_keys()) if identity} | set(
         params.paths

@@ -12,13 +12,13 @@ from gat.backends import DGL_CUDA_ADVICE
 from gat.config.execution import Execution
 from gat.errors import InputError
 from gat.files import WriteError, write_bytes
-from gat.runs import local, provenance, resources, slurm
+from gat.launch import local, provenance, resources, slurm
+from gat.launch.progress import ProgressBar
+from gat.launch.task import EpochDone, Event, Finished, Task
 from gat.runs.job import Job, Outcome
-from gat.runs.progress import ProgressBar
-from gat.runs.record import Identity, Record
-from gat.runs.store import Store
-from gat.runs.task import EpochDone, Event, Finished, Task
-from gat.runs.tracking import Tracker
+from gat.store.entries import Store
+from gat.store.record import Identity, Record
+from gat.tracking.tracker import Tracker
 
 MAX_STACK = 100
 

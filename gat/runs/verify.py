@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gat.config.execution import Execution
+from gat.config.graphs import graph_loader
 from gat.config.params import Params
 from gat.runs.job import make_job
-from gat.runs.plan import graph_loader
-from gat.runs.record import Record
 from gat.runs.runner import run_jobs
+from gat.store.record import Record
 
 IDENTICAL, WITHIN_NOISE, DIFFERENT = "identical", "within seed noise", "different"
 # Two independent seeds differ by sqrt(2) standard deviations. Three times that is rare.

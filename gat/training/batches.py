@@ -15,11 +15,11 @@ from scipy import sparse
 from torch import Tensor
 
 from gat.backends.block import Block, to_device
-from gat.config.experiment import Experiment
 from gat.data.graph import TEST, TRAIN, VAL, Graph
 from gat.data.resplit import with_split
 from gat.data.scaling import Scaler, dense
 from gat.randomness import Purpose, permutation
+from gat.settings import Experiment
 
 CACHED_GPU_BATCHES = 256  # PPI has 190 pairs of training graphs
 

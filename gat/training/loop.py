@@ -49,7 +49,8 @@ class Training:
         self.batches, self.seeds = batches, list(seeds)
         self.network = Network(experiment, graph.features.shape[1], len(graph.class_names), seeds, backend)
         self.network.to(batches.device)
-        self.objective = make_objective(self.network, experiment.model, graph.multilabel)
+        self.scoring = metrics.Scoring(graph, experiment.settings)
+        self.objective = make_objective(self.network, experiment, self.scoring)
         self.optimiser = Adam(self.network)
         self.weights: dict[str, Tensor] = dict(self.network.state_dict())
         self.kept = {name: weight.clone() for name, weight in self.weights.items()}

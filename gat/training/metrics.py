@@ -4,6 +4,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from gat.data.graph import Graph
+from gat.settings import Settings
+
+
+class Scoring:
+    def __init__(self, graph: Graph, settings: Settings) -> None:
+        self.multilabel = graph.multilabel
+        # Whether `measure` is the mean cross-entropy and (right, nodes), which a backend may compute itself.
+        self.is_plain = not graph.multilabel
+
+    def measure(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Each seed's mean loss, without the L2 term, and the tallies from which its score follows."""
+        return measure(logits, targets, self.multilabel)
+
 
 def measure(logits: Tensor, targets: Tensor, multilabel: bool) -> tuple[Tensor, Tensor]:
     """Each seed's mean loss, without the L2 term, and its score as a (numerator, denominator).

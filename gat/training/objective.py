@@ -11,13 +11,14 @@ from torch import Tensor
 
 from gat.backends.plain import Gradient
 from gat.models.network import Network
-from gat.training import metrics
+from gat.settings import Experiment
 from gat.training.batches import Batch
+from gat.training.metrics import Scoring
 
 
 class Objective:
-    def __init__(self, network: Network, multilabel: bool) -> None:
-        self.network, self.multilabel = network, multilabel
+    def __init__(self, network: Network, scoring: Scoring) -> None:
+        self.network, self.scoring = network, scoring
         self.parameters = network.trainable()
 
     def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
@@ -26,7 +27,7 @@ class Objective:
 
     def evaluate(self, batch: Batch) -> Tensor:
         with torch.no_grad():
-            return torch.column_stack(metrics.measure(self.logits(batch), batch.targets, self.multilabel))
+            return torch.column_stack(self.scoring.measure(self.logits(batch), batch.targets))
 
     def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
         """The measures with dropout on, and a gradient for each of `parameters`."""
@@ -35,7 +36,7 @@ class Objective:
     def _backward(
         self, logits: Tensor, batch: Batch, inputs: list[Tensor]
     ) -> tuple[Tensor, Sequence[Tensor]]:
-        losses, tallies = metrics.measure(logits, batch.targets, self.multilabel)
+        losses, tallies = self.scoring.measure(logits, batch.targets)
         # Seeds share no weight, so the gradient of their sum gives each its own.
         gradients = torch.autograd.grad(losses, inputs, torch.ones_like(losses), materialize_grads=True)
         return torch.column_stack([losses.detach(), tallies]), gradients
@@ -44,23 +45,23 @@ class Objective:
 class FusedObjective(Objective):
     """The same for GAT on the numba backend. On a citation graph, autograd would take a third of the time."""
 
-    def __init__(self, network: Network, multilabel: bool) -> None:
+    def __init__(self, network: Network, scoring: Scoring) -> None:
         from gat.backends.fused.network import FusedGat
 
-        super().__init__(network, multilabel)
+        super().__init__(network, scoring)
         self.fused = FusedGat(network.layers)
 
     def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
         return torch.from_numpy(self.fused.forward(batch.blocks, batch.features, epoch))[:, None]
 
     def evaluate(self, batch: Batch) -> Tensor:
-        if self.multilabel:
+        if not self.scoring.is_plain:
             return super().evaluate(batch)
         return self.fused.cross_entropy(self.fused.forward(batch.blocks, batch.features), batch.targets)[0]
 
     def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
         logits, backward = self.fused.forward_and_backward(batch.blocks, batch.features, epoch)
-        if self.multilabel:
+        if not self.scoring.is_plain:
             leaf = torch.from_numpy(logits)[:, None].requires_grad_()
             measures, (gradient,) = self._backward(leaf, batch, [leaf])
             d_logits = np.ascontiguousarray(gradient[:, 0].numpy())
@@ -70,6 +71,6 @@ class FusedObjective(Objective):
         return measures, [gradients[name] for name in self.parameters]
 
 
-def make_objective(network: Network, model: str, multilabel: bool) -> Objective:
-    fused = model == "gat" and network.backend.fuses_gat
-    return (FusedObjective if fused else Objective)(network, multilabel)
+def make_objective(network: Network, experiment: Experiment, scoring: Scoring) -> Objective:
+    fused = experiment.model == "gat" and network.backend.fuses_gat
+    return (FusedObjective if fused else Objective)(network, scoring)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gat.config.experiment import Experiment
-from gat.config.settings import Settings
 from gat.data.scaling import Scaler
 from gat.files import load_arrays, save_arrays
+from gat.settings import Experiment, Settings
 
 FORMAT_VERSION = 1
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from gat.config.settings import Settings
+from gat.settings import Settings
 
 
 @dataclass

@@ -8,12 +8,13 @@ from gat.data.own.dgl_layout import from_dgl
 from gat.data.own.finish import finish_graph
 from gat.data.own.linqs_layout import read_linqs_layout
 from gat.data.own.locate import find_graph_files
+from gat.data.reading import Reading
 from gat.errors import InputError
 
 __all__ = ["from_dgl", "read_own_graph"]
 
 
-def read_own_graph(path: Path, *, for_training: bool = True) -> Graph:
+def read_own_graph(path: Path, reading: Reading | None = None, *, for_training: bool = True) -> Graph:
     """Read a folder, an archive, or one of a graph's two files. `Graph.notes` tells what was chosen.
 
     A graph that is not `for_training` needs no labels and is given no split.

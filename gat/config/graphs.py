@@ -1,0 +1,28 @@
+"""The door through which a name or a path becomes a graph."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+
+from gat.config.params import Params
+from gat.data.graph import Graph
+from gat.data.load import load_graph
+from gat.data.reading import Reading
+
+Loader = Callable[[str], Graph]
+
+
+def graph_loader(params: Params, reading: Reading | None = None, *, for_training: bool = True) -> Loader:
+    """Loads a name from params.yaml, a built-in name or a path, once. `reading` adds to params.yaml's."""
+    asked = reading or Reading()
+
+    @functools.cache
+    def load(dataset: str) -> Graph:
+        saved = params.readings.get(dataset, Reading())
+        both = Reading(
+            {**saved.columns, **asked.columns}, saved.ignore + asked.ignore, saved.directed or asked.directed
+        )
+        graph = load_graph(params.paths.get(dataset, dataset), both, for_training=for_training)
+        return replace(graph, name=dataset) if dataset in params.paths else graph
+
+    return load

@@ -1,0 +1,79 @@
+"""The 24 protein interaction graphs, as packed for GraphSAGE (Hamilton et al. 2017)."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from gat.data.dataset import Dataset, Source
+from gat.data.graph import SPLITS, TEST, TRAIN, VAL, Graph, make_graph
+
+SMALLEST_GRAPH = 3
+
+
+def read_ppi(folder: Path) -> Graph:
+    with zipfile.ZipFile(folder / "ppi.zip") as archive:
+        network = json.loads(archive.read("ppi/ppi-G.json"))
+        row_of = json.loads(archive.read("ppi/ppi-id_map.json"))
+        classes_of = json.loads(archive.read("ppi/ppi-class_map.json"))
+        features = np.load(io.BytesIO(archive.read("ppi/ppi-feats.npy")))
+
+    nodes = sorted(network["nodes"], key=lambda node: row_of[str(node["id"])])
+    split = np.array([TEST if node["test"] else VAL if node["val"] else TRAIN for node in nodes])
+    labels = np.array([classes_of[str(node["id"])] for node in nodes], dtype=np.int8)
+    edges = np.array([[row_of[str(link[end])] for link in network["links"]] for end in ("source", "target")])
+    return make_graph(
+        name="ppi",
+        features=features,
+        edges=edges,
+        labels=labels,
+        split=split,
+        graph_ids=_graph_ids(edges, split),
+        scaling="standard",
+        class_names=tuple(map(str, range(labels.shape[1]))),
+    )
+
+
+def _graph_ids(edges: np.ndarray, split: np.ndarray) -> np.ndarray:
+    """Number the components in order of first node. Tiny ones join the first graph of their split."""
+    adjacency = sparse.coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(len(split), len(split)))
+    _, component = connected_components(adjacency, directed=False)
+    _, first_node, size = np.unique(component, return_index=True, return_counts=True)
+    large = size[component] >= SMALLEST_GRAPH
+    ids = np.empty(len(split), dtype=int)
+    ids[large] = np.unique(first_node[component[large]], return_inverse=True)[1]
+    for part in SPLITS.values():
+        ids[~large & (split == part)] = ids[large & (split == part)].min()
+    return ids
+
+
+PPI = Source(
+    "ppi/ppi.zip",
+    "https://snap.stanford.edu/graphsage/ppi.zip",
+    members={
+        "ppi/ppi-feats.npy": ("953149689098eed72c0154fb40a8fff4e634d34c5ad139c7ae9d601db1cad3d3",),
+        "ppi/ppi-class_map.json": ("388d404c24704a29b74940ca64df52ef7dc9affb3cfc96345210bf6aa1e31932",),
+        "ppi/ppi-id_map.json": ("5b9f264c242f3078a347f037839105e069739f404fe603c82ca19e2b8e45c04e",),
+        "ppi/ppi-G.json": (
+            "7b323bbb677de2538c0b4c17d13a1bf691af6e6d76946035b7649c6c2fce3013",  # SNAP's
+            "44400e92cc0b282921a5d2be1198c798d0d2e96bf6fff318d3be76179138706a",  # with sorted links
+        ),
+    },
+)
+
+_SETTINGS = {
+    "hidden": [256, 256],
+    "heads": [4, 4, 6],
+    "skip": [2],
+    "dropout": 0.0,
+    "weight_decay": 0.0,
+    "keep_on": "score",
+    "max_epochs": 500,
+}
+DATASETS = {
+    "ppi": Dataset("PPI", [PPI], read_ppi, _SETTINGS, "micro_f1", in_percent=False, inductive=True, slow=True)
+}

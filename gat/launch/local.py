@@ -1,0 +1,130 @@
+"""The local launcher: worker processes that take tasks from a pipe.
+
+A pool from the standard library would give up all tasks when one worker dies, outlive a killed parent,
+and import the user's script again in each worker.
+"""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
+
+from gat.data.graph import Graph
+from gat.errors import GatBenchError
+from gat.launch.resources import count_gpus, worker_environment
+from gat.launch.task import Event, Finished, Task
+
+
+class _Process:
+    def __init__(self, number: int, threads: int) -> None:
+        self.number, self.key = number, ""
+        self.unfinished: set[int] = set()
+        self.connection, theirs = Pipe()
+        # Ctrl-C is for the parent alone, which then stops the workers. A child inherits the blocked signal.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                env=os.environ | worker_environment(threads),
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # what a user's layer prints must not end up in --json's output
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            theirs.close()
+
+    def give(self, task: Task, graph: Graph) -> None:
+        device = f"cuda:{self.number % max(count_gpus(), 1)}" if task.identity.device == "cuda" else "cpu"
+        self.task, self.unfinished = task, set(task.seeds)
+        with suppress(OSError):  # a dead worker is noticed when its pipe is read
+            self.connection.send((task, device, None if task.identity.key == self.key else graph))
+        self.key = task.identity.key
+
+    def stop(self) -> int:
+        self.process.kill()  # safe at any moment: all that a worker writes is atomic
+        self.connection.close()
+        return self.process.wait()
+
+
+def launch(
+    tasks: Sequence[Task], graphs: Mapping[str, Graph], workers: int, on_event: Callable[[Event], None]
+) -> None:
+    """Run all tasks. `graphs` are by fingerprint."""
+    pending, pool = deque(tasks), list[_Process]()
+    try:
+        for number in range(min(workers, len(tasks))):
+            pool.append(_Process(number, tasks[0].threads))
+        while True:
+            for worker in pool:
+                if pending and not worker.unfinished:
+                    worker.give(pending[0], graphs[pending.popleft().identity.fingerprint])
+            busy = {worker.connection: worker for worker in pool if worker.unfinished}
+            if not busy:
+                return
+            for worker in (busy[connection] for connection in wait(list(busy))):  # type: ignore[index]
+                if not _relay(worker, on_event):
+                    pool.remove(worker)
+                    if pending:
+                        pool.append(_Process(worker.number, tasks[0].threads))
+    finally:
+        for worker in pool:
+            worker.stop()
+
+
+def _relay(worker: _Process, on_event: Callable[[Event], None]) -> bool:
+    """Pass on one message. Returns whether the worker is fit for more tasks."""
+    try:
+        message = worker.connection.recv()
+    except (EOFError, OSError):
+        with suppress(subprocess.TimeoutExpired):
+            worker.process.wait(5)
+        code = worker.process.returncode or -signal.SIGKILL
+        message = f"the worker died ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"
+    if isinstance(message, GatBenchError):
+        raise message
+    if isinstance(message, str):
+        worker.stop()
+        for seed in sorted(worker.unfinished):
+            on_event(worker.task.failed(seed, message))
+        return False
+    if isinstance(message, Finished):
+        worker.unfinished.remove(message.record.result.seed)
+    on_event(message)
+    return True
+
+
+def _serve(connection: Connection) -> None:
+    inbox: queue.SimpleQueue[tuple[Task, str, Graph | None]] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                inbox.put(connection.recv())
+        finally:  # the pipe closes when the parent ends, however it ends
+            os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        from gat.launch.worker import Worker
+
+        while True:
+            task, device, graph = inbox.get()
+            if graph is not None:
+                worker = Worker(graph, task, device, connection.send)
+            worker.run(task)
+    except Exception as error:
+        with suppress(OSError):
+            connection.send(error if isinstance(error, GatBenchError) else f"{type(error).__name__}: {error}")
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    _serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,83 @@
+"""What this machine has, and how much of it a worker needs."""
+
+import ctypes
+import functools
+import math
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from gat.data.graph import Graph
+from gat.settings import Experiment
+
+_LIBRARIES_BYTES = 450e6  # torch and numba, loaded
+
+
+@functools.cache
+def count_gpus() -> int:
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:  # no driver, which is known without the seconds that importing torch takes
+        return 0
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def count_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # a container's limit
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
+
+
+def free_memory() -> float:
+    import psutil
+
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # a container's limit
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+def worker_memory(graph: Graph, experiment: Experiment) -> float:
+    """A generous estimate, in bytes."""
+    settings, (nodes, inputs), edges = experiment.settings, graph.features.shape, graph.edges.shape[1]
+    kept_sparse = sparse.issparse(graph.features) and not experiment.has_own_layer
+    data = 4 * (6 * (graph.features.nnz if kept_sparse else nodes * inputs) + 10 * edges)
+    # Validation takes all of its graphs at once, and a training batch about as many.
+    share = (
+        1.0
+        if graph.graph_ids is None
+        else min(1.0, 2 * settings.batch_graphs / (np.max(graph.graph_ids) + 1))
+    )
+    columns = max(settings.heads) * (sum(settings.hidden) + len(graph.class_names))
+    return _LIBRARIES_BYTES + data + share * 4 * 6 * (nodes * columns + edges * sum(settings.heads))
+
+
+def default_workers(memory_each: float, threads: int) -> int:
+    return max(1, min(count_cores() // threads, int(free_memory() / memory_each)))
+
+
+def worker_environment(threads: int) -> dict[str, str]:
+    """Variables that must be set before a worker loads its libraries."""
+    thread_variables = (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+    )
+    # Every epoch frees what the next one allocates. glibc should keep it, and on huge pages.
+    allocator = (
+        f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**30}:glibc.malloc.hugetlb=1"
+    )
+    return {
+        **dict.fromkeys(thread_variables, str(threads)),
+        "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", allocator),
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+    }

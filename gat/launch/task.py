@@ -1,0 +1,44 @@
+"""What a launcher gives to a worker, and what comes back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gat.store.entries import Store
+from gat.store.record import Identity, Provenance, Record
+from gat.training.result import Epoch, SeedResult
+
+
+@dataclass(frozen=True)
+class Task:
+    identity: Identity
+    seeds: tuple[int, ...]  # trained as one stack
+    store: Store | None  # None keeps nothing, not even a checkpoint
+    commit: str
+    threads: int
+    checkpoint_seconds: float
+    save_models: bool = False
+    every_epoch: bool = False  # report each epoch, not only one a second
+
+    def failed(self, seed: int, reason: str) -> "Finished":
+        return Finished(
+            Record(self.identity, SeedResult(seed, error=reason), Provenance(self.commit)), stored=False
+        )
+
+
+class Finished(NamedTuple):
+    record: Record
+    stored: bool
+
+
+class EpochDone(NamedTuple):
+    seed: int
+    number: int
+    measures: Epoch
+    seconds_each: float
+
+
+class Note(NamedTuple):
+    text: str
+
+
+Event = Finished | EpochDone | Note

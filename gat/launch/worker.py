@@ -1,0 +1,129 @@
+"""Train one task's seeds: resume, checkpoint, store. Every launcher runs this."""
+
+import gc
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from gat.backends import get_backend
+from gat.backends.plain import Backend
+from gat.data.graph import Graph
+from gat.errors import InputError
+from gat.files import DamagedFileError, WriteError
+from gat.launch.provenance import provenance
+from gat.launch.task import EpochDone, Event, Finished, Note, Task
+from gat.store.record import Record
+from gat.training import checkpoint
+from gat.training.batches import Batches
+from gat.training.loop import Training
+from gat.training.saved_model import SavedModel
+
+
+class Worker:
+    """Holds one experiment's batches, for all of its seeds that come this way."""
+
+    def __init__(self, graph: Graph, task: Task, device: str, emit: Callable[[Event], None]) -> None:
+        torch.set_num_threads(task.threads)
+        self.backend: Backend = get_backend(task.identity.backend)
+        self.graph, self.device, self.emit = graph, torch.device(device), emit
+        self.backend.check_device(self.device)
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
+        self.batches = Batches(graph, task.identity.experiment, self.device)
+        self.warm = graph.graph_ids is not None  # there an epoch is too long to spend on warming up
+
+    def run(self, task: Task) -> None:
+        try:
+            return self._train(task)
+        except torch.OutOfMemoryError:
+            pass  # leaving this block frees the tensors that the traceback holds
+        self.batches = Batches(
+            self.graph, task.identity.experiment, self.device
+        )  # drops the large stack's indices
+        gc.collect()
+        torch.cuda.empty_cache()
+        if (half := len(task.seeds) // 2) == 0:
+            raise InputError(
+                "One seed does not fit in the GPU's memory: use --device cpu, or a smaller model."
+            )
+        self.emit(Note(f"{len(task.seeds)} seeds at once do not fit in the GPU's memory: trying {half}."))
+        self.run(replace(task, seeds=task.seeds[:half]))
+        self.run(replace(task, seeds=task.seeds[half:]))
+
+    def _train(self, task: Task) -> None:
+        if not self.warm:  # compiling kernels is start-up, and no part of a seed's seconds
+            with np.errstate(all="ignore"):
+                Training(self.batches, task.seeds[:1], self.backend).run_epoch()
+            self.warm = True
+        training = Training(self.batches, task.seeds, self.backend)
+        self._resume(task, training)
+        self.reported = self.checkpointed = time.monotonic()
+        results = training.run(lambda _: self._after_epoch(task, training))
+
+        ran_on = provenance(task.commit, task.identity.backend, str(self.device), task.threads)
+        for index, result in enumerate(results):
+            record = Record(task.identity, result, ran_on)
+            self.emit(Finished(record, self._store(task, record, training, index)))
+
+    def _resume(self, task: Task, training: Training) -> None:
+        try:
+            saved = task.store.get_checkpoint(task.identity.key, task.seeds) if task.store else None
+        except DamagedFileError as error:
+            self.emit(Note(f"{error} Starting from the first epoch."))
+            return
+        if saved:
+            checkpoint.restore(training, saved)
+            seeds = f"seed {task.seeds[0]}" if len(task.seeds) == 1 else f"{len(task.seeds)} seeds"
+            self.emit(Note(f"{task.identity.label}: resuming {seeds} from epoch {training.epoch}."))
+
+    def _after_epoch(self, task: Task, training: Training) -> None:
+        now = time.monotonic()
+        if task.store and now - self.checkpointed >= task.checkpoint_seconds:
+            self.checkpointed = now
+            try:
+                task.store.put_checkpoint(task.identity, task.seeds, *checkpoint.snapshot(training))
+            except WriteError as error:
+                self.emit(Note(f"{error} Training goes on without this checkpoint."))
+        if task.every_epoch or now - self.reported >= 1:
+            self.reported = now
+            for seed, progress in zip(task.seeds, training.progress, strict=True):
+                if len(progress.history) == training.epoch:
+                    self.emit(
+                        EpochDone(
+                            seed, training.epoch, progress.history[-1], training.seconds / training.epoch
+                        )
+                    )
+
+    def _store(self, task: Task, record: Record, training: Training, index: int) -> bool:
+        if task.store is None:
+            return False
+        try:
+            if task.save_models and not record.result.error:
+                _saved_model(training, index).save(
+                    task.store.model_path(task.identity.key, record.result.seed)
+                )
+            task.store.put(record)
+        except WriteError as error:
+            self.emit(Note(str(error)))
+            return False
+        task.store.drop_checkpoint(task.identity.key, task.seeds)
+        return True
+
+
+def _saved_model(training: Training, index: int) -> SavedModel:
+    graph, stacked = training.batches.graph, len(training.seeds) > 1
+    weights = {name: kept[index : index + 1] if stacked else kept for name, kept in training.kept.items()}
+    return SavedModel(
+        experiment=training.batches.experiment,
+        seed=training.seeds[index],
+        dataset=graph.name,
+        weights={name: weight.numpy(force=True) for name, weight in weights.items()},
+        scaler=training.batches.scaler,
+        num_features=graph.features.shape[1],
+        feature_names=graph.feature_names,
+        class_names=graph.class_names,
+        multilabel=graph.multilabel,
+    )

@@ -1,0 +1,147 @@
+"""Every setting that can change a result, with its valid values."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from gat.rules import FLAG, POSITIVE, RATE, Rule, check_keys, list_of, number, one_of, or_null, setting, whole
+
+Changes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the authors' for Cora. Never change one: the store records only differences."""
+
+    # Width of one head in each hidden layer.
+    hidden: tuple[int, ...] = setting((8,), list_of(whole(1, 4096)))
+    # Heads in each layer. Hidden heads are concatenated; the last layer's are averaged.
+    heads: tuple[int, ...] = setting((8, 1), list_of(whole(1, 256)))
+    # After each hidden layer.
+    activation: str = setting("elu", one_of("elu", "relu"))
+    # On the logits.
+    output_activation: str = setting("none", one_of("none", "elu"))
+    # Of the LeakyReLU on attention scores.
+    negative_slope: float = setting(0.2, number("from 0 to 1", lambda value: 0 <= value <= 1))
+    # Learned scalars b added to both halves of an attention score.
+    score_bias: bool = setting(True, FLAG)
+    # The vector c added to the output: one for each head, one after merging them, or none.
+    bias: str = setting("per_head", one_of("per_head", "merged", "none"))
+    # Layers, counted from 1, that add their input to their output.
+    skip: tuple[int, ...] = setting((), list_of(whole(1)))
+    # "layer" normalises each node's output of a hidden layer, before the activation.
+    norm: str = setting("none", one_of("none", "layer"))
+    # Whose Glorot initialisation: they differ in fans, gain and distribution.
+    init: str = setting("authors", one_of("authors", "dgl", "pyg", "pygat"))
+
+    # The rate at each of the three sites below that has none of its own.
+    dropout: float = setting(0.6, RATE)
+    # On a layer's input.
+    input_dropout: float | None = setting(None, or_null(RATE))
+    # On the attention weights.
+    attention_dropout: float | None = setting(None, or_null(RATE))
+    # On the projected features, after the scores were taken. The paper omits this site.
+    value_dropout: float | None = setting(None, or_null(RATE))
+    # Whether each head draws its own input mask.
+    per_head_masks: bool = setting(True, FLAG)
+
+    # Whether a node attends to itself.
+    self_loops: bool = setting(True, FLAG)
+    # "auto" is what the data set's reader chose.
+    feature_scaling: str = setting("auto", one_of("auto", "row_sum", "standard", "none"))
+    # 0 is the data set's own split; 1, 2, ... are random ones of the same shape.
+    split: int = setting(0, whole(0))
+    # Graphs in one update, for inductive tasks.
+    batch_graphs: int = setting(2, whole(1))
+
+    # Adam's learning rate.
+    lr: float = setting(0.005, POSITIVE)
+    # L2, added to the gradient as in torch.optim.Adam (not AdamW).
+    weight_decay: float = setting(5e-4, number("from 0 to 1e30", lambda value: 0 <= value <= 1e30))
+    # The parameters that L2 covers.
+    weight_decay_on: str = setting("all", one_of("all", "first_layer"))
+
+    # The score. "auto" is the graph's own.
+    metric: str = setting("auto", one_of("auto", "accuracy", "macro_f1", "micro_f1", "roc_auc"))
+    # "balanced" gives every class the same weight in the loss, however few nodes it has.
+    class_weights: str = setting("none", one_of("none", "balanced"))
+
+    # Stop after this many epochs without progress; null never stops early.
+    patience: int | None = setting(100, or_null(whole(1)))
+    # Progress is a best-so-far validation score, loss, or either.
+    patience_on: str = setting("either", one_of("either", "score", "loss"))
+    # Test the weights of the last epoch at which this was at its best so far.
+    keep_on: str = setting("both", one_of("both", "score", "loss", "last"))
+    # Whether equalling the best so far counts as a best.
+    ties_count: bool = setting(True, FLAG)
+    # The cap on epochs.
+    max_epochs: int = setting(100_000, whole(1))
+
+    # Each `args.NAME` for a user's class, as (NAME, the value in JSON), which keeps settings hashable.
+    args: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {name: json.loads(text) for name, text in self.args}
+
+    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+        checked, args = check_settings(changes), dict(self.args)
+        for name in [name for name in checked if name.startswith("args.")]:
+            args[name.removeprefix("args.")] = json.dumps(checked.pop(name), sort_keys=True)
+        return replace(self, **checked, args=tuple(sorted(args.items())))
+
+    def differences(self, other: "Settings | None" = None) -> Changes:
+        """The settings that differ from `other`'s, or from the defaults, as JSON values."""
+        theirs = (other or Settings()).as_dict()
+        return {name: value for name, value in self.as_dict().items() if (name, value) not in theirs.items()}
+
+    def as_dict(self) -> Changes:
+        plain = {name: value for name, value in vars(self).items() if name != "args"}
+        return {
+            **{name: list(value) if isinstance(value, tuple) else value for name, value in plain.items()},
+            **{f"args.{name}": value for name, value in self.arguments.items()},
+        }
+
+    def rate(self, site: str) -> float:
+        own = getattr(self, site)
+        return self.dropout if own is None else own
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """All that decides a seed's result, besides the graph and the backend."""
+
+    model: str = "gat"
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def has_own_layer(self) -> bool:
+        return is_own_layer(self.model)
+
+
+def is_own_layer(model: str) -> bool:
+    return ":" in model
+
+
+def _is_plain(value: Any) -> bool:
+    try:
+        json.dumps(value, allow_nan=False, sort_keys=True)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+RULES: dict[str, Rule] = {
+    **{each.name: each.metadata["rule"] for each in fields(Settings) if each.metadata},
+    "args.*": Rule("a number, text, true, false, null or a list of those", _is_plain),
+}
+DROPOUT_SITES = ("input_dropout", "attention_dropout", "value_dropout")
+
+
+def check_settings(changes: Mapping[str, Any], rules: Mapping[str, Rule] = RULES) -> Changes:
+    """`args: {NAME: 1}` is another way to write `args.NAME: 1`."""
+    flat = dict(changes)
+    if isinstance(flat.get("args"), dict):
+        flat.update({f"args.{name}": value for name, value in flat.pop("args").items()})
+    return check_keys(flat, rules)

@@ -1,0 +1,1 @@
+"""The record of finished seeds: its entries, their published rows, and their upkeep."""

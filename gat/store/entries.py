@@ -1,0 +1,144 @@
+"""The record of finished seeds: a folder for each key, and in it a file for each seed.
+
+Every file describes itself and is written atomically. Two commands that train one seed write the same
+result, so nothing here needs a lock.
+"""
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gat.files import DamagedFileError, WriteError, check_format, load_arrays, save_arrays, write_text
+from gat.home import home_folder
+from gat.store.record import Identity, Provenance, Record
+from gat.training.result import SeedResult
+from gat.training.saved_model import SavedModel
+
+SEED_FORMAT_VERSION = 1
+CHECKPOINT_FORMAT_VERSION = 1
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    @classmethod
+    def at_home(cls) -> "Store":
+        return cls(home_folder() / "store")
+
+    def check_writable(self) -> None:
+        probe = self.folder / f".probe-{os.getpid()}"
+        try:
+            write_text(probe, "x" * 4096)
+        except WriteError as error:
+            reason = getattr(error.__cause__, "strerror", error)
+            raise WriteError(
+                f"Cannot write to the store {self.folder}: {reason}. Nothing was trained or lost. "
+                "Make room, or set GAT_BENCH_HOME to a writable folder."
+            ) from error
+        probe.unlink(missing_ok=True)
+
+    def seed_path(self, key: str, seed: int) -> Path:
+        return self.folder / key / f"seed-{seed}.json"
+
+    def model_path(self, key: str, seed: int) -> Path:
+        return self.folder / key / f"model-{seed}.npz"
+
+    def checkpoint_path(self, key: str, seeds: Sequence[int]) -> Path:
+        return self.folder / key / f"checkpoint-{seeds[0]}.npz"
+
+    def all_keys(self) -> list[str]:
+        return sorted(path.name for path in self.folder.glob("[0-9a-f]" * 16) if path.is_dir())
+
+    def put(self, record: Record) -> None:
+        content = {"format": "seed", "version": SEED_FORMAT_VERSION, **asdict(record)}
+        write_text(self.seed_path(record.identity.key, record.result.seed), json.dumps(content))
+
+    def get(self, key: str, seeds: Iterable[int] | None = None) -> dict[int, Record]:
+        """Those of `seeds` that are stored, or all. A damaged file counts as missing."""
+        paths = (
+            (self.folder / key).glob("seed-*.json")
+            if seeds is None
+            else (self.seed_path(key, s) for s in seeds)
+        )
+        records = []
+        for path in filter(Path.exists, paths):
+            try:
+                records.append(self.read(path))
+            except DamagedFileError as error:
+                log.warning("%s That seed counts as not trained.", error)
+        return {record.result.seed: record for record in sorted(records, key=lambda each: each.result.seed)}
+
+    def read(self, path: Path) -> Record:
+        try:
+            content = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise DamagedFileError(f"{path} is damaged.") from error
+        check_format(path, content, "seed", SEED_FORMAT_VERSION)
+        try:
+            identity, result = Identity(**content["identity"]), SeedResult(**content["result"])
+            record = Record(identity, result, Provenance(**content["provenance"]))
+        except (KeyError, TypeError) as error:
+            raise DamagedFileError(f"{path} is damaged.") from error
+        if path != self.seed_path(identity.key, result.seed):
+            raise DamagedFileError(f"{path} belongs to another experiment or seed.")
+        return record
+
+    def identity(self, key: str) -> Identity | None:
+        """What an entry holds, if any of its files can be read."""
+        for path in (self.folder / key).glob("seed-*.json"):
+            with suppress(DamagedFileError):
+                return self.read(path).identity
+        for path in (self.folder / key).glob("checkpoint-*.npz"):
+            with suppress(DamagedFileError):
+                return Identity(**read_checkpoint(path)[0]["identity"])
+        return None
+
+    def has_model(self, key: str, seed: int) -> bool:
+        try:
+            SavedModel.open(self.model_path(key, seed))
+        except DamagedFileError:
+            return False
+        return True
+
+    def put_checkpoint(
+        self,
+        identity: Identity,
+        seeds: Sequence[int],
+        counters: dict[str, Any],
+        arrays: dict[str, np.ndarray],
+    ) -> None:
+        header = {"identity": asdict(identity), "seeds": list(seeds), **counters}
+        save_arrays(
+            self.checkpoint_path(identity.key, seeds), "checkpoint", CHECKPOINT_FORMAT_VERSION, header, arrays
+        )
+
+    def get_checkpoint(
+        self, key: str, seeds: Sequence[int]
+    ) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+        path = self.checkpoint_path(key, seeds)
+        if not path.exists():
+            return None
+        header, arrays = read_checkpoint(path)
+        return (
+            (header, arrays)
+            if header["seeds"] == list(seeds) and Identity(**header["identity"]).key == key
+            else None
+        )
+
+    def drop_checkpoint(self, key: str, seeds: Sequence[int]) -> None:
+        with suppress(OSError):
+            self.checkpoint_path(key, seeds).unlink()
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    return load_arrays(path, "checkpoint", CHECKPOINT_FORMAT_VERSION)

@@ -1,0 +1,113 @@
+"""Looking after the store: what is in it, what is stale, and bringing seeds in from elsewhere."""
+
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from gat.config.graphs import graph_loader
+from gat.config.params import Params
+from gat.data.public import DATASET_NAMES
+from gat.errors import GatBenchError, InputError
+from gat.files import PARTIAL_SUFFIX, DamagedFileError, write_bytes
+from gat.store.entries import Store, read_checkpoint
+from gat.store.layer_source import layer_source_hash
+from gat.store.record import NUMERICS, Identity, Record
+
+ABANDONED_AFTER_SECONDS = 3600
+
+
+class Entry(NamedTuple):
+    key: str
+    identity: Identity | None  # None if no file in it can be read
+    seeds: int
+    failed: int
+    checkpoints: int
+    size: int
+    stale: str  # why no run can use it any more, or empty
+
+
+def entries(store: Store, params: Params) -> Iterator[Entry]:
+    load = graph_loader(params)
+
+    def why_stale(identity: Identity | None) -> str:
+        if identity is None:
+            return "unreadable"
+        if identity.numerics < NUMERICS:
+            return "older numerics"
+        try:
+            named = identity.dataset in DATASET_NAMES or identity.dataset in params.paths
+            if named and load(identity.dataset).fingerprint != identity.fingerprint:
+                return "data changed"
+            if identity.layer_source and layer_source_hash(identity.model) != identity.layer_source:
+                return "layer edited"
+        except GatBenchError:  # out of reach from here, which does not make it stale
+            pass
+        return ""
+
+    for key in store.all_keys():
+        files = list((store.folder / key).iterdir())
+        if all(file.suffix == PARTIAL_SUFFIX for file in files):  # perhaps being written right now
+            continue
+        identity, records = store.identity(key), store.get(key).values()
+        failed = sum(bool(record.result.error) for record in records)
+        checkpoints = sum(file.name.startswith("checkpoint-") for file in files)
+        size = sum(file.stat().st_size for file in files if file.suffix != PARTIAL_SUFFIX)
+        yield Entry(key, identity, len(records) - failed, failed, checkpoints, size, why_stale(identity))
+
+
+def leftovers(store: Store) -> list[Path]:
+    """What killed runs left behind: half-written files, and checkpoints of seeds that have since finished."""
+    old = time.time() - ABANDONED_AFTER_SECONDS
+    found = [path for path in store.folder.glob(f"*/.*{PARTIAL_SUFFIX}") if path.stat().st_mtime < old]
+    for path in store.folder.glob("*/checkpoint-*.npz"):
+        try:
+            seeds = read_checkpoint(path)[0]["seeds"]
+        except DamagedFileError:
+            seeds = []
+        if sum(record.settled for record in store.get(path.parent.name, seeds).values()) == len(seeds):
+            found.append(path)
+    return found
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def add_records(store: Store, records: Iterable[Record]) -> Counter[str]:
+    """Add the seeds that the store lacks. One that it has is never replaced."""
+    counts = Counter(added=0, identical=0, different=0)
+    for record in (record for record in records if record.settled):
+        ours = store.get(record.identity.key, [record.result.seed]).get(record.result.seed)
+        if ours and ours.settled:
+            counts["identical" if ours.result.outcome == record.result.outcome else "different"] += 1
+        else:
+            store.put(record)
+            counts["added"] += 1
+    return counts
+
+
+def merge(store: Store, folder: Path) -> Counter[str]:
+    """Add the seeds, saved models and checkpoints of another store, or of the home folder that holds one."""
+    other = Store(folder / "store" if (folder / "store").is_dir() else folder)
+    if not other.all_keys():
+        raise InputError(f"{folder} holds no store.")
+    counts = add_records(store, (record for key in other.all_keys() for record in other.get(key).values()))
+    for key in other.all_keys():
+        ours, theirs = store.get(key), other.get(key)
+        same = [
+            seed
+            for seed in theirs
+            if seed in ours and ours[seed].result.outcome == theirs[seed].result.outcome
+        ]
+        finished = {other.checkpoint_path(key, [seed]) for seed in ours if ours[seed].settled}
+        checkpoints = set((other.folder / key).glob("checkpoint-*.npz")) - finished
+        for path in (*(other.model_path(key, seed) for seed in same), *checkpoints):
+            if path.exists() and not (copy := store.folder / key / path.name).exists():
+                write_bytes(copy, path.read_bytes())
+    return counts

@@ -1,0 +1,98 @@
+"""The README, the docs and the notebook say what the code does."""
+
+import json
+import re
+import shlex
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+from gat.config.execution import Execution
+from gat.config.params import read_params
+from gat.report.build import Report
+from gat.settings import Settings
+from tests.helpers import MIRROR, ROOT, gat_bench, mirror_file
+
+README = (ROOT / "README.md").read_text()
+
+
+def blocks(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def table_rows(text):
+    return [
+        [cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line[:2] == "| "
+    ]
+
+
+def test_the_readmes_tables_are_the_reports():
+    published = table_rows("".join((ROOT / "reports" / f"table{n}.md").read_text() for n in (2, 3)))
+    shown = table_rows(README.partition("\n## ")[0])
+    assert len(shown) >= 6
+    assert [row for row in shown if row not in published] == []
+
+
+def test_the_reports_follow_from_their_rows():
+    shutil.copytree(ROOT / "reports", "reports")
+    Report(read_params(ROOT / "params.yaml"), Path("reports")).write_all()
+    for path in (path for pattern in ("*.md", "*.tex") for path in Path("reports").rglob(pattern)):
+        assert path.read_text() == (ROOT / path).read_text(), path
+
+
+def test_the_readmes_quick_examples_run():
+    for folder in ("examples", "layers"):
+        shutil.copytree(ROOT / folder, folder)
+    (block,) = blocks(README.partition("## Try it")[2].partition("\n## ")[0], "sh")
+    commands = [
+        shlex.split(line, comments=True) for line in block.splitlines() if line.startswith("gat-bench")
+    ]
+    assert len(commands) >= 3
+    for command in commands:
+        assert gat_bench("", *command[1:], env={"GAT_BENCH_WORKERS": "1"}).stdout
+
+
+def test_the_python_examples_run():
+    names = {}
+    exec("".join(blocks((ROOT / "docs" / "python.md").read_text(), "python")), names)
+    assert len(names["results"].models) == 3
+
+
+def test_the_study_in_the_docs_is_valid():
+    (block,) = blocks((ROOT / "docs" / "ablations.md").read_text(), "yaml")
+    Path("params.yaml").write_text(block)
+    assert len(read_params(Path("params.yaml")).studies["attention"].named_changes()) == 5
+
+
+def test_every_setting_is_documented_with_its_default():
+    rows = table_rows("".join(path.read_text() for path in (ROOT / "docs").glob("*.md")))
+    for name, default in Settings().as_dict().items():
+        assert [f"`{name}`", f"`{json.dumps(default).strip(chr(34))}`"] in [row[:2] for row in rows]
+    for each in fields(Execution):
+        assert any(f"`GAT_BENCH_{each.name.upper()}`" in row for row in rows), each.name
+
+
+@pytest.mark.parametrize("folder", [".", "docs", "reports", "reports/studies", "reports/attention"])
+def test_links_lead_somewhere(folder):
+    pages = list((ROOT / folder).glob("*.md"))
+    assert pages
+    for page in pages:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_tutorial_runs():
+    if MIRROR:
+        mirror_file("linqs/cora.zip")
+    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4)
+    nbclient.NotebookClient(notebook, timeout=400).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    text = "".join(output.get("text", "") for output in outputs)
+    assert "13,264 directed edges" in text
+    assert "All 8 heads agree" in text
+    assert float(re.search(r"epoch  200 .* accuracy (\S+)\n", text)[1]) > 0.75
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 4
