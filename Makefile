@@ -2,7 +2,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run test test-slurm gpu benchmark setup lock
+.PHONY: run test test-quick test-slurm gpu benchmark setup lock
 
 # Table 2. `dvc repro` alone goes on to the studies and PPI.
 run: $(READY)
@@ -14,6 +14,10 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+
+# About a minute. These tests need neither DVC nor MLflow.
+test-quick: $(READY)
+	$(BIN)/pytest -q -m "not slow"
 
 test-slurm: $(READY)
 	scripts/with-slurm.sh $(BIN)/pytest -q tests/launch/test_slurm.py

@@ -23,6 +23,7 @@ def test_without_slurm_it_says_so():
     assert "sbatch" in gat_bench("--dataset karate --launcher slurm", env={"PATH": ""}, code=2).stderr
 
 
+@pytest.mark.slow
 @on_test_cluster
 def test_an_array_of_the_missing_seeds_equals_local_runs(tmp_path):
     command = "--dataset cora --set max_epochs=50"
@@ -34,6 +35,7 @@ def test_an_array_of_the_missing_seeds_equals_local_runs(tmp_path):
     assert results(json.loads(done.stdout)) == results(local)
 
 
+@pytest.mark.slow
 @on_test_cluster
 def test_a_requeued_job_resumes_to_the_same_result(home, tmp_path):
     process = start(f"{LONG} --seeds 1 --launcher slurm --json", env=OFTEN)
@@ -49,6 +51,7 @@ def test_a_requeued_job_resumes_to_the_same_result(home, tmp_path):
     assert results(json.loads(output)) == results(local)
 
 
+@pytest.mark.slow
 @on_test_cluster
 def test_ctrl_c_cancels_the_array(home):
     process = start(f"{LONG}00 --seeds 4 --launcher slurm --max-jobs 1", env=OFTEN)
@@ -61,6 +64,7 @@ def test_ctrl_c_cancels_the_array(home):
     wait_until(lambda: not queue(), 60)
 
 
+@pytest.mark.slow
 @on_test_cluster
 def test_a_job_that_vanishes_is_a_failed_seed(home):
     process = start(f"{LONG}00 --seeds 1 --launcher slurm", env=OFTEN)
@@ -70,6 +74,7 @@ def test_a_job_that_vanishes_is_a_failed_seed(home):
     assert "ended without a result" in output
 
 
+@pytest.mark.slow
 @on_test_cluster
 def test_a_wrong_partition_is_reported():
     assert (

@@ -12,6 +12,8 @@ import pytest
 
 from tests.helpers import gat_bench, gat_json, mlflow_runs, start, wait_until
 
+pytestmark = pytest.mark.slow
+
 QUICK = "--dataset cora --workers 1 --set max_epochs=25"
 
 
