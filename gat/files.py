@@ -17,6 +17,7 @@ import numpy as np
 from gat.errors import GatBenchError, InputError
 
 PARTIAL_SUFFIX = ".partial"
+MAX_GROWTH = 2**31
 
 
 class WriteError(GatBenchError):
@@ -24,7 +25,7 @@ class WriteError(GatBenchError):
 
 
 class DamagedFileError(InputError):
-    """A file of ours is cut short or is something else."""
+    """A file of ours is cut short, is unsound or is something else."""
 
 
 @contextmanager
@@ -80,6 +81,8 @@ def check_format(path: Path, header: Any, kind: str, version: int) -> None:
     """Refuse a file of another kind, or of a format newer than `version`."""
     if not isinstance(header, dict) or header.get("format") != kind or type(header.get("version")) is not int:
         raise DamagedFileError(f"{path} is not a gat-bench {kind} file.")
+    if header["version"] < 1:
+        raise DamagedFileError(f"{path} is damaged: there is no {kind} format {header['version']}.")
     if header["version"] > version:
         raise InputError(f"{path} has {kind} format {header['version']}: upgrade gat-bench to read it.")
 
@@ -101,14 +104,31 @@ def save_arrays(
 def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     try:
         with zipfile.ZipFile(path) as archive:
+            # Our own files are not compressed, so only one that was packed again can grow.
+            if sum(member.file_size for member in archive.infolist()) > path.stat().st_size + MAX_GROWTH:
+                raise DamagedFileError(f"{path} is damaged: unpacking would add over {MAX_GROWTH:,} bytes.")
             header = json.loads(archive.read("header.json"))
             check_format(path, header, kind, version)
-            names = [name for name in archive.namelist() if name.endswith(".npy")]
             # Reading a member whole is what checks its CRC.
-            return header, {name[:-4]: np.load(io.BytesIO(archive.read(name))) for name in names}
+            return header, {
+                name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(archive.read(name)))
+                for name in archive.namelist()
+                if name != "header.json"
+            }
     except InputError:
         raise
     except OSError as error:
         raise DamagedFileError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError) as error:
+    except Exception as error:  # zipfile, its decompressors and NumPy raise a dozen kinds between them
         raise DamagedFileError(f"{path} is damaged, or is not a gat-bench {kind} file.") from error
+
+
+@contextmanager
+def damage_in(path: Path) -> Iterator[None]:
+    """Blame `path` for a missing entry or a fault that is found in what `load_arrays` returned."""
+    try:
+        yield
+    except KeyError as error:
+        raise DamagedFileError(f"{path} is damaged: it lacks {error}.") from None
+    except InputError as error:
+        raise DamagedFileError(f"{path} is damaged: {error}") from None

@@ -16,7 +16,10 @@ class Source:
     path: str  # under a mirror, and under the downloads folder
     url: str
     sha256: str = ""
-    # For an archive that exists in several packings: the accepted hashes of each member instead.
+    # A zip archive that exists in several packings is checked by what it holds instead. Either by one
+    # hash, that of the lines which `sha256sum` prints for all its members in order of name,
+    contents: str = ""
+    # or, where packings differ in their members, by the accepted hashes of each member that is read.
     members: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
@@ -30,3 +33,7 @@ class Dataset:
     in_percent: bool = True  # how its field writes the score
     inductive: bool = False  # whether it is several graphs, some kept for testing
     slow: bool = False  # whether one seed takes hours on a CPU
+    splits: int | None = None  # how many it brings; None where any number can be drawn
+    credit: str = ""  # who collected, labelled and split it
+    # Of the prepared graph. A data set that declares one shares its name with users' own graphs.
+    fingerprint: str = ""

@@ -55,17 +55,20 @@ def fetch(source: Source, destination: Path) -> None:
 
 
 def matches(source: Source, content: bytes) -> bool:
-    if not source.members:
+    if source.sha256:
         return hashlib.sha256(content).hexdigest() == source.sha256
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return all(
-                archive.getinfo(name).file_size <= MAX_BYTES
-                and hashlib.sha256(archive.read(name)).hexdigest() in accepted
-                for name, accepted in source.members.items()
-            )
+            names = sorted(source.members or archive.namelist())
+            if sum(archive.getinfo(name).file_size for name in names) > MAX_BYTES:
+                return False
+            hashes = {name: hashlib.sha256(archive.read(name)).hexdigest() for name in names}
     except (zipfile.BadZipFile, KeyError, zlib.error, EOFError):
         return False
+    if source.members:
+        return all(hashes[name] in accepted for name, accepted in source.members.items())
+    listing = "".join(f"{digest}  {name}\n" for name, digest in hashes.items())
+    return hashlib.sha256(listing.encode()).hexdigest() == source.contents
 
 
 def _read_with_retries(source: Source, location: str) -> bytes:

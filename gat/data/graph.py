@@ -1,4 +1,4 @@
-"""The one graph type that every reader produces, and its file format."""
+"""The one graph type that every reader produces."""
 
 import hashlib
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gat.files import load_arrays, save_arrays
-
-FORMAT_VERSION = 1
+from gat.errors import InputError
 
 UNUSED, TRAIN, VAL, TEST = range(4)
 SPLITS = {"train": TRAIN, "val": VAL, "test": TEST}
 UNLABELLED = -1
+SCALINGS = ("row_sum", "standard", "binary", "none")
+METRICS = ("accuracy", "macro_f1", "micro_f1", "roc_auc")
 
 # Features with a smaller share of non-zeros are kept sparse.
 SPARSE_BELOW = 0.25
@@ -34,12 +34,16 @@ class Graph:
     labels: np.ndarray  # int32 (nodes,) class, or int8 (nodes, classes) of 0 and 1; else UNLABELLED
     split: np.ndarray  # int8 (nodes,): UNUSED, TRAIN, VAL or TEST
     graph_ids: np.ndarray | None  # int32 (nodes,) from 0, for inductive tasks; no edge joins two graphs
-    scaling: str  # what suits these features: row_sum, standard or none
+    scaling: str  # what suits these features: one of SCALINGS
     class_names: tuple[str, ...]
     node_ids: tuple[str, ...] | None = None  # the user's own; None means the row numbers
     feature_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()  # what the reader chose or dropped, to be told to the user
     columns: tuple[tuple[str, str, str], ...] = ()  # (file, column, role) for each column of a user's tables
+    splits: np.ndarray | None = None  # int8 (splits, nodes), where several are given; the first is `split`
+    val_per_class: bool = False  # whether random splits keep each class's count of validation nodes too
+    own_metric: str | None = None  # where its field does not use the usual one
+    split_given: bool = False  # whether a user's files brought the split, which was otherwise made here
 
     def __repr__(self) -> str:
         return f"Graph({self.name!r}, {', '.join(f'{key}={count}' for key, count in self.counts().items())})"
@@ -54,7 +58,15 @@ class Graph:
 
     @property
     def metric(self) -> str:
-        return "micro_f1" if self.multilabel else "accuracy"
+        return self.own_metric or ("micro_f1" if self.multilabel else "accuracy")
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return (self.labels != UNLABELLED).any(axis=1) if self.multilabel else self.labels != UNLABELLED
+
+    @property
+    def given_splits(self) -> np.ndarray:
+        return self.split[None] if self.splits is None else self.splits
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -86,13 +98,17 @@ class Graph:
     def fingerprint(self) -> str:
         """A hash of all that training can see. Names and notes are left out."""
         digest = hashlib.sha256(f"{self.scaling} {self.features.shape} {len(self.class_names)}".encode())
-        for name, array in self._arrays().items():
+        if self.own_metric or self.val_per_class:  # only then, so that other graphs keep their stored seeds
+            digest.update(f"{self.own_metric} {self.val_per_class}".encode())
+        for name, array in self.arrays().items():
             digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
             digest.update(array.tobytes())
         return digest.hexdigest()[:16]
 
-    def _arrays(self) -> dict[str, np.ndarray]:
+    def arrays(self) -> dict[str, np.ndarray]:
         arrays = {"edges": self.edges, "labels": self.labels, "split": self.split}
+        if self.splits is not None:
+            arrays["splits"] = self.splits
         if self.graph_ids is not None:
             arrays["graph_ids"] = self.graph_ids
         if sparse.issparse(self.features):
@@ -104,53 +120,54 @@ class Graph:
         return arrays
 
     def save(self, path: Path) -> None:
-        header = {name: getattr(self, name) for name in ("name", "scaling", *_NAME_LISTS)}
-        header["num_features"] = self.features.shape[1]
-        save_arrays(path, "graph", FORMAT_VERSION, header, self._arrays())
+        from gat.data.prepared import save_graph
+
+        save_graph(self, path)
 
     @classmethod
-    def open(cls, path: Path | str) -> "Graph":
-        """Read a prepared file."""
-        header, arrays = load_arrays(Path(path), "graph", FORMAT_VERSION)
-        features: Features = arrays.get("features")
-        if features is None:
-            parts = (arrays["feature_values"], arrays["feature_columns"], arrays["feature_offsets"])
-            features = sparse.csr_array(parts, shape=(len(arrays["split"]), header["num_features"]))
-        names: dict[str, Any] = {key: tuple(header[key]) for key in _NAME_LISTS if header[key] is not None}
-        return cls(
-            name=header["name"],
-            features=features,
-            edges=arrays["edges"],
-            labels=arrays["labels"],
-            split=arrays["split"],
-            graph_ids=arrays.get("graph_ids"),
-            scaling=header["scaling"],
-            **names,
-        )
+    def open(cls, path: Path | str, *, for_training: bool = True) -> "Graph":
+        """Read a prepared file, and refuse one that is unsound."""
+        from gat.data.prepared import open_graph
 
-
-_NAME_LISTS = ("class_names", "node_ids", "feature_names", "notes")
+        return open_graph(Path(path), for_training)
 
 
 def make_graph(
     *,
+    name: str,
     features: Features,
     edges: np.ndarray,
     labels: np.ndarray,
     split: np.ndarray,
     graph_ids: np.ndarray | None = None,
     directed: bool = False,
+    own_metric: str | None = None,
     **description: Any,
 ) -> Graph:
-    """Build a `Graph` that does not depend on the order or repetition of `edges`."""
-    return Graph(
-        features=_canonical_features(features),
-        edges=_canonical_edges(edges, len(split), directed),
-        labels=labels.astype(np.int8 if labels.ndim == 2 else np.int32),
-        split=split.astype(np.int8),
-        graph_ids=None if graph_ids is None else graph_ids.astype(np.int32),
-        **description,
-    )
+    """Build a checked `Graph` that does not depend on the order or repetition of `edges`.
+
+    `split` is (nodes,), or (splits, nodes) where several are given.
+    """
+    from gat.data.invariants import check_edge_ends, check_graph
+
+    splits, multilabel = np.atleast_2d(split).astype(np.int8, order="C"), labels.ndim == 2
+    try:
+        check_edge_ends(edges, splits.shape[1])
+        graph = Graph(
+            name=name,
+            features=_canonical_features(features),
+            edges=_canonical_edges(edges, splits.shape[1], directed),
+            labels=labels.astype(np.int8 if multilabel else np.int32),
+            split=splits[0],
+            splits=splits if len(splits) > 1 else None,
+            graph_ids=None if graph_ids is None else graph_ids.astype(np.int32),
+            own_metric=None if own_metric == ("micro_f1" if multilabel else "accuracy") else own_metric,
+            **description,
+        )
+        check_graph(graph)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return graph
 
 
 def _canonical_edges(edges: np.ndarray, num_nodes: int, directed: bool) -> np.ndarray:

@@ -1,24 +1,60 @@
-"""Other splits of the same shape as a data set's own."""
+"""What the setting `split` picks: one of a graph's own splits, or a random one of the same shape."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gat.data.graph import TEST, TRAIN, UNLABELLED, UNUSED, VAL, Graph
+from gat.errors import InputError
 from gat.randomness import Purpose, permutation
 
 
+def count_splits(graph: Graph) -> int | None:
+    """How many splits there are to pick from, or None where any number can be drawn."""
+    if graph.splits is None and graph.graph_ids is None and not graph.multilabel:
+        return None
+    return len(graph.given_splits)
+
+
+def check_split(graph: Graph, number: int) -> None:
+    count = count_splits(graph)
+    if count is None or number < count:
+        return
+    if graph.splits is None:
+        raise InputError("split: random splits need a single graph with one class for each node.")
+    raise InputError(f"split: {graph.name} has {count} splits, 0 to {count - 1}, so there is no {number}.")
+
+
 def with_split(graph: Graph, number: int) -> Graph:
-    """Split 0 is the graph's own. Any other is random, with as many training nodes in each class."""
+    """Split 0 is the graph's own. A random one has as many training nodes in each class as that."""
     if number == 0:
         return graph
-    order = permutation(graph.num_nodes, number, Purpose.SPLIT)
-    order = order[graph.labels[order] != UNLABELLED]
-    split = np.full_like(graph.split, UNUSED)
-    for label, count in enumerate(np.bincount(graph.labels[graph.nodes_in(TRAIN)])):
-        split[order[graph.labels[order] == label][:count]] = TRAIN
-    rest = order[split[order] == UNUSED]
-    num_val, num_test = len(graph.nodes_in(VAL)), len(graph.nodes_in(TEST))
-    split[rest[:num_val]] = VAL
-    split[rest[num_val : num_val + num_test]] = TEST
-    return replace(graph, split=split)
+    check_split(graph, number)
+    if graph.splits is not None:
+        return replace(graph, split=graph.splits[number], splits=None)
+    train, val = (
+        np.bincount(graph.labels[graph.nodes_in(part)], minlength=len(graph.class_names)).tolist()
+        for part in (TRAIN, VAL)
+    )
+    val_counts = val if graph.val_per_class else sum(val)
+    return replace(
+        graph, split=draw_split(graph.labels, number, train, val_counts, len(graph.nodes_in(TEST)))
+    )
+
+
+def draw_split(
+    labels: np.ndarray, number: int, train: Sequence[int], val: Sequence[int] | int, test: int | None = None
+) -> np.ndarray:
+    """A list counts the nodes of each class, and a number those of any class. None tests all the rest."""
+    order = permutation(len(labels), number, Purpose.SPLIT)
+    order = order[labels[order] != UNLABELLED]
+    split = np.full(len(labels), UNUSED, np.int8)
+    for part, counts in ((TRAIN, train), (VAL, val), (TEST, test)):
+        free = order[split[order] == UNUSED]
+        if isinstance(counts, Sequence):
+            for label, count in enumerate(counts):
+                split[free[labels[free] == label][:count]] = part
+        else:
+            split[free[:counts]] = part
+    return split

@@ -14,7 +14,7 @@ MAX_DENSE_VALUES = 1_000_000_000
 
 @dataclass(frozen=True)
 class Scaler:
-    method: str  # row_sum, standard or none
+    method: str  # one of SCALINGS
     mean: np.ndarray | None = None
     deviation: np.ndarray | None = None
 
@@ -30,6 +30,8 @@ class Scaler:
     def apply(self, features: Features) -> Features:
         if self.method == "standard":
             return ((dense(features) - self.mean) / self.deviation).astype(np.float32)
+        if self.method == "binary":
+            return (features != 0).astype(np.float32)
         if self.method == "row_sum":
             if features.min() < 0:
                 raise InputError(

@@ -30,4 +30,6 @@ def read_karate() -> Graph:
 
 
 # Ten training nodes never stop improving the loss, so a quick start needs a cap.
-DATASETS = {"karate": Dataset("Karate", [], lambda _: read_karate(), {"max_epochs": 200})}
+DATASETS = {
+    "karate": Dataset("Karate", [], lambda _: read_karate(), {"max_epochs": 200}, credit="Zachary 1977.")
+}

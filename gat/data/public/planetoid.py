@@ -98,16 +98,21 @@ _PLANETOID = {
 }
 
 
-def _dataset(name: str, settings: dict[str, Any]) -> Dataset:
+def _dataset(name: str, authors: str, settings: dict[str, Any]) -> Dataset:
     sources = [
         Source(f"planetoid/ind.{name}.{part}", f"{PLANETOID_URL}/ind.{name}.{part}", sha256)
         for part, sha256 in _PLANETOID[name].items()
     ]
-    return Dataset(name.capitalize(), sources, lambda folder: read_planetoid(name, folder), settings)
+    credit = f"{authors}, with the split of Yang, Cohen and Salakhutdinov 2016."
+    return Dataset(
+        name.capitalize(), sources, lambda folder: read_planetoid(name, folder), settings, credit=credit
+    )
 
 
 DATASETS = {
-    "cora": _dataset("cora", {}),
-    "citeseer": _dataset("citeseer", {"patience_on": "score", "keep_on": "score"}),
-    "pubmed": _dataset("pubmed", {"heads": [8, 8], "lr": 0.01, "weight_decay": 1e-3, "keep_on": "loss"}),
+    "cora": _dataset("cora", "Sen et al. 2008", {}),
+    "citeseer": _dataset("citeseer", "Sen et al. 2008", {"patience_on": "score", "keep_on": "score"}),
+    "pubmed": _dataset(
+        "pubmed", "Namata et al. 2012", {"heads": [8, 8], "lr": 0.01, "weight_decay": 1e-3, "keep_on": "loss"}
+    ),
 }

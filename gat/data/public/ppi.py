@@ -74,6 +74,21 @@ _SETTINGS = {
     "keep_on": "score",
     "max_epochs": 500,
 }
+_CREDIT = (
+    "Zitnik and Leskovec 2017, as prepared by Hamilton, Ying and Leskovec 2017, with MSigDB features "
+    "(Subramanian et al. 2005) and Gene Ontology labels."
+)
 DATASETS = {
-    "ppi": Dataset("PPI", [PPI], read_ppi, _SETTINGS, "micro_f1", in_percent=False, inductive=True, slow=True)
+    "ppi": Dataset(
+        "PPI",
+        [PPI],
+        read_ppi,
+        _SETTINGS,
+        metric="micro_f1",
+        in_percent=False,
+        inductive=True,
+        slow=True,
+        splits=1,
+        credit=_CREDIT,
+    )
 }
