@@ -1,0 +1,133 @@
+"""Tables of text, as a spreadsheet or a script may have saved them: users' graphs and our published rows."""
+
+import csv
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from statistics import mode
+
+from gat.errors import InputError
+
+DELIMITERS = "\t;,"
+ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+TABLE_STARTS_WITHIN = 30  # lines that are not blank
+LINE_LENGTH = 10_000_000
+
+csv.field_size_limit(max(csv.field_size_limit(), LINE_LENGTH))  # one cell can hold a long vector
+
+
+def quote(cell: str) -> str:
+    return repr(cell if len(cell) <= 60 else cell[:57] + "...")
+
+
+def plain_name(name: str) -> str:
+    """A column's name without what people vary: letter case and spacing."""
+    return " ".join(name.lower().split())
+
+
+def decode(name: str, data: bytes) -> str:
+    """The text of a file, with plain line ends."""
+    from charset_normalizer import from_bytes
+
+    # The library ranks encodings by how much the text looks like prose, which ids do not. So it is only
+    # asked which fit, and we take the first in our order that leaves the file's lines as lines.
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
+    texts = map(str, sorted(matches, key=lambda match: ENCODINGS.index(match.encoding)))
+    line_ends = [end for end in "\r\n" if end.encode() in data] or [""]
+    text = next((each for each in texts if "\0" not in each and any(end in each for end in line_ends)), None)
+    if text is None:
+        raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 CSV.")
+    # Ids that look the same must match: drop invisible marks and spell accents one way.
+    text = unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\u200b", ""))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+class Table:
+    """The first row is the line with the most names that `is_known`, whatever the delimiter.
+
+    Without such a line, it is the first that is shaped like the rest, and it may be a header or data.
+    """
+
+    def __init__(self, name: str, data: bytes, is_known: Callable[[str], bool]) -> None:
+        self.name, self._text = name, decode(name, data)
+        filled = ((line, text) for line, text in self._lines() if text.strip(DELIMITERS + ' "\n'))
+        if not (start := dict(islice(filled, TABLE_STARTS_WITHIN))):
+            raise InputError(f"{name} is empty.")
+        known = {
+            (line, delimiter): len(set(filter(is_known, map(plain_name, _cells(text, delimiter)))))
+            for line, text in start.items()
+            for delimiter in DELIMITERS
+        }
+        found = max(known, key=known.__getitem__) if any(known.values()) else _first_row(start)
+        self.first_line, self.delimiter = found
+        self.first_row = _cells(start[self.first_line], self.delimiter)
+        self.header = self.first_row[: _filled_width(self.first_row)]
+        self.titles = [text.strip() for line, text in start.items() if line < self.first_line]
+
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.name}, line {line}: {cause}")
+
+    def rows(self, width: int = 0, *, has_header: bool = True) -> Iterator[tuple[int, list[str]]]:
+        """The line number and the cells, not yet stripped, of each row that is not blank."""
+        skipped, width = self.first_line - 1 + has_header, width or len(self.header)
+        lines = (text for _, text in islice(self._lines(), skipped, None))
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        line = skipped + 1
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    if len(cells) < width or any(map(str.strip, cells[width:])):
+                        first = f"the {'header' if has_header else 'first row'}, on line {self.first_line},"
+                        raise self.error(line, f"the row has {len(cells)} cell(s), but {first} has {width}.")
+                    yield line, cells[:width]
+                line = skipped + reader.line_num + 1  # a quoted cell may span lines
+        except csv.Error as error:
+            raise self.error(line, f"a quote is misplaced or a cell is too long ({error}).") from None
+
+    def records(self) -> Iterator[tuple[int, dict[str, str]]]:
+        """The line number of each row, and its stripped cells by the `plain_name` of their columns."""
+        self.refuse_repeated_names()
+        names = list(map(plain_name, self.header))
+        for line, cells in self.rows():
+            yield line, dict(zip(names, map(str.strip, cells), strict=True))
+
+    def refuse_repeated_names(self) -> None:
+        for name, count in Counter(map(plain_name, self.header)).items():
+            if name and count > 1:
+                raise self.error(self.first_line, f"the column {quote(name)} appears {count} times.")
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        for line, match in enumerate(re.finditer(r".*\n|.+", self._text), 1):
+            if match.end() - match.start() > LINE_LENGTH:
+                raise self.error(line, f"the line is longer than the limit of {LINE_LENGTH:,} characters.")
+            yield line, match[0]
+
+
+def _cells(text: str, delimiter: str) -> list[str]:
+    with suppress(csv.Error):  # a title need not be valid CSV
+        # numpy.savetxt puts "# " before the header.
+        reader = csv.reader([text.removeprefix("# ")], delimiter=delimiter, skipinitialspace=True)
+        return [cell.strip() for cell in next(reader)]
+    return [text]
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max((count for count, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _first_row(start: dict[int, str]) -> tuple[int, str]:
+    """The line and the delimiter. Comments are titles, as are words that do not fill the usual row."""
+    texts = {line: text for line, text in start.items() if not text.lstrip('"').startswith(("# ", "% "))}
+    shared = (each for each in DELIMITERS if 2 * sum(each in text for text in texts.values()) >= len(texts))
+    delimiter = next(shared, " ")
+    rows = {line: cells for line, text in texts.items() if any((cells := _cells(text, delimiter))[1:])}
+    for line, cells in rows.items():
+        numbers = sum(bool(re.fullmatch(r"[-+\d.,e]+", cell)) for cell in cells)
+        usual = any(width(cells) == mode(map(width, rows.values())) for width in (len, _filled_width))
+        if usual or 2 * numbers > len(cells):
+            return line, delimiter
+    return min(start), delimiter
