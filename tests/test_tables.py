@@ -50,7 +50,7 @@ def test_a_header_of_unknown_names_is_found_by_its_shape(delimiter):
         ("seed,settings\n0,1,2\n", "line 2: the row has 3 cell"),
         ('seed,settings\n0,"1\n', "line 2: a quote is misplaced"),
         ("seed,Seed\n", "line 1: the column 'seed' appears 2 times"),
-        ("seed\n\0\0\n", "is not UTF-8, UTF-16 or Windows-1252 text"),
+        ("seed\nab\0c\n", "is not UTF-8, UTF-16 or Windows-1252 text"),
     ],
 )
 def test_wrong_tables_are_refused(text, message):
