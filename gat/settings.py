@@ -3,11 +3,13 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gat.rules import FLAG, POSITIVE, RATE, Rule, check_keys, list_of, number, one_of, or_null, setting, whole
 
 Changes = dict[str, Any]
+
+METRIC_TITLES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1", "roc_auc": "ROC-AUC"}
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ class Settings:
 
     # Whether a node attends to itself.
     self_loops: bool = setting(True, FLAG)
-    # "auto" is what the data set's reader chose.
-    feature_scaling: str = setting("auto", one_of("auto", "row_sum", "standard", "none"))
+    # "auto" is what the data set's reader chose. "binary" sets every feature that is not 0 to 1.
+    feature_scaling: str = setting("auto", one_of("auto", "row_sum", "standard", "binary", "none"))
     # 0 is the data set's own split; 1, 2, ... are random ones of the same shape.
     split: int = setting(0, whole(0))
     # Graphs in one update, for inductive tasks.
@@ -61,16 +63,21 @@ class Settings:
     weight_decay: float = setting(5e-4, number("from 0 to 1e30", lambda value: 0 <= value <= 1e30))
     # The parameters that L2 covers.
     weight_decay_on: str = setting("all", one_of("all", "first_layer"))
+    # Whether L2 covers the biases among them.
+    decay_biases: bool = setting(True, FLAG)
+    # Whether the validation loss includes the L2 term, weight_decay / 2 times the sum of squares.
+    l2_in_val_loss: bool = setting(False, FLAG)
 
     # The score. "auto" is the graph's own.
-    metric: str = setting("auto", one_of("auto", "accuracy", "macro_f1", "micro_f1", "roc_auc"))
+    metric: str = setting("auto", one_of("auto", *METRIC_TITLES))
     # "balanced" gives every class the same weight in the loss, however few nodes it has.
     class_weights: str = setting("none", one_of("none", "balanced"))
 
     # Stop after this many epochs without progress; null never stops early.
     patience: int | None = setting(100, or_null(whole(1)))
-    # Progress is a best-so-far validation score, loss, or either.
-    patience_on: str = setting("either", one_of("either", "score", "loss"))
+    # Progress is a best-so-far validation score, loss, or either. "window" is Kipf and Welling's rule:
+    # stop as soon as the validation loss exceeds its mean over the `patience` epochs before.
+    patience_on: str = setting("either", one_of("either", "score", "loss", "window"))
     # Test the weights of the last epoch at which this was at its best so far.
     keep_on: str = setting("both", one_of("both", "score", "loss", "last"))
     # Whether equalling the best so far counts as a best.
@@ -118,6 +125,17 @@ class Experiment:
     @property
     def has_own_layer(self) -> bool:
         return is_own_layer(self.model)
+
+
+class Metric(NamedTuple):
+    name: str  # as in settings and JSON
+    title: str  # as in sentences and tables
+
+
+def metric_of(settings: Settings, graphs_own: str) -> Metric:
+    """What an experiment is scored by, on a graph whose own metric is `graphs_own`."""
+    name = graphs_own if settings.metric == "auto" else settings.metric
+    return Metric(name, METRIC_TITLES[name])
 
 
 def is_own_layer(model: str) -> bool:

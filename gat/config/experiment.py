@@ -58,9 +58,13 @@ def unused_settings(model: str, settings: Settings, inductive: bool) -> dict[str
     mark(settings.rate("input_dropout") == 0, "there is no input dropout", "per_head_masks")
     sites = [site for site in DROPOUT_SITES if site not in unused]
     mark(all(getattr(settings, site) is not None for site in sites), "each site has its own rate", "dropout")
-    mark(not settings.hidden, "there is no hidden layer", "activation", "weight_decay_on")
-    mark(settings.weight_decay == 0, "weight_decay is 0", "weight_decay_on")
+    mark(not settings.hidden, "there is no hidden layer", "activation", "norm", "weight_decay_on")
+    mark(settings.weight_decay == 0, "weight_decay is 0", "weight_decay_on", "decay_biases", "l2_in_val_loss")
+    score_biases = settings.score_bias and "score_bias" not in unused
+    has_biases = settings.bias != "none" or score_biases or bool(settings.skip) or settings.norm != "none"
+    mark(not has_biases and not is_own_layer(model), "the model has no biases", "decay_biases")
     mark(settings.patience is None, "patience is null", "patience_on")
-    mark(settings.patience is None and settings.keep_on == "last", "no best epoch is sought", "ties_count")
+    waits_for_a_best = settings.patience is not None and settings.patience_on != "window"
+    mark(not waits_for_a_best and settings.keep_on == "last", "no best epoch is sought", "ties_count")
     mark(not inductive, "the data set is a single graph", "batch_graphs")
     return unused

@@ -1,13 +1,37 @@
 """Other people's ways to train. params.yaml spells out the same values."""
 
-from gat.settings import Changes
+from collections.abc import Mapping
+from typing import Any
+
+from gat.config.experiment import check_model
+from gat.errors import InputError, unknown_name
+from gat.rules import Rule
+from gat.settings import RULES, Changes, check_settings
 
 _FIXED_200_EPOCHS: Changes = {"patience": None, "keep_on": "last", "max_epochs": 200}
 
 _USUAL: Changes = {"value_dropout": 0.0, "per_head_masks": False, "score_bias": False}
 _CORAS_EVERYWHERE: Changes = {"heads": [8, 1], "lr": 0.005, "weight_decay": 5e-4}
 
-# Applied over the model's settings.
+_SHCHURS_GAT: Changes = {
+    "hidden": [8],
+    "heads": [8, 1],
+    "activation": "elu",
+    "dropout": 0.6,
+    "attention_dropout": 0.3,
+    "weight_decay": 0.01,
+    "weight_decay_on": "all",
+}
+_SHCHURS_GCN: Changes = {
+    "hidden": [64],
+    "activation": "relu",
+    "dropout": 0.8,
+    "weight_decay": 0.001,
+    "weight_decay_on": "first_layer",
+    "self_loops": False,  # their released code means to add them, and by a slip does not
+}
+
+# Applied over the model's settings. Those under "models" come last, and only for the model named.
 RECIPES: dict[str, Changes] = {
     "paper-text": {**_USUAL, "bias": "none", "patience_on": "either", "keep_on": "both"},
     "dgl-example": {**_USUAL, **_CORAS_EVERYWHERE, **_FIXED_200_EPOCHS, "init": "dgl"},
@@ -28,4 +52,73 @@ RECIPES: dict[str, Changes] = {
         "bias": "none",
         "output_activation": "elu",
     },
+    # Kipf and Welling 2017, as in tkipf/gcn.
+    "kipf": {
+        "activation": "relu",
+        "bias": "none",
+        "skip": [],
+        "dropout": 0.5,
+        "feature_scaling": "row_sum",
+        "lr": 0.01,
+        "weight_decay": 5e-4,
+        "weight_decay_on": "first_layer",
+        "l2_in_val_loss": True,
+        "patience": 10,
+        "patience_on": "window",
+        "keep_on": "last",
+        "max_epochs": 200,
+        "models": {"gcn": {"hidden": [16]}, "mlp": {"hidden": [16]}},
+    },
+    # Shchur et al. 2018, as in shchur/gnn-benchmark.
+    "shchur": {
+        "bias": "per_head",
+        "skip": [],
+        "feature_scaling": "binary",
+        "lr": 0.01,
+        "decay_biases": False,
+        "l2_in_val_loss": True,
+        "patience": 50,
+        "patience_on": "loss",
+        "keep_on": "loss",
+        "ties_count": True,
+        "max_epochs": 100_000,
+        "models": {
+            **dict.fromkeys(("gat", "const-gat", "gatv2"), _SHCHURS_GAT),
+            **dict.fromkeys(("gcn", "gcn64"), _SHCHURS_GCN),
+        },
+    },
+}
+
+
+def recipe_changes(name: Any, model: str, own_recipes: Mapping[str, Changes]) -> Changes:
+    """What a recipe sets for one model. One in `own_recipes` applies over the built-in one of its name."""
+    known = RECIPES.keys() | own_recipes.keys()
+    if not isinstance(name, str) or name not in known:
+        raise unknown_name("recipe", name, known)
+    changes: Changes = {}
+    for recipe in (RECIPES.get(name, {}), own_recipes.get(name, {})):
+        changes |= {key: value for key, value in recipe.items() if key != "models"}
+        changes |= recipe.get("models", {}).get(model, {})
+    return changes
+
+
+def _check_by_model(by_model: dict[Any, Changes]) -> dict[str, Changes]:
+    checked = {}
+    for model, changes in by_model.items():
+        check_model(str(model))
+        try:
+            checked[model] = check_settings(changes)
+        except InputError as error:
+            raise InputError(f"{model}: {error}") from None
+    return checked
+
+
+# The keys of an entry under `recipes` in params.yaml.
+RECIPE_RULES = {
+    **RULES,
+    "models": Rule(
+        "settings for each model, such as {gcn: {dropout: 0.8}}",
+        lambda value: isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()),
+        _check_by_model,
+    ),
 }

@@ -1,8 +1,10 @@
 """A training's whole state as plain arrays, from which it goes on bit for bit.
 
 No random state is needed, since masks follow from the epoch, and stopping is replayed from the history.
+Nothing in it depends on `max_epochs`, so a seed that the cap stopped can go on under a higher one.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,9 +24,36 @@ def snapshot(training: Training) -> Snapshot:
     return counters, arrays
 
 
+def snapshot_of_seed(training: Training, index: int) -> Snapshot:
+    """The state of one seed of a stack, as if it had trained alone."""
+    counters, arrays = snapshot(training)
+    if len(training.seeds) == 1:  # a user's layer trains alone, and has no axis for seeds
+        return counters, arrays
+    history = f"history/{training.seeds[index]}"
+    own = {name: arrays[name].take([index], _seed_axis(name)) for name in _tensors(training)}
+    return {**counters, "seconds": training.seconds / len(training.seeds)}, {**own, history: arrays[history]}
+
+
+def stacked(snapshots: Sequence[Snapshot]) -> Snapshot:
+    """One snapshot for a stack, from those of its seeds in their order. All must be of one epoch."""
+    if len({counters["epoch"] for counters, _ in snapshots}) != 1:
+        raise ValueError("The seeds of a stack must go on from the same epoch.")
+    parts: dict[str, list[np.ndarray]] = {}
+    for _, arrays in snapshots:
+        for name, array in arrays.items():
+            parts.setdefault(name, []).append(array)
+    joined = {
+        name: np.concatenate(each, _seed_axis(name)) if len(each) > 1 else each[0]
+        for name, each in parts.items()
+    }
+    return {**snapshots[0][0], "seconds": sum(counters["seconds"] for counters, _ in snapshots)}, joined
+
+
 def restore(training: Training, saved: Snapshot) -> None:
     """Bring a new `training` to the saved state."""
     counters, arrays = saved
+    if counters["epoch"] > training.batches.experiment.settings.max_epochs:
+        raise ValueError("A training cannot go on from an epoch beyond its cap.")
     for name, tensor in _tensors(training).items():
         tensor.copy_(torch.from_numpy(arrays[name]).view_as(tensor))
     for seed, progress in zip(training.seeds, training.progress, strict=True):
@@ -32,6 +61,10 @@ def restore(training: Training, saved: Snapshot) -> None:
             progress.observe(Epoch(*epoch))
     training.epoch, training.seconds = counters["epoch"], counters["seconds"]
     training.optimiser.steps = counters["steps"]
+
+
+def _seed_axis(name: str) -> int:
+    return 1 if name.startswith("moments/") else 0
 
 
 def _tensors(training: Training) -> dict[str, torch.Tensor]:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -31,6 +32,15 @@ class Progress:
     def done(self) -> bool:
         return self.diverged or self.stopping.done
 
+    @property
+    def capped(self) -> bool:
+        """Whether only `max_epochs` stopped this seed, so that a higher cap would let it go on."""
+        return not self.diverged and self.stopping.done and not self.stopping.out_of_patience
+
+    @property
+    def curves(self) -> dict[str, list[float]]:
+        return dict(zip(Epoch._fields, np.round(self.history, 6).T.tolist(), strict=True))
+
     def observe(self, epoch: Epoch) -> bool:
         """Record an epoch, unless this seed only waits for others. Returns whether to keep its weights."""
         if self.done:
@@ -56,19 +66,38 @@ class Training:
         self.kept = {name: weight.clone() for name, weight in self.weights.items()}
         self.progress = [Progress(Stopping(experiment.settings)) for _ in seeds]
         self.epoch = 0
+        self.told_of_ties = False
         self.seconds = time.perf_counter() - started
 
     def run(self, after_epoch: Callable[["Training"], None] = lambda _: None) -> list[SeedResult]:
-        # L2 drives unused weights towards zero, where denormal numbers make a CPU crawl.
-        torch.set_flush_denormal(True)
-        try:
-            with np.errstate(all="ignore"):  # a diverging seed is reported once, by its loss
-                while not all(seed.done for seed in self.progress):
-                    self.run_epoch()
-                    after_epoch(self)
-                return self.test()
-        finally:
-            torch.set_flush_denormal(False)
+        """Train until every seed has stopped, and test each."""
+        with _arithmetic():
+            while not self.done:
+                self.run_epoch()
+                after_epoch(self)
+            return self.test()
+
+    def first_epochs(self, epochs: int) -> list[dict[str, list[float]]]:
+        """Train no further than epoch `epochs`, and test nothing. Returns each seed's curves so far."""
+        with _arithmetic():
+            while not self.done and self.epoch < epochs:
+                self.run_epoch()
+        return [seed.curves for seed in self.progress]
+
+    @property
+    def done(self) -> bool:
+        return all(seed.done for seed in self.progress)
+
+    def take_notes(self) -> list[str]:
+        """What the user should hear now and has not heard from this training. No note names a seed."""
+        if self.told_of_ties or not any(seed.stopping.carried_by_ties for seed in self.progress):
+            return []
+        self.told_of_ties, settings = True, self.batches.experiment.settings
+        return [
+            f"a seed has not improved on validation for {settings.patience:,} epochs, but goes on because "
+            f"equalling its best counts as progress. Ties may carry it to epoch {settings.max_epochs:,}. "
+            "To stop such seeds, use --set ties_count=false."
+        ]
 
     def run_epoch(self) -> None:
         started = time.perf_counter()
@@ -76,7 +105,7 @@ class Training:
         measured = self.update_and_validate().tolist()  # the epoch's only wait for the device
         keep = []
         for seed, (*updates, validation) in zip(self.progress, measured, strict=True):
-            keep.append(seed.observe(Epoch(*_pool(updates), *_pool([validation]))))
+            keep.append(seed.observe(Epoch(*self._pool(updates), *self._pool([validation]))))
         self.keep_weights(keep)
         self.seconds += time.perf_counter() - started
 
@@ -87,7 +116,16 @@ class Training:
             measured, gradients = self.objective.differentiate(batch, self.epoch)
             self.optimiser.step(gradients)
             measures.append(measured)
-        return torch.stack([*measures, self.objective.evaluate(self.batches.validation)], dim=1)
+        validation = self.objective.evaluate(self.batches.validation)
+        if self.batches.experiment.settings.l2_in_val_loss:
+            losses = validation[:, 0] + self.optimiser.l2_term(len(self.seeds))
+            validation = torch.column_stack([losses, validation[:, 1:]])
+        return torch.stack([*measures, validation], dim=1)
+
+    def _pool(self, batches: list[list[float]]) -> tuple[float, float]:
+        """The mean loss and the pooled score of some batches."""
+        loss, *tallies = map(sum, zip(*batches, strict=True))
+        return loss / len(batches), self.scoring.score(tallies)
 
     def keep_weights(self, keep: list[bool]) -> None:
         if all(keep):
@@ -98,14 +136,18 @@ class Training:
                 torch.where(chosen.view(-1, *[1] * (kept.ndim - 1)), self.weights[name], kept, out=kept)
 
     def test(self) -> list[SeedResult]:
-        """Test the kept weights, once."""
-        started = time.perf_counter()
+        """Test the kept weights, once. The last epoch's weights come back, so that training could go on."""
+        started, batch = time.perf_counter(), self.batches.test
+        last = {name: weight.clone() for name, weight in self.weights.items()}
         _copy(self.kept, self.weights)
-        scores = [metrics.score(*tally) for _, *tally in self.objective.evaluate(self.batches.test).tolist()]
+        scores = [self.scoring.score(tallies) for _, *tallies in self.objective.evaluate(batch).tolist()]
+        with torch.no_grad():
+            confusions = self.scoring.confusions(self.objective.logits(batch), batch.targets)
+        _copy(last, self.weights)
         self.seconds += time.perf_counter() - started
-        return list(map(self._result, self.seeds, self.progress, scores))
+        return list(map(self._result, self.seeds, self.progress, scores, confusions))
 
-    def _result(self, seed: int, progress: Progress, test: float) -> SeedResult:
+    def _result(self, seed: int, progress: Progress, test: float, confusion: list[list[int]]) -> SeedResult:
         epochs, seconds = len(progress.history), self.seconds / len(self.seeds)
         if progress.diverged:
             error = f"diverged: the loss was not finite in epoch {epochs}"
@@ -120,14 +162,20 @@ class Training:
             best_epoch=progress.stopping.kept_epoch,
             seconds=seconds,
             parameters=sum(value.numel() for value in self.network.trainable().values()) // len(self.seeds),
-            curves=dict(zip(Epoch._fields, np.round(progress.history, 6).T.tolist(), strict=True)),
+            curves=progress.curves,
+            confusion=confusion,
         )
 
 
-def _pool(batches: list[list[float]]) -> tuple[float, float]:
-    """The mean loss and the pooled score of some batches."""
-    losses, numerators, denominators = zip(*batches, strict=True)
-    return sum(losses) / len(losses), metrics.score(sum(numerators), sum(denominators))
+@contextmanager
+def _arithmetic() -> Iterator[None]:
+    # L2 drives unused weights towards zero, where denormal numbers make a CPU crawl.
+    torch.set_flush_denormal(True)
+    try:
+        with np.errstate(all="ignore"):  # a diverging seed is reported once, by its loss
+            yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _copy(source: dict[str, Tensor], destination: dict[str, Tensor]) -> None:

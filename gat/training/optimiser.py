@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from torch import Tensor
+
 from gat.backends.plain import Gradient
 from gat.errors import InputError
 from gat.models.network import Network
@@ -9,22 +11,38 @@ from gat.models.network import Network
 
 class Adam:
     def __init__(self, network: Network) -> None:
-        settings = network.settings
-        values = [parameter.detach() for parameter in network.trainable().values()]
+        settings, trainable = network.settings, network.trainable()
+        values = [parameter.detach() for parameter in trainable.values()]
         if not values:
             raise InputError("The model has no parameters to train.")
         self.moments = [value.new_zeros(2, *value.shape) for value in values]
         self.steps = 0
 
-        decayed = network if settings.weight_decay_on == "all" else network.layers[0]
-        count = sum(parameter.requires_grad for parameter in decayed.parameters())
-        self.updates = [
-            (part, network.backend.adam(values[part], self.moments[part], settings.lr, decay))
-            for part, decay in ((slice(count), settings.weight_decay), (slice(count, None), 0.0))
-            if values[part]
-        ]
+        def has_l2(name: str) -> bool:
+            in_reach = settings.weight_decay_on == "all" or name.startswith("layers.0.")
+            return in_reach and (settings.decay_biases or not is_bias(name))
+
+        with_l2 = [index for index, name in enumerate(trainable) if has_l2(name)]
+        without = [index for index, name in enumerate(trainable) if not has_l2(name)]
+        self.weight_decay, self.decayed = settings.weight_decay, [values[index] for index in with_l2]
+        self.updates = []
+        for part, decay in ((with_l2, settings.weight_decay), (without, 0.0)):
+            if part:
+                tensors = [values[index] for index in part], [self.moments[index] for index in part]
+                self.updates.append((part, network.backend.adam(*tensors, settings.lr, decay)))
 
     def step(self, gradients: Sequence[Gradient]) -> None:
         self.steps += 1
         for part, update in self.updates:
-            update(gradients[part], self.steps)
+            update([gradients[index] for index in part], self.steps)
+
+    def l2_term(self, seeds: int) -> Tensor | float:
+        """For each seed, the term of the loss whose gradient `step` adds."""
+        squares = sum(value.reshape(seeds, -1).square().sum(1).double() for value in self.decayed)
+        return self.weight_decay / 2 * squares
+
+
+def is_bias(name: str) -> bool:
+    """The built-in layers name their biases as the equations do, and torch's and DGL's say "bias"."""
+    last = name.rpartition(".")[2]
+    return "bias" in last or (name.count(".") == 2 and last in ("c", "r", "b_dst", "b_src"))

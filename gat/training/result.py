@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+# Where a node has many labels, a missed one counts as predicted NO_CLASS, and a false one as truly NO_CLASS.
+NO_CLASS = -1
+
 
 class Epoch(NamedTuple):
     train_loss: float  # with dropout on, as is train_score
@@ -24,6 +27,8 @@ class SeedResult:
     error: str | None = None
     parameters: int = 0
     curves: dict[str, list[float]] = field(default_factory=dict)  # for each field of Epoch
+    # On the test nodes: each (true class, predicted class, nodes) that occurs. Older seeds have none.
+    confusion: list[list[int]] = field(default_factory=list)
 
     @property
     def outcome(self) -> tuple[object, ...]:

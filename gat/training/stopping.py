@@ -1,9 +1,11 @@
 """When to stop, and which epoch's weights to test."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from gat.settings import Settings
+from gat.training.result import SeedResult
 
 
 @dataclass
@@ -11,29 +13,79 @@ class Stopping:
     settings: Settings
     epoch: int = 0
     kept_epoch: int = 0
-    waited: int = 0
+    waited: int = 0  # epochs since the last progress
+    waited_for_gain: int = 0  # the same, if ties did not count
     best_score: float = -math.inf
     best_loss: float = math.inf
+    losses: list[float] = field(default_factory=list)
 
     def observe(self, score: float, loss: float) -> bool:
         """Take one epoch's validation results. Returns whether to keep its weights."""
-        ties = self.settings.ties_count
-        best_score = score > self.best_score or (ties and score == self.best_score)
-        best_loss = loss < self.best_loss or (ties and loss == self.best_loss)
-        at_best = {
-            "score": best_score,
-            "loss": best_loss,
-            "either": best_score or best_loss,
-            "both": best_score and best_loss,
-            "last": True,
-        }
+        settings = self.settings
+        gained = _bests(score > self.best_score, loss < self.best_loss)
+        at_best = _bests(score >= self.best_score, loss <= self.best_loss) if settings.ties_count else gained
         self.epoch += 1
+        self.losses.append(loss)
         self.best_score, self.best_loss = max(score, self.best_score), min(loss, self.best_loss)
-        self.waited = 0 if at_best[self.settings.patience_on] else self.waited + 1
-        if at_best[self.settings.keep_on]:
+        if settings.patience_on != "window":
+            self.waited = 0 if at_best[settings.patience_on] else self.waited + 1
+            self.waited_for_gain = 0 if gained[settings.patience_on] else self.waited_for_gain + 1
+        if at_best[settings.keep_on]:
             self.kept_epoch = self.epoch
         return self.kept_epoch == self.epoch
 
     @property
     def done(self) -> bool:
-        return self.waited == self.settings.patience or self.epoch == self.settings.max_epochs
+        return self.out_of_patience or self.epoch == self.settings.max_epochs
+
+    @property
+    def out_of_patience(self) -> bool:
+        patience = self.settings.patience
+        if patience is None or self.settings.patience_on != "window":
+            return self.waited == patience
+        # Kipf's code first looks one epoch later than it could: in the 12th, for a window of 10.
+        return (
+            self.epoch >= patience + 2 and self.losses[-1] > sum(self.losses[-patience - 1 : -1]) / patience
+        )
+
+    @property
+    def carried_by_ties(self) -> bool:
+        """Whether a tie has just renewed the patience of a seed that would have stopped without ties.
+
+        That is of no concern where the cap is as near as patience's own end.
+        """
+        patience = self.settings.patience
+        return (
+            patience is not None
+            and self.waited == 0
+            and self.waited_for_gain >= patience
+            and self.settings.max_epochs - self.epoch > patience
+        )
+
+
+def _bests(score: bool, loss: bool) -> dict[str, bool]:
+    return {"score": score, "loss": loss, "either": score or loss, "both": score and loss, "last": True}
+
+
+def replay(settings: Settings, scores: Sequence[float], losses: Sequence[float]) -> tuple[int, int]:
+    """The last epoch and the kept one on a validation curve. A rule that would go on ends one beyond it."""
+    stopping = Stopping(settings)
+    for score, loss in zip(scores, losses, strict=True):
+        stopping.observe(score, loss)
+        if stopping.done:
+            return stopping.epoch, stopping.kept_epoch
+    return stopping.epoch + 1, stopping.kept_epoch
+
+
+def stops_as_stored(settings: Settings, result: SeedResult) -> bool:
+    """Whether the rule, run over a seed's stored curve, gives its last epoch and its kept one.
+
+    Curves are stored to six decimals, so two losses that look equal may have lain either way. A slope far
+    below that rounding settles all such ties one way, then the other, and the seed must lie in between.
+    """
+    scores, losses = result.curves["val_score"], result.curves["val_loss"]
+    earliest, latest = (
+        replay(settings, scores, [loss + slope * epoch for epoch, loss in enumerate(losses)])
+        for slope in (1e-12, -1e-12)
+    )
+    return earliest[0] <= result.epochs <= latest[0] and earliest[1] <= result.best_epoch <= latest[1]

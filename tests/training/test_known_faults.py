@@ -106,8 +106,7 @@ def test_a_nan_loss_fails_the_seed(backend):
 
 
 def f1(logits, labels):
-    _, tallies = metrics.measure(torch.tensor(logits)[:, None], torch.tensor(labels)[:, None].float(), True)
-    return metrics.score(*tallies[0].tolist())
+    return metrics.score_of(np.array(logits), np.array(labels), "micro_f1")
 
 
 def test_logits_are_cut_at_zero():
@@ -155,6 +154,11 @@ ANOTHER_VALUE = {
     "lr": 0.01,
     "weight_decay": 0.1,
     "weight_decay_on": "first_layer",
+    "decay_biases": False,
+    "l2_in_val_loss": True,
+    "metric": "macro_f1",
+    "class_weights": "balanced",
+    "norm": "layer",
     "patience": 1,
     "patience_on": "loss",
     "keep_on": "last",
@@ -163,7 +167,7 @@ ANOTHER_VALUE = {
 }
 
 
-@pytest.mark.parametrize("name", [each.name for each in fields(Settings)])
+@pytest.mark.parametrize("name", [each.name for each in fields(Settings) if each.name != "args"])
 @pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "gcn64", "mlp"])
 def test_a_setting_changes_the_result_or_is_refused(model, name):
     base = {"patience": 6, "keep_on": "score", "max_epochs": 25, "lr": 0.03}
