@@ -1,14 +1,13 @@
 """Fetch a data set's files, from the mirror first, and keep only what matches its checksum."""
 
 import hashlib
-import http.client
 import io
-import time
-import urllib.error
-import urllib.request
+import tempfile
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
+from urllib.request import url2pathname
 
 from gat.data.dataset import Source
 from gat.data.public import dataset_named
@@ -17,14 +16,8 @@ from gat.files import write_bytes
 from gat.home import home_folder, mirror
 
 TIMEOUT_SECONDS = 30.0
-RETRY_PAUSES = (1.0, 3.0)
+RETRIES = 2
 MAX_BYTES = 200_000_000  # the largest source has 27 MB
-
-
-class _FetchError(Exception):
-    def __init__(self, reason: str, worth_retrying: bool = False) -> None:
-        super().__init__(reason)
-        self.worth_retrying = worth_retrying
 
 
 def download(dataset: str) -> Path:
@@ -38,16 +31,19 @@ def download(dataset: str) -> Path:
 def fetch(source: Source, destination: Path) -> None:
     if destination.is_file() and matches(source, destination.read_bytes()):
         return
-    locations = [source.url]
-    if base := mirror():
-        locations.insert(0, f"{base.rstrip('/')}/{source.path}")
+    mirrored = [f"{base.rstrip('/')}/{source.path}"] if (base := mirror()) else []
     failures = []
-    for location in locations:
+    for location in [*mirrored, source.url]:
         try:
-            write_bytes(destination, _read_with_retries(source, location))
-            return
-        except _FetchError as error:
-            failures.append(f"  {location}: {error}\n")
+            content = _read(location)
+        except Exception as error:  # whatever went wrong there, the next location may serve
+            failures.append(f"  {location}: {_first_cause(error)}\n")
+            continue
+        if matches(source, content):
+            return write_bytes(destination, content)
+        failures.append(
+            f"  {location}: wrong SHA-256 ({len(content):,} bytes: an error page, or another file)\n"
+        )
     raise GatBenchError(
         f"Could not download {destination.name}:\n{''.join(failures)}"
         f"Get it from {source.url} and save it as {destination}, or set GAT_BENCH_MIRROR."
@@ -55,6 +51,7 @@ def fetch(source: Source, destination: Path) -> None:
 
 
 def matches(source: Source, content: bytes) -> bool:
+    """Not left to pooch, which can check only an archive's bytes and not what it holds."""
     if source.sha256:
         return hashlib.sha256(content).hexdigest() == source.sha256
     try:
@@ -63,7 +60,7 @@ def matches(source: Source, content: bytes) -> bool:
             if sum(archive.getinfo(name).file_size for name in names) > MAX_BYTES:
                 return False
             hashes = {name: hashlib.sha256(archive.read(name)).hexdigest() for name in names}
-    except (zipfile.BadZipFile, KeyError, zlib.error, EOFError):
+    except (zipfile.BadZipFile, KeyError, zlib.error, EOFError, RuntimeError):
         return False
     if source.members:
         return all(hashes[name] in accepted for name, accepted in source.members.items())
@@ -71,42 +68,34 @@ def matches(source: Source, content: bytes) -> bool:
     return hashlib.sha256(listing.encode()).hexdigest() == source.contents
 
 
-def _read_with_retries(source: Source, location: str) -> bytes:
-    for pause in RETRY_PAUSES:
-        try:
-            return _read_checked(source, location)
-        except _FetchError as error:
-            if not error.worth_retrying:
-                raise
-            time.sleep(pause)
-    return _read_checked(source, location)
+def _read(location: str) -> bytes:
+    scheme, _, rest = location.rpartition("://")
+    if scheme in ("", "file"):
+        return Path(url2pathname(rest) if scheme else rest).expanduser().read_bytes()
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    kind = pooch.FTPDownloader if scheme == "ftp" else pooch.HTTPDownloader
+    transfer = kind(progressbar=True, chunk_size=1 << 16, timeout=TIMEOUT_SECONDS)
+
+    def downloader(url: str, path: str, fetcher: Any) -> None:
+        with _LimitedFile(path, "w") as file:
+            transfer(url, file, fetcher)
+
+    with tempfile.TemporaryDirectory() as folder:
+        fetcher = pooch.Pooch(folder, "", {"file": None}, {"file": location}, retry_if_failed=RETRIES)
+        return Path(fetcher.fetch("file", downloader=downloader)).read_bytes()
 
 
-def _read_checked(source: Source, location: str) -> bytes:
-    remote = "://" in location
-    try:
-        content = _read_url(location) if remote else Path(location).expanduser().read_bytes()
-    except urllib.error.HTTPError as error:
-        raise _FetchError(f"HTTP {error.code}", error.code >= 500 or error.code == 429) from error
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise _FetchError(str(getattr(error, "reason", error)), worth_retrying=remote) from error
-    if not matches(source, content):
-        raise _FetchError(f"wrong SHA-256 ({len(content):,} bytes: an error page, or another file)")
-    return content
+class _LimitedFile(io.FileIO):
+    def write(self, chunk: Any) -> int:
+        if self.tell() + len(chunk) > MAX_BYTES:
+            raise GatBenchError(f"more than {MAX_BYTES:,} bytes")
+        return super().write(chunk)
 
 
-def _read_url(url: str) -> bytes:
-    from tqdm import tqdm
-
-    content = bytearray()
-    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-        size = int(response.headers.get("Content-Length", 0))
-        with tqdm(desc=url.rpartition("/")[2], total=size or None, unit="B", unit_scale=True) as bar:
-            while chunk := response.read(1 << 16):
-                content += chunk
-                bar.update(len(chunk))
-                if len(content) > MAX_BYTES:
-                    raise _FetchError(f"more than {MAX_BYTES:,} bytes")
-    if len(content) < size:
-        raise _FetchError(f"cut off after {len(content):,} of {size:,} bytes", worth_retrying=True)
-    return bytes(content)
+def _first_cause(error: BaseException) -> str:
+    """requests wraps "Connection refused" in three layers that describe its connection pool."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return getattr(error, "strerror", None) or str(error).partition(" for url")[0]

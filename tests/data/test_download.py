@@ -1,10 +1,12 @@
 """The HTTP path, on a loopback server."""
 
 import hashlib
+import io
 import threading
-import time
+import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -22,7 +24,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.paths.append(self.path)
         behaviour = self.server.script.pop(0) if len(self.server.script) > 1 else self.server.script[0]
         if behaviour == "hang":
-            return time.sleep(1)
+            return self.server.finished.wait()
         body = b"<html>Try again later</html>" if behaviour == "page" else CONTENT
         self.send_response(behaviour if isinstance(behaviour, int) else 200)
         self.send_header("Content-Length", str(len(body)))
@@ -37,23 +39,23 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.setenv("GAT_BENCH_MIRROR", "")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
-    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.paths, server.script, server.url = [], ["whole"], f"http://127.0.0.1:{server.server_port}"
         server.source = Source("set/file", f"{server.url}/upstream/file", hashlib.sha256(CONTENT).hexdigest())
+        server.finished = threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
+        server.finished.set()
         server.shutdown()
 
 
 @pytest.mark.parametrize(
     ("behaviour", "cause", "tries"),
     [
-        ("cut", "cut off after 1,000", 3),
+        ("cut", "1000 bytes read, 199000 more expected", 3),
         ("page", "wrong SHA-256", 1),
-        (404, "HTTP 404", 1),
-        ("hang", "timed out", 3),
+        (404, "404 .* Not Found", 3),
     ],
 )
 def test_a_failed_download_keeps_nothing(server, home, behaviour, cause, tries):
@@ -63,6 +65,47 @@ def test_a_failed_download_keeps_nothing(server, home, behaviour, cause, tries):
     assert f"Get it from {server.source.url} and save it as {home / 'file'}" in str(failure.value)
     assert len(server.paths) == tries
     assert not list(home.rglob("*"))
+
+
+def test_a_silent_server_is_given_up(server, home, monkeypatch):
+    server.script = ["hang"]
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.1)
+    with pytest.raises(GatBenchError, match="file: timed out"):
+        download.fetch(server.source, home / "file")
+
+
+def test_a_download_past_the_limit_is_stopped_and_not_retried(server, home, monkeypatch):
+    monkeypatch.setattr(download, "MAX_BYTES", 100_000)
+    with pytest.raises(GatBenchError, match="more than 100,000 bytes"):
+        download.fetch(server.source, home / "file")
+    assert len(server.paths) == 1
+
+
+@pytest.mark.parametrize("as_url", [False, True])
+def test_a_mirror_folder_spares_upstream_if_it_has_the_file(server, tmp_path, monkeypatch, as_url):
+    folder = tmp_path / "my mirror"
+    monkeypatch.setenv("GAT_BENCH_MIRROR", folder.as_uri() if as_url else str(folder))
+    download.fetch(server.source, tmp_path / "from-upstream")
+    (folder / "set").mkdir(parents=True)
+    (tmp_path / "from-upstream").rename(folder / "set" / "file")
+    download.fetch(server.source, tmp_path / "from-mirror")
+    assert (tmp_path / "from-mirror").read_bytes() == CONTENT
+    assert server.paths == ["/upstream/file"]
+
+
+def test_an_archive_matches_in_any_packing_but_with_no_other_member():
+    def packed(members, compression=zipfile.ZIP_STORED):
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w", compression) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        return buffer.getvalue()
+
+    listing = f"{hashlib.sha256(b'1').hexdigest()}  a\n{hashlib.sha256(b'2').hexdigest()}  b\n"
+    source = Source("", "", contents=hashlib.sha256(listing.encode()).hexdigest())
+    assert download.matches(source, packed({"a": "1", "b": "2"}))
+    assert download.matches(source, packed({"b": "2", "a": "1"}, zipfile.ZIP_DEFLATED))
+    for other in ({"a": "1"}, {"a": "2", "b": "1"}, {"a": "1", "b": "2", "c": ""}):
+        assert not download.matches(source, packed(other))
 
 
 def test_retries_then_never_asks_again(server, home, capsys):
