@@ -1,108 +1,132 @@
-"""A user's `module:Class` layer, behind the interface of ours."""
+"""A user's `module:Class`, a layer or a whole model, behind the interface of our layers."""
 
-import importlib
-import inspect
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
-from traceback import extract_tb
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from gat.backends.block import Block
-from gat.backends.message_passing import as_dgl_graph, import_dgl
-from gat.backends.plain import Backend
-from gat.errors import InputError, unknown_name
-from gat.models.shape import LayerShape, merge_heads
+from gat.errors import InputError
+from gat.models.own_class import OwnClass
+from gat.models.own_graph import OwnGraph
+from gat.models.own_import import import_class, users_code
+from gat.models.shape import LayerShape, layer_shapes, merge_heads
 from gat.randomness import Purpose, key
-from gat.settings import Experiment
+from gat.settings import Experiment, Settings
+
+find_layer = import_class
 
 
-class OwnLayer(nn.Module):
-    """Builds `Class(inputs, outputs)`, with num_heads, feat_drop and attn_drop if it takes them."""
+def OwnLayer(experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: object) -> nn.Module:
+    return WrappedLayer(OwnClass(experiment.model), experiment.settings, shape, int(seeds[0]))
 
-    def __init__(
-        self, experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: Backend
-    ) -> None:
+
+def own_layers(experiment: Experiment, inputs: int, classes: int, seeds: Sequence[int]) -> list[nn.Module]:
+    """One module for each layer, or a single one for a whole model."""
+    (seed,), own, settings = seeds, OwnClass(experiment.model), experiment.settings
+    if own.is_whole:
+        return [WrappedModel(own, settings, inputs, classes, seed)]
+    return [WrappedLayer(own, settings, shape, seed) for shape in layer_shapes(experiment, inputs, classes)]
+
+
+class WrappedLayer(nn.Module):
+    """Input dropout, the user's layer, the skip connection, normalisation and the activation."""
+
+    def __init__(self, own: OwnClass, settings: Settings, shape: LayerShape, seed: int) -> None:
         super().__init__()
-        (self.seed,) = seeds
-        self.name, self.shape = experiment.model, shape
-        layer_class, settings = find_layer(self.name), experiment.settings
-        accepted = inspect.signature(layer_class).parameters
+        self.own, self.shape, self.seed = own, shape, seed
+        self.rate = settings.rate("input_dropout") if own.drops_input(settings) else 0.0
         offered = {
-            "num_heads": shape.heads,
+            own.heads_argument: shape.heads,
+            own.attention_dropout_argument: settings.rate("attention_dropout"),
             "feat_drop": settings.rate("input_dropout"),
-            "attn_drop": settings.rate("attention_dropout"),
         }
-        if "attn_drop" not in accepted and settings.attention_dropout is not None:
-            raise InputError(f"attention_dropout has no effect here: {self.name} takes no attn_drop.")
-        one_wide_head = "num_heads" not in accepted and not shape.is_output
-        outputs = shape.heads * shape.width if one_wide_head else shape.width
-        self._seed_torch(epoch=0)
-        with _users_code(self.name, "building it"):
-            self.layer = layer_class(
-                shape.inputs, outputs, **{k: v for k, v in offered.items() if k in accepted}
-            )
-        self.dropout = nn.Dropout(0 if "feat_drop" in accepted else offered["feat_drop"])
-
-    def forward(self, block: Block, features: Tensor, epoch: int | None) -> Tensor:
-        self.train(epoch is not None)
-        self._seed_torch(epoch or 0)
-        with _users_code(self.name, "forward(graph, features)"):
-            out = self.layer(as_dgl_graph(block).local_var(), self.dropout(features.squeeze(1)))
-        nodes, (_, _, heads, width, is_output, _) = len(features), self.shape
-        allowed = [(nodes, heads, width), (nodes, heads * width), *([(nodes, width)] if is_output else [])]
-        if (found := getattr(out, "shape", type(out))) not in allowed:
-            raise InputError(
-                f"{self.name} must return a tensor of shape {allowed[0]} or {allowed[-1]}, not {found}."
-            )
-        return merge_heads(out.reshape(nodes, 1, -1, width), self.shape)
-
-    def _seed_torch(self, epoch: int) -> None:
-        # Not torch.manual_seed, which takes longer than a small layer does.
-        seed = int(key(self.seed, Purpose.TORCH_GENERATOR, self.shape.number, epoch)[0])
-        torch.default_generator.manual_seed(seed)
-        if torch.cuda.is_initialized():
-            torch.cuda.manual_seed(seed)
-
-
-def find_layer(name: str) -> Any:
-    module_name, _, class_name = name.partition(":")
-    import_dgl()
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    # Bytecode is trusted by size and whole seconds, so a quick edit could run old code under a new hash.
-    wrote_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    try:
-        with _users_code(name, f"importing {module_name}"), redirect_stdout(sys.stderr):
-            module = importlib.import_module(module_name)
-    finally:
-        sys.dont_write_bytecode = wrote_none
-    if not _is_layer(found := getattr(module, class_name, None)):
-        raise unknown_name(
-            f"torch module in {module_name}:",
-            class_name,
-            (k for k, v in vars(module).items() if _is_layer(v)),
+        if own.is_pyg:
+            offered["add_self_loops"] = False  # the edges have them already, unless `self_loops` is off
+        one_wide_head = not own.heads_argument and not shape.is_output
+        merged_width = shape.width if shape.is_output else shape.heads * shape.width
+        _seed_torch(seed, shape.number, epoch=0)
+        self.layer = own.build(
+            [shape.inputs, merged_width if one_wide_head else shape.width], offered, settings
         )
-    return found
 
+        self.skip: nn.Module | None = None
+        if shape.number in settings.skip:
+            self.skip = (
+                nn.Identity() if shape.inputs == merged_width else nn.Linear(shape.inputs, merged_width)
+            )
+        normalises = settings.norm == "layer" and not shape.is_output
+        self.norm = nn.LayerNorm(merged_width) if normalises else nn.Identity()
 
-def _is_layer(value: Any) -> bool:
-    return isinstance(value, type) and issubclass(value, nn.Module)
-
-
-@contextmanager
-def _users_code(name: str, action: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        frames = [frame for frame in extract_tb(error.__traceback__) if frame.filename != __file__]
-        outside = [
-            frame for frame in frames if not any(part in frame.filename for part in ("torch/", "importlib"))
+    def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
+        self.train(epoch is not None)
+        _seed_torch(self.seed, self.shape.number, epoch or 0)
+        graph, shape = OwnGraph.of(self.own, block), self.shape
+        x = graph.features(features, self.rate if self.training else 0.0)
+        nodes, heads, width = len(x), shape.heads, shape.width
+        allowed = [
+            (nodes, heads, width),
+            (nodes, heads * width),
+            *([(nodes, width)] if shape.is_output else []),
         ]
-        place = f" ({outside[0].filename}, line {outside[0].lineno})" if outside else ""
-        raise InputError(f"{name}: {action} raised {type(error).__name__}: {error}{place}") from error
+        out = _call(self.own, self.layer, graph, x, allowed).reshape(nodes, -1, width)
+        out = out.mean(1) if shape.is_output else out.flatten(1)
+        if self.skip is not None:
+            out = out + self.skip(x)
+        return merge_heads(graph.in_batch_order(self.norm(out))[:, None, None], shape)
+
+
+class WrappedModel(nn.Module):
+    """From the features to the logits in one call. All of its dropout is its own."""
+
+    def __init__(self, own: OwnClass, settings: Settings, inputs: int, classes: int, seed: int) -> None:
+        super().__init__()
+        self.own, self.classes, self.seed = own, classes, seed
+        if len(set(settings.hidden)) > 1 or len(set(settings.heads[:-1])) > 1:
+            raise InputError(
+                f"{own.name} is a whole model: its hidden layers have one width, and equal heads."
+            )
+        if len(settings.hidden) != 1 and "num_layers" not in own.takes:
+            raise InputError(f"hidden must have one entry: {own.name} takes no num_layers.")
+        if not (classes_argument := own.first_taken("num_classes", "out_channels")):
+            raise InputError(f"{own.name} takes neither num_classes nor out_channels.\n{own.expected}")
+        offered: dict[str | None, object] = {
+            classes_argument: classes,
+            "hidden_channels": (*settings.hidden, classes)[0],
+            "num_layers": len(settings.hidden) + 1,
+            "heads": settings.heads[0],
+            "dropout": settings.dropout,
+            "skip": bool(settings.skip),
+            "norm": None if settings.norm == "none" else settings.norm,
+        }
+        _seed_torch(seed, 1, epoch=0)
+        self.model = own.build([inputs], offered, settings)
+
+    def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
+        self.train(epoch is not None)
+        _seed_torch(self.seed, 1, epoch or 0)
+        graph = OwnGraph.of(self.own, block)
+        x = graph.features(features, 0.0)
+        return graph.in_batch_order(_call(self.own, self.model, graph, x, [(len(x), self.classes)]))[:, None]
+
+
+def _call(
+    own: OwnClass, module: nn.Module, graph: OwnGraph, x: Tensor, allowed: Sequence[tuple[int, ...]]
+) -> Tensor:
+    inputs = graph.inputs(x)
+    with users_code(own.name, own.call, own.expected):
+        out = module(*inputs)
+    if not isinstance(out, Tensor) or out.shape not in allowed:
+        wanted = " or ".join(map(str, dict.fromkeys([allowed[0], allowed[-1]])))
+        found = tuple(out.shape) if isinstance(out, Tensor) else f"a {type(out).__name__}"
+        raise InputError(f"{own.name} must return a tensor of shape {wanted}, not {found}.\n{own.expected}")
+    return out
+
+
+def _seed_torch(seed: int, layer: int, epoch: int) -> None:
+    # Not torch.manual_seed, which takes longer than a small layer does.
+    state = int(key(np.array(seed), Purpose.TORCH_GENERATOR, layer, epoch)[0])
+    torch.default_generator.manual_seed(state)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(state)

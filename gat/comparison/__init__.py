@@ -1,0 +1,1 @@
+"""A fair comparison of models: the same search for each, choices by validation, and one test."""
