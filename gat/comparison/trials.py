@@ -33,9 +33,12 @@ def sobol_points(space: Space, count: int) -> list[dict[str, Any]]:
 
 
 def trials_of(comparison: Comparison, own: Settings, ignored: Collection[str]) -> list[Changes]:
-    """Each trial's changes to `own`, the model's defaults. `ignored` are keys that the model has no use for."""
+    """Each trial's changes to `own`, the model's defaults. The model has no use for `ignored` keys."""
     first = {"ties_count": False, "max_epochs": min(own.max_epochs, FIRST_TRIAL_EPOCHS)}
-    points = [first, *({**SEARCHED_TRIALS, **p} for p in sobol_points(comparison.space, comparison.trials - 1))]
+    points = [
+        first,
+        *({**SEARCHED_TRIALS, **p} for p in sobol_points(comparison.space, comparison.trials - 1)),
+    ]
     return [_as_settings(point, comparison.changes, own, "heads" not in ignored) for point in points]
 
 
