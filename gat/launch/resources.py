@@ -1,48 +1,32 @@
 """What this machine has, and how much of it a worker needs."""
 
-import ctypes
-import functools
-import math
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
 from gat.data.graph import Graph
+from gat.launch import gpus, limits
 from gat.settings import Experiment
 
 _LIBRARIES_BYTES = 450e6  # torch and numba, loaded
 
 
-@functools.cache
 def count_gpus() -> int:
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:  # no driver, which is known without the seconds that importing torch takes
-        return 0
-    import torch
-
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return gpus.survey().usable
 
 
 def count_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # a container's limit
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, math.ceil(int(quota) / int(period)))
-    return cores
+    return int(min(cores, limits.cores_granted()))
 
 
 def free_memory() -> float:
     import psutil
 
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):  # a container's limit
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return free
+    return min(psutil.virtual_memory().available, limits.memory_left())
 
 
 def worker_memory(graph: Graph, experiment: Experiment) -> float:
@@ -79,5 +63,7 @@ def worker_environment(threads: int) -> dict[str, str]:
     return {
         **dict.fromkeys(thread_variables, str(threads)),
         "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", allocator),
+        # NVIDIA's libraries obey this over torch. TF32 keeps 10 of float32's 23 bits in products.
+        "NVIDIA_TF32_OVERRIDE": "0",
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
     }
