@@ -18,6 +18,7 @@ _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA_VENDOR, _DISPLAY_CLASS = "0x10de", "0x03"
 
 _INSTALL = "`make setup-cuda` installs torch for CUDA 12.6"
+_FALLING_BACK = "Training on the CPU; --device cpu does so without this message."
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,17 @@ def survey() -> Survey:
 def warn_if_unused() -> None:
     """Say, once, why training falls back to the CPU beside a GPU."""
     if obstacle := survey().obstacle:
-        log.warning("%s Training on the CPU; --device cpu does so without this message.", obstacle)
+        log.warning("%s %s", obstacle, _FALLING_BACK)
+
+
+@functools.cache
+def warn_of_cpu_build(library: str) -> None:
+    """The same, where torch can use the GPU and another library cannot."""
+    log.warning(
+        "Found a GPU, but %s is a CPU build. `make setup-cuda` installs one for CUDA. %s",
+        library,
+        _FALLING_BACK,
+    )
 
 
 def mismatch(gpu: Gpu, build: TorchBuild) -> str:
