@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from gat.backends.block import Block, Dropout
 from gat.backends.fused import steps
 from gat.backends.plain import Backend
-from gat.models.initial import initial_weights
-from gat.models.shape import LayerShape
+from gat.models.model import LayerShape
+from gat.models.module import LayerModule
 from gat.randomness import Purpose, key, permutation, scramble
 from gat.settings import Experiment, Settings
 
@@ -66,7 +66,8 @@ def test_shuffles_are_even():
 )
 def test_initialisation_has_each_recipes_fans(init, matrix_variance, vector_variance):
     shape = LayerShape(1, inputs=100, heads=4, width=8, is_output=False, activation="elu")
-    weights, _ = initial_weights(Experiment("gat", Settings(init=init)), shape, np.arange(1000))
+    layer = LayerModule(Experiment("gat", Settings(init=init)), shape, np.arange(1000), Backend())
+    weights = {name: weight.numpy() for name, weight in layer.state_dict().items()}
     assert weights["W"].var() == pytest.approx(matrix_variance, rel=0.01)
     assert weights["a_src"].var() == pytest.approx(vector_variance, rel=0.03)
     assert (np.abs(weights["W"]).max() > 1.001 * math.sqrt(3 * matrix_variance)) == (init == "dgl")

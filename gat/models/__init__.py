@@ -1,55 +1,34 @@
-"""The registry of models. Importing it needs no torch."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+"""The registry of models. Importing it needs neither torch nor NumPy."""
 
 from gat.errors import unknown_name
-from gat.settings import Changes, is_own_layer
+from gat.models.const_gat import CONST_GAT
+from gat.models.gat import GAT
+from gat.models.gatv2 import GATV2
+from gat.models.gcn import GCN, GCN_64
+from gat.models.mlp import MLP
+from gat.models.model import Layer, Model
+from gat.models.sage import SAGE
+from gat.settings import is_own_layer
 
+__all__ = ["MODEL_NAMES", "Model", "model_named"]
 
-@dataclass(frozen=True)
-class Model:
-    title: str
-    settings: Changes = field(default_factory=dict)  # applied over the data set's
-    unused: Mapping[str, str] = field(default_factory=dict)  # the settings that it ignores, and why
-
-
-_FIXED_200_EPOCHS: Changes = {"patience": None, "keep_on": "last", "max_epochs": 200}
-
-# The paper gives only GCN-64's 64 ReLU units. The rest is assumed, from Kipf and Welling (2017).
-_KIPF: Changes = {
-    "activation": "relu",
-    "bias": "none",
-    "skip": [],
-    "dropout": 0.5,
-    "lr": 0.01,
-    "weight_decay": 5e-4,
-    "weight_decay_on": "first_layer",
-    **_FIXED_200_EPOCHS,
-}
-
-_SCORES = ("score_bias", "negative_slope")
-_ATTENTION = ("heads", "attention_dropout", "value_dropout", "per_head_masks", *_SCORES)
-_OURS = ("bias", "skip", "init", "value_dropout", "per_head_masks", *_SCORES)
-
-_MODELS = {
-    "gat": Model("GAT"),
-    "const-gat": Model("Const-GAT", {}, dict.fromkeys(_SCORES, "const-gat has no attention scores")),
-    "gatv2": Model("GATv2", {}, {"score_bias": "gatv2 has no score biases"}),
-    "gcn64": Model("GCN-64", {"hidden": [64], **_KIPF}, dict.fromkeys(_ATTENTION, "gcn64 has no attention")),
-    "mlp": Model(
-        "MLP",
-        {"hidden": [16], **_KIPF},
-        {**dict.fromkeys(_ATTENTION, "mlp has no attention"), "self_loops": "mlp does not use the graph"},
-    ),
-}
+_MODELS = {model.name: model for model in (GAT, CONST_GAT, GATV2, GCN, GCN_64, SAGE, MLP)}
 MODEL_NAMES = tuple(_MODELS)
+
+
+class _OwnModel(Model):
+    @property
+    def unused(self) -> dict[str, str]:
+        return dict.fromkeys(super().unused, "your own layer decides that")
 
 
 def model_named(name: str) -> Model:
     """A built-in model, or a user's `module:Class`."""
     if is_own_layer(name):
-        return Model(name, {}, dict.fromkeys(_OURS, "your own layer decides that"))
+        # A data set's skip connections are meant for GAT, so they are not passed on.
+        return _OwnModel(
+            name, name, Layer, ("self_loops", "heads", "attention_dropout"), settings={"skip": []}
+        )
     if name not in _MODELS:
         raise unknown_name("model", name, [*_MODELS, "module:Class"])
     return _MODELS[name]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from gat.backends.block import Block
 from gat.backends.plain import Backend
-from gat.models.layer import Layer
+from gat.models.module import LayerModule
 from gat.models.own_layer import OwnLayer
 from gat.models.shape import layer_shapes
 from gat.settings import Experiment
@@ -19,7 +19,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.backend = experiment.settings, backend
-        make_layer = OwnLayer if experiment.has_own_layer else Layer
+        make_layer = OwnLayer if experiment.has_own_layer else LayerModule
         shapes = layer_shapes(experiment, inputs, classes)
         self.layers = nn.ModuleList(
             make_layer(experiment, shape, np.array(seeds), backend) for shape in shapes

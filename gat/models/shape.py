@@ -1,26 +1,22 @@
-"""Each layer's sizes, and how its heads become the next layer's input."""
+"""The sizes of a network's layers and weights."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from torch import Tensor
-from torch.nn import functional
-
+from gat.models import model_named
+from gat.models.model import LayerShape
 from gat.settings import Experiment
 
+if TYPE_CHECKING:
+    from torch import Tensor
 
-class LayerShape(NamedTuple):
-    number: int  # from 1
-    inputs: int
-    heads: int
-    width: int
-    is_output: bool
-    activation: str
+__all__ = ["LayerShape", "layer_shapes", "merge_heads", "weight_shapes"]
 
 
 def layer_shapes(experiment: Experiment, inputs: int, classes: int) -> list[LayerShape]:
     settings, shapes = experiment.settings, []
+    has_heads = "heads" in model_named(experiment.model).uses
     for number, width in enumerate([*settings.hidden, classes], start=1):
-        heads = 1 if experiment.model in ("gcn64", "mlp") else settings.heads[number - 1]
+        heads = settings.heads[number - 1] if has_heads else 1
         is_output = number > len(settings.hidden)
         activation = settings.output_activation if is_output else settings.activation
         shapes.append(LayerShape(number, inputs, heads, width, is_output, activation))
@@ -28,7 +24,20 @@ def layer_shapes(experiment: Experiment, inputs: int, classes: int) -> list[Laye
     return shapes
 
 
-def merge_heads(out: Tensor, shape: LayerShape) -> Tensor:
+def weight_shapes(experiment: Experiment, inputs: int, classes: int) -> dict[str, tuple[int, ...]]:
+    """What one seed of a built-in model saves. Nothing is allocated, so the sizes may be of any kind."""
+    layer = model_named(experiment.model).layer
+    return {
+        f"layers.{shape.number - 1}.{name}": (1, *weight.size)
+        for shape in layer_shapes(experiment, inputs, classes)
+        for name, weight in layer(shape, experiment.settings).weights().items()
+        if weight and weight.start != "identity"
+    }
+
+
+def merge_heads(out: "Tensor", shape: LayerShape) -> "Tensor":
     """Concatenate a hidden layer's (nodes, seeds, heads, width) heads, or average the output's."""
+    from torch.nn import functional
+
     merged = out.mean(2) if shape.is_output else out.flatten(2)
     return merged if shape.activation == "none" else getattr(functional, shape.activation)(merged)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from gat.backends import get_backend
 from gat.backends.block import Block
-from gat.models.layer import Layer
-from gat.models.shape import LayerShape
+from gat.models.model import LayerShape
+from gat.models.module import LayerModule
 from gat.rules import whole
 from gat.settings import Experiment, Settings
 
@@ -35,7 +35,7 @@ class GATLayer(nn.Module):
             whole(1).check(name, size)
         settings = Settings().updated({"dropout": feat_drop, "attention_dropout": attn_drop})
         shape = LayerShape(1, in_feats, num_heads, out_feats, is_output=False, activation="none")
-        self.layer = Layer(Experiment("gat", settings), shape, np.array([_draw()]), get_backend("dgl"))
+        self.layer = LayerModule(Experiment("gat", settings), shape, np.array([_draw()]), get_backend("dgl"))
 
     def forward(
         self, graph: Any, features: Tensor, get_attention: bool = False

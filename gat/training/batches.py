@@ -18,6 +18,7 @@ from gat.backends.block import Block, to_device
 from gat.data.graph import TEST, TRAIN, VAL, Graph
 from gat.data.resplit import with_split
 from gat.data.scaling import Scaler, dense
+from gat.models import model_named
 from gat.randomness import Purpose, permutation
 from gat.settings import Experiment
 
@@ -129,12 +130,12 @@ class Batches:
 
 
 def _weighted_adjacency(graph: Graph, experiment: Experiment) -> Any:
-    """GCN's symmetric normalisation, or else the mean over a node's neighbours."""
-    if experiment.model == "mlp":
+    """The edges that the model sees, with its fixed weights."""
+    model = model_named(experiment.model)
+    if not model.uses_graph:
         return sparse.csr_array((graph.num_nodes, graph.num_nodes), dtype=np.float32)
     adjacency = graph.adjacency(experiment.settings.self_loops)
-    degrees = np.diff(adjacency.indptr)
-    of_target = np.repeat(degrees, degrees).astype(np.float64)
-    divisor = np.sqrt(of_target * degrees[adjacency.indices]) if experiment.model == "gcn64" else of_target
-    adjacency.data = (1 / divisor).astype(np.float32)
+    into, out_of = np.diff(adjacency.indptr), np.bincount(adjacency.indices)
+    at_both_ends = np.repeat(into, into).astype(np.float64), out_of[adjacency.indices].astype(np.float64)
+    adjacency.data = model.layer.edge_weights(*at_both_ends).astype(np.float32)
     return adjacency

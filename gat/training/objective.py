@@ -72,5 +72,5 @@ class FusedObjective(Objective):
 
 
 def make_objective(network: Network, experiment: Experiment, scoring: Scoring) -> Objective:
-    fused = experiment.model == "gat" and network.backend.fuses_gat
+    fused = experiment.model == "gat" and network.backend.fuses_gat and experiment.settings.norm == "none"
     return (FusedObjective if fused else Objective)(network, scoring)

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -46,10 +47,15 @@ def test_cutting_the_graph_changes_nothing(real):
     torch.testing.assert_close(*logits)
 
 
-@pytest.mark.parametrize("model", ["gat", "gatv2", "gcn64", "mlp"])
+@pytest.mark.parametrize("model", ["gat", "gatv2", "gcn", "gcn64", "sage", "mlp"])
+@pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_a_layer_equals_the_stock_one(backend, model):
+def test_a_layer_equals_the_stock_one(backend, model, directed):
     nn, graph = import_dgl().nn, random_graph()
+    if directed:
+        graph = replace(
+            graph, edges=graph.edges[:, graph.edges.sum(0) % 3 != (graph.edges[0] < graph.edges[1])]
+        )
     run = training(graph, backend, model)
     batch, layer = run.batches.for_nodes(np.arange(graph.num_nodes)), run.network.layers[0]
     x, matrix = batch.features[:, 0], layer.W[0].flatten(1)
@@ -59,8 +65,11 @@ def test_a_layer_equals_the_stock_one(backend, model):
     elif model == "gatv2":
         stock = nn.GATv2Conv(12, 8, 8, bias=False)
         weights = {"fc_src.weight": matrix.T, "fc_dst.weight": layer.W_dst[0].flatten(1).T, "attn": layer.a}
-    elif model == "gcn64":
-        stock, weights = nn.GraphConv(12, 64, bias=False), {"weight": matrix}
+    elif model in ("gcn", "gcn64"):
+        stock, weights = nn.GraphConv(12, 16 if model == "gcn" else 64, bias=False), {"weight": matrix}
+    elif model == "sage":
+        stock = nn.SAGEConv(12, 16, "mean", bias=False)
+        weights = {"fc_neigh.weight": matrix.T, "fc_self.weight": layer.W_self[0].flatten(1).T}
     else:
         stock, weights = torch.nn.Linear(12, 16, bias=False), {"weight": matrix.T}
     stock.load_state_dict(weights)

@@ -16,14 +16,18 @@ Gradients = dict[str, Array]
 SCORER = ("a_dst", "b_dst", "a_src", "b_src")
 
 
+def _or_zeros(weight: Tensor | None, size: int) -> Array:
+    return np.zeros((1, size), np.float32) if weight is None else as_matrix(weight)
+
+
 class _FusedLayer:
     """Computes what `layer.forward` does, for a `models.Layer` that holds one seed of GAT."""
 
     def __init__(self, layer: Any) -> None:
         self.shape, self.slope, self.dropouts = layer.shape, layer.settings.negative_slope, layer.dropouts
-        self.W, self.c = as_matrix(layer.W, 1), as_matrix(layer.c)
-        self.scorer = [as_matrix(getattr(layer, name)) for name in SCORER]
-        self.skip = (as_matrix(layer.R, 1), as_matrix(layer.r)) if hasattr(layer, "R") else None
+        self.W, self.c = as_matrix(layer.W, 1), _or_zeros(layer.c, self.shape.heads * self.shape.width)
+        self.scorer = [_or_zeros(getattr(layer, name), self.shape.heads) for name in SCORER]
+        self.skip = (as_matrix(layer.R, 1), _or_zeros(layer.r, 1)) if layer.R is not None else None
         self.names = [f"layers.{self.shape.number - 1}.{name}" for name in ("W", *SCORER, "c", "R", "r")]
 
     def forward(self, block: Block, features: Array | Block, epoch: int | None) -> steps.Step:

@@ -1,0 +1,75 @@
+"""The building blocks of a layer, on torch tensors. This file defines what each of them computes.
+
+Every tensor has an axis for S seeds that train at once, after the one for nodes or edges. A weight has it
+first. H is the number of heads, D a head's width and F the number of input features.
+"""
+
+from torch import Tensor
+from torch.nn import functional
+
+from gat.backends.block import Block, Dropouts
+from gat.backends.plain import Backend
+
+Features = Tensor | Block  # (nodes, S or 1, F), or sparse
+NORM_EPSILON = 1e-5
+
+
+class Operations:
+    """One layer's view of one pass: its edges and its dropout masks."""
+
+    def __init__(self, backend: Backend, block: Block, dropouts: Dropouts) -> None:
+        self.backend, self.block, self.dropouts = backend, block, dropouts
+
+    def project(self, features: Features, weight: Tensor) -> Tensor:
+        """dropout(features) @ weight, with an (S, F, H, D) weight. Gives (nodes, S, H, D)."""
+        return self.backend.project(features, weight, self.dropouts.input, self.block)
+
+    def at_targets(self, rows: Tensor) -> Tensor:
+        """The targets' rows, from those of all sources."""
+        return rows if len(rows) == self.block.num_targets else rows[: self.block.num_targets]
+
+    def dot(self, rows: Tensor, vector: Tensor, bias: Tensor | None = None) -> Tensor:
+        """Each head's dot product of (rows, S, H, D) with (S, H, D), plus an (S, H) bias."""
+        products = (rows * vector).sum(-1)
+        return products if bias is None else products + bias
+
+    def add_ends(self, at_targets: Tensor, at_sources: Tensor) -> Tensor:
+        """For each edge, its target's row plus its source's."""
+        return self.backend.add_ends(self.block, at_sources, at_targets)
+
+    def leaky_relu(self, values: Tensor, slope: float) -> Tensor:
+        return functional.leaky_relu(values, slope)
+
+    def softmax(self, scores: Tensor) -> Tensor:
+        """Normalise (edges, S, H) scores over the edges into each target."""
+        return self.backend.softmax(self.block, scores)
+
+    def edge_weights(self) -> Tensor:
+        """The (edges, 1, 1) fixed weights that the model's `edge_weights` gave."""
+        return self.block.tensor("weights").view(-1, 1, 1)
+
+    def drop_attention(self, weights: Tensor) -> Tensor:
+        """Dropout on the edges' weights, with a mask for each head."""
+        return self.backend.drop(weights[..., None], self.dropouts.attention, self.block, "edge_ids")[..., 0]
+
+    def drop_values(self, values: Tensor) -> Tensor:
+        """Dropout on the sources' (sources, S, H, D) values."""
+        return self.backend.drop(values, self.dropouts.value, self.block, "source_ids")
+
+    def aggregate(self, weights: Tensor, values: Tensor) -> Tensor:
+        """At each target, the sum of its edges' weights times their sources' values: (targets, S, H, D)."""
+        return self.backend.aggregate(self.block, weights, values)
+
+    def concatenate_heads(self, values: Tensor) -> Tensor:
+        return values.flatten(2)
+
+    def average_heads(self, values: Tensor) -> Tensor:
+        return values.mean(2)
+
+    def normalise(self, rows: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
+        """Give each of the (nodes, S, F) rows mean 0 and variance 1, and then an (S, F) gain and shift."""
+        return functional.layer_norm(rows, rows.shape[-1:], eps=NORM_EPSILON) * gain + shift
+
+    def activate(self, values: Tensor, activation: str) -> Tensor:
+        """Apply "elu", "relu" or "none"."""
+        return values if activation == "none" else getattr(functional, activation)(values)

@@ -1,0 +1,24 @@
+"""The paper's Const-GAT: GAT with a(x, y) = 1, so that each of a node's edges weighs 1 / degree."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gat.models.gat import GatLayer
+from gat.models.model import HEADS, Model, Weight, Weights
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from gat.backends.operations import Features, Operations
+
+
+class ConstGatLayer(GatLayer):
+    def weights(self) -> dict[str, Weight | None]:
+        return {"W": self.matrix(draw=0), **self.output_weights()}
+
+    def attention(self, ops: Operations, w: Weights, h: Features, z: Tensor) -> Tensor:
+        return ops.edge_weights()  # (edges, 1): one weight for all heads
+
+
+CONST_GAT = Model("const-gat", "Const-GAT", ConstGatLayer, uses=("self_loops", "bias", "init", *HEADS))

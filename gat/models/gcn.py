@@ -1,0 +1,47 @@
+"""The graph convolution of Kipf and Welling (2017): D^-1/2 (A + I) D^-1/2 H W."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gat.models.model import Layer, Model, Weight, Weights
+from gat.settings import Changes
+
+if TYPE_CHECKING:
+    from numpy import ndarray
+    from torch import Tensor
+
+    from gat.backends.operations import Features, Operations
+
+
+class GcnLayer(Layer):
+    def weights(self) -> dict[str, Weight | None]:
+        return {"W": self.matrix(draw=0), **self.output_weights()}
+
+    @staticmethod
+    def edge_weights(into_target: ndarray, out_of_source: ndarray) -> ndarray:
+        return 1 / (into_target * out_of_source) ** 0.5  # on a directed graph too, as DGL's GraphConv does
+
+    def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
+        z = ops.project(h, w.W)  # (sources, 1, width), after dropout on h
+        return self.finish(ops, w, h, ops.aggregate(ops.edge_weights(), z))
+
+
+# Kipf and Welling's settings, without their early stopping.
+KIPF: Changes = {
+    "hidden": [16],
+    "activation": "relu",
+    "bias": "none",
+    "skip": [],
+    "dropout": 0.5,
+    "lr": 0.01,
+    "weight_decay": 5e-4,
+    "weight_decay_on": "first_layer",
+    "patience": None,
+    "keep_on": "last",
+    "max_epochs": 200,
+}
+
+GCN = Model("gcn", "GCN", GcnLayer, uses=("self_loops", "bias", "init"), settings=KIPF)
+# The GAT paper gives only this baseline's 64 ReLU units.
+GCN_64 = Model("gcn64", "GCN-64", GcnLayer, GCN.uses, settings={**KIPF, "hidden": [64]}, assumed=True)
