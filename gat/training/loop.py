@@ -179,5 +179,5 @@ def _arithmetic() -> Iterator[None]:
 
 
 def _copy(source: dict[str, Tensor], destination: dict[str, Tensor]) -> None:
-    for name, tensor in destination.items():
-        tensor.copy_(source[name])
+    # On a GPU, one launch for them all.
+    torch._foreach_copy_(list(destination.values()), [source[name] for name in destination])

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from gat.data.graph import TRAIN, Graph
 from gat.settings import Settings, metric_of
@@ -62,11 +62,11 @@ _SHARE_RIGHT = ("accuracy", "micro_f1")  # with one class for each node, these t
 
 def tally(logits: Tensor, targets: Tensor, metric: str, multilabel: bool) -> Tensor:
     """(seeds, 2 * ratios): the numerators of a metric's ratios, then their denominators."""
+    if metric in _SHARE_RIGHT and not multilabel:  # the usual case, in few operations for a GPU's sake
+        right = targets.gather(2, logits.argmax(2, keepdim=True)).sum(0, dtype=torch.float64)
+        return pad(right, (0, 1), value=len(logits))
     if metric == "roc_auc":
         parts = _ordered_pairs(logits, targets, multilabel)
-    elif metric in _SHARE_RIGHT and not multilabel:
-        right = targets.gather(2, logits.argmax(2, keepdim=True)).sum((0, 2))
-        parts = right, torch.full_like(right, len(logits))
     elif metric == "accuracy":  # a node is right only if all of its labels are
         right = (_predicted(logits, multilabel) == (targets > 0)).all(2).sum(0)
         parts = right, torch.full_like(right, len(logits))

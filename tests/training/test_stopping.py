@@ -1,0 +1,123 @@
+"""The stopping rules on made-up curves, and going on beyond the cap."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gat.settings import Settings
+from gat.training import checkpoint
+from gat.training.result import SeedResult
+from gat.training.stopping import Stopping, replay, stops_as_stored
+from tests.helpers import BACKENDS, random_graph, training
+
+KIPF = Settings(patience=10, patience_on="window", keep_on="last", max_epochs=200)
+
+
+@pytest.mark.parametrize(
+    ("losses", "last"),
+    [
+        (range(30), 12),  # rises from the start, but is first looked at in the 12th epoch
+        ([100, *[1] * 10, 1.5, 9], 12),  # the first epoch has left the window
+        ([1, 100, *[1] * 9, 1.5, 9], 13),  # the second has not
+        ([*range(20, 0, -1), 5.5, 5.5], 22),  # equal to the mean of 10 to 1 goes on; then the mean is 5.05
+        ([1] * 300, 200),
+    ],
+)
+def test_kipfs_rule_by_hand(losses, last):
+    assert replay(KIPF, [0] * len(losses), losses) == (last, last)
+
+
+def test_a_rule_that_would_go_on_ends_beyond_the_curve():
+    assert replay(Settings(patience=3), [0.5, 0.4], [1, 2]) == (3, 1)
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    step=st.sampled_from([1e-7, 1e-6, 1e-2]),
+    patience_on=st.sampled_from(["either", "score", "loss"]),
+    keep_on=st.sampled_from(["both", "score", "loss", "last"]),
+    ties_count=st.booleans(),
+)
+def test_rounding_a_curve_never_makes_a_true_seed_look_wrong(seed, step, patience_on, keep_on, ties_count):
+    settings = Settings(
+        patience=5, patience_on=patience_on, keep_on=keep_on, ties_count=ties_count, max_epochs=80
+    )
+    random = np.random.default_rng(seed)
+    scores, losses = random.integers(20, size=80) / 20, 1 + np.cumsum(random.normal(-step / 2, step, 80))
+    epochs, kept = replay(settings, scores, losses)
+    curves = {"val_score": scores[:epochs].tolist(), "val_loss": losses[:epochs].round(6).tolist()}
+    assert stops_as_stored(settings, SeedResult(0, epochs=epochs, best_epoch=kept, curves=curves))
+
+
+def test_another_rule_does_not_stop_as_stored():
+    run = training(random_graph(nodes=90), patience=5, keep_on="loss", lr=0.05)
+    (result,), settings = run.run(), run.batches.experiment.settings
+    assert stops_as_stored(settings, result)
+    for changes in ({"patience": 4}, {"patience": 6}, {"keep_on": "last"}):
+        assert not stops_as_stored(replace(settings, **changes), result)
+
+
+@pytest.mark.parametrize(
+    ("changes", "first"), [({}, 4), ({"ties_count": False}, None), ({"max_epochs": 7}, None)]
+)
+def test_ties_are_noticed_in_the_epoch_in_which_the_seed_would_have_stopped(changes, first):
+    stopping, noticed = Stopping(Settings(patience=3, **changes)), []
+    while not stopping.done and stopping.epoch < 20:
+        stopping.observe(1.0, stopping.epoch)
+        noticed += [stopping.epoch] * stopping.carried_by_ties
+    assert next(iter(noticed), None) == first
+
+
+def test_a_training_tells_of_ties_once():
+    run, notes = training(random_graph(), patience=3, lr=1e-30), []
+    for epoch in range(1, 10):
+        run.run_epoch()
+        notes += [(epoch, note) for note in run.take_notes()]
+    ((epoch, note),) = notes
+    assert epoch == 4
+    assert "ties_count=false" in note
+
+
+def assert_same(results, expected):
+    assert [replace(each, seconds=0) for each in results] == [replace(each, seconds=0) for each in expected]
+
+
+@pytest.mark.parametrize("kind", [{}, {"graphs": 6, "multilabel": True}], ids=str)
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_capped_seed_goes_on_with_the_bits_of_an_unbroken_run(backend, kind):
+    capped, resumed, unbroken = (
+        training(random_graph(nodes=90, **kind), backend, lr=0.2, keep_on="loss", max_epochs=cap)
+        for cap in (8, 14, 14)
+    )
+    assert capped.run()[0].best_epoch < 8  # so the weights that were tested are not those to go on from
+    checkpoint.restore(resumed, checkpoint.snapshot(capped))
+    assert_same(resumed.run(), unbroken.run())
+    assert all(torch.equal(resumed.weights[name], unbroken.weights[name]) for name in unbroken.weights)
+
+
+@pytest.mark.parametrize(
+    "device",
+    ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))],
+)
+def test_a_stack_goes_on_with_only_its_capped_seeds(device):
+    rule = {"patience": 4, "patience_on": "loss", "keep_on": "loss", "lr": 0.01}
+    capped, resumed, unbroken = (
+        training(random_graph(nodes=90), "torch", seeds=range(6), device=device, max_epochs=cap, **rule)
+        for cap in (8, 30, 30)
+    )
+    capped.run()
+    checkpoint.restore(resumed, checkpoint.snapshot(capped))
+    expected = unbroken.run()
+    assert {result.epochs > 8 for result in expected} == {True, False}
+    assert_same(resumed.run(), expected)
+
+
+def test_a_checkpoint_from_beyond_the_cap_is_refused():
+    longer, shorter = (training(random_graph(), max_epochs=cap) for cap in (3, 2))
+    longer.run()
+    with pytest.raises(ValueError, match="beyond its cap"):
+        checkpoint.restore(shorter, checkpoint.snapshot(longer))
