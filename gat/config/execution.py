@@ -21,8 +21,8 @@ class Execution:
     # For one seed's dense products. Another count may round differently.
     threads: int = setting(1, whole(1, 1024))
     checkpoint_seconds: float = setting(60.0, number("from 0", lambda value: value >= 0))
-    # Whether to log to MLflow.
-    tracking: str = setting("on", one_of("on", "off"))
+    # Whether to log to MLflow. "brief" logs each experiment's summary, and no run for each seed.
+    tracking: str = setting("on", one_of("on", "brief", "off"))
     launcher: str = setting("local", one_of(*LAUNCHERS))
 
     # For the slurm launcher: the partition, GPUs and minutes of each job, and how many run at once.

@@ -1,75 +1,83 @@
 """A parent run for each store key and a child run for each seed. Filling in twice adds nothing."""
 
 import logging
-import os
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-# Without these, a server that is down blocks the first call for minutes.
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "10")
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-
-from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, RunTag
 
-from gat.home import home_folder
+from gat.data.public import public_dataset
 from gat.paper import MEASURED
+from gat.settings import metric_of
 from gat.store.entries import Store
-from gat.store.record import Record
+from gat.store.record import Identity, Record
+from gat.tracking import local_database
+from gat.tracking.destination import EXPERIMENT, Destination
 
-EXPERIMENT = "gat-bench"
 # Each point is a database row. The store has every epoch.
 POINTS_PER_CURVE = 20
 
+Scores = tuple[float | None, float | None]  # a seed's, on the test and the validation nodes
+
+log = logging.getLogger(__name__)
+
 
 class MlflowView:
-    def __init__(self, store: Store, still_alive: Callable[[], None]) -> None:
+    def __init__(self, store: Store, destination: Destination, still_alive: Callable[[], None]) -> None:
         for name in ("mlflow", "alembic", "urllib3"):
             logging.getLogger(name).setLevel(logging.ERROR)
-        self.store, self.still_alive, home = store, still_alive, home_folder()
-        home.mkdir(parents=True, exist_ok=True)
-        self.lock = FileLock(home / "mlflow.lock")
-        uri = os.environ.get("MLFLOW_TRACKING_URI")
-        with self.lock:
-            self.client = MlflowClient(uri or _local_database(home / "mlflow.db"))
-            is_server = uri and not uri.startswith("sqlite")
-            self.experiment_id = self._experiment(None if is_server else (home / "mlartifacts").as_uri())
+        self.store, self.still_alive, database = store, still_alive, destination.database
+        if database and not destination.chosen_uri and not database.exists():
+            local_database.create(database)
+        self.client = MlflowClient(destination.uri)
+        self.experiment_id = self._experiment(destination)
+        if database and database.exists():
+            local_database.follow_move(database, destination.artifacts)
 
-    def _experiment(self, artifacts: str | None) -> str:
-        name, number = EXPERIMENT, 1
+    def _experiment(self, destination: Destination) -> str:
+        if destination.experiment_id and not destination.experiment_name:
+            return self.client.get_experiment(destination.experiment_id).experiment_id
+        name = wanted = destination.experiment_name or EXPERIMENT
+        number = 1
         # A deleted experiment keeps its name taken.
         while (found := self.client.get_experiment_by_name(name)) and found.lifecycle_stage != "active":
             number += 1
-            name = f"{EXPERIMENT}-{number}"
-        return found.experiment_id if found else self.client.create_experiment(name, artifacts)
+            name = f"{wanted}-{number}"
+        if found:
+            return found.experiment_id
+        if name != wanted:
+            log.info("MLflow's experiment %s was deleted, so the runs go to %s.", wanted, name)
+        return self.client.create_experiment(
+            name, destination.artifacts.as_uri() if destination.database else None
+        )
 
-    def fill_in(self, records: Sequence[Record]) -> int:
+    def fill_in(self, records: Sequence[Record], metric: str, brief: bool) -> int:
         """Log those of one key's seeds that MLflow lacks, and return how many that were."""
-        with self.lock:
-            runs = {run.data.tags.get("seed"): run for run in self._runs_of(records[0].identity.key)}
-            parent = runs.pop(None, None) or self._create_parent(records[0])
-            scores = {seed: run.data.metrics.get("test") for seed, run in runs.items()}
-            missing = [
-                record for record in records if not self._is_logged(record, runs.get(str(record.result.seed)))
-            ]
-            for record in missing:
-                if outdated := runs.get(str(record.result.seed)):
+        identity = records[0].identity
+        children = {run.data.tags.get("seed"): run for run in self._runs_of(identity.key)}
+        parent = children.pop(None, None) or self._create_parent(records[0])
+        scores = {
+            seed: (run.data.metrics.get("test"), run.data.metrics.get("val"))
+            for seed, run in children.items()
+        }
+        by_seed = {str(record.result.seed): record for record in records}
+        if brief:  # no child remembers the seeds of earlier rounds
+            by_seed = {str(seed): record for seed, record in self.store.get(identity.key).items()} | by_seed
+        added = 0
+        for seed, record in by_seed.items():
+            scores[seed] = record.result.test, record.result.val
+            if not brief and not self._is_logged(record, children.get(seed)):
+                if outdated := children.get(seed):
                     self.client.delete_run(outdated.info.run_id)
                 self._log_child(record, parent.info.run_id)
-                scores[str(record.result.seed)] = record.result.test
+                added += 1
                 self.still_alive()
-            summary = _summary(records[0], list(scores.values()))
-            if summary != parent.data.metrics or parent.info.status != "FINISHED":
-                self._log_parent(records[0], summary, parent.info.run_id)
-        self.still_alive()
-        return len(missing)
+        self._update_parent(parent, identity, metric or _known_metric(identity), scores.values())
+        return added
 
     def _runs_of(self, key: str) -> list[Any]:
         runs: list[Any] = []
@@ -79,21 +87,30 @@ class MlflowView:
                 [self.experiment_id], f"tags.key = '{key}'", page_token=page and page.token
             )
             runs += page
+            self.still_alive()
         return runs
 
     def _create_parent(self, record: Record) -> Any:
         identity = record.identity
-        tags = {"key": identity.key, **{name: str(value) for name, value in asdict(identity).items()}}
-        tags.update({name: str(value) for name, value in asdict(record.provenance).items()})
-        return self.client.create_run(self.experiment_id, tags=tags, run_name=identity.label)
+        tags = {"key": identity.key, **asdict(identity), **asdict(record.provenance)}
+        return self.client.create_run(self.experiment_id, tags=_as_text(tags), run_name=identity.label)
 
-    def _log_parent(self, record: Record, summary: dict[str, float], run_id: str) -> None:
-        identity = record.identity
-        settings = {"model": identity.model, **identity.experiment.settings.as_dict()}
-        self.client.log_batch(
-            run_id, _metrics(summary), [Param(name, str(value)) for name, value in settings.items()]
+    def _update_parent(
+        self, parent: Any, identity: Identity, metric: str, scores: Collection[Scores]
+    ) -> None:
+        logged, run_id = parent.data, parent.info.run_id
+        settings = _as_text({"model": identity.model, **identity.experiment.settings.as_dict()})
+        summary = _summary(scores) | _paper(identity, metric)
+        metrics = _metrics(
+            {name: value for name, value in summary.items() if logged.metrics.get(name) != value}
         )
-        self.client.set_terminated(run_id)
+        # MLflow refuses to change a parameter, so add only those that are new.
+        params = [Param(name, value) for name, value in settings.items() if name not in logged.params]
+        tags = [RunTag("metric", metric)] if metric and logged.tags.get("metric") != metric else []
+        if metrics or params or tags:
+            self.client.log_batch(run_id, metrics, params, tags)
+        if metrics or parent.info.status != "FINISHED":
+            self.client.set_terminated(run_id)
 
     def _is_logged(self, record: Record, run: Any) -> bool:
         # A run that is still RUNNING was cut off half-way.
@@ -125,6 +142,7 @@ class MlflowView:
             metrics += [
                 Metric(f"curve/{name}", curve[epoch - 1], metrics[0].timestamp, epoch)
                 for epoch in sorted(epochs)
+                if curve
             ]
         self.client.log_batch(run_id, metrics)
         if (model := self.store.model_path(identity.key, result.seed)).exists():
@@ -132,26 +150,35 @@ class MlflowView:
         self.client.set_terminated(run_id, "FAILED" if result.error else "FINISHED")
 
 
-def _local_database(path: Path) -> str:
-    if (
-        not path.exists()
-    ):  # built aside, since a migration that is cut off leaves a database that nothing opens
-        partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-        MlflowClient(f"sqlite:///{partial}").get_experiment_by_name(EXPERIMENT)
-        partial.replace(path)
-    return f"sqlite:///{path}"
+def _known_metric(identity: Identity) -> str:
+    """Empty for a user's graph whose labels decide the metric."""
+    settings = identity.experiment.settings
+    if dataset := public_dataset(identity.dataset, identity.fingerprint):
+        return metric_of(settings, dataset.metric).name
+    return "" if settings.metric == "auto" else settings.metric
 
 
-def _summary(record: Record, results: list[float | None]) -> dict[str, float]:
-    scores = [score for score in results if score is not None]
-    summary: dict[str, float] = {"n": len(scores), "failed": len(results) - len(scores)}
-    if scores:
-        summary["mean"] = statistics.fmean(scores)
-    if len(scores) > 1:
-        summary["std"] = statistics.stdev(scores)
-    if paper := MEASURED.get((record.identity.dataset, record.identity.model)):
-        summary.update(paper_mean=paper.mean, paper_std=paper.std)
+def _summary(scores: Collection[Scores]) -> dict[str, float]:
+    tests = [test for test, _ in scores if test is not None]
+    summary: dict[str, float] = {"n": len(tests), "failed": len(scores) - len(tests)}
+    if tests:
+        summary["mean"] = statistics.fmean(tests)
+    if validations := [val for _, val in scores if val is not None]:
+        summary["val_mean"] = statistics.fmean(validations)
+    if len(tests) > 1:
+        summary["std"] = statistics.stdev(tests)
     return summary
+
+
+def _paper(identity: Identity, metric: str) -> dict[str, float]:
+    dataset = public_dataset(identity.dataset, identity.fingerprint)
+    if dataset and metric == dataset.metric and (paper := MEASURED.get((identity.dataset, identity.model))):
+        return {"paper_mean": paper.mean, "paper_std": paper.std}
+    return {}
+
+
+def _as_text(values: dict[str, Any]) -> dict[str, str]:
+    return {name: str(value) for name, value in values.items()}
 
 
 def _metrics(values: dict[str, float]) -> list[Any]:

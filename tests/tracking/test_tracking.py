@@ -1,63 +1,282 @@
 """The real MLflow: its SQLite database, and its server on loopback."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tarfile
+import threading
+import time
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
-from tests.helpers import gat_bench, gat_json, mlflow_runs, start, wait_until
+from gat.store.entries import Store
+from gat.tracking import tracker as tracker_module
+from gat.tracking.tracker import Tracker
+from tests.helpers import gat_bench, gat_json, mlflow_runs, record, start, wait_until
 
 pytestmark = pytest.mark.slow
 
 QUICK = "--dataset cora --workers 1 --set max_epochs=25"
+# The store, the database and two saved models, as release 0.1.0 left them in /tmp/old-home.
+RELEASES_HOME, RELEASES_MLFLOW = Path(__file__).with_name("home-0.1.0.tar.xz"), (3, 18)
+
+
+def mlflow_version():
+    return tuple(map(int, metadata.version("mlflow").split(".")[:2]))
 
 
 @pytest.fixture(autouse=True)
 def tracking(home, monkeypatch):
     monkeypatch.setenv("GAT_BENCH_TRACKING", "on")
-    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    for name, value in tracker_module._MLFLOW_DEFAULTS.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1200")  # a busy machine is no outage
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    said = []
+    monkeypatch.setattr(tracker_module.log, "warning", lambda text, *values: said.append(text % values))
+    return said
+
+
+@pytest.fixture(scope="module")
+def empty_database(tmp_path_factory):
+    from gat.tracking import local_database
+
+    local_database.create(path := tmp_path_factory.mktemp("mlflow") / "mlflow.db")
+    return path
+
+
+@pytest.fixture
+def uri(home, empty_database):
+    """The home's database, copied because making one takes seconds."""
+    home.mkdir()
+    return f"sqlite:///{shutil.copy(empty_database, home)}"
+
+
+def track(*records, metric="", brief=False):
+    tracker = Tracker(Store.at_home(), enabled=True, brief=brief)
+    for each in records:
+        tracker.add(each, metric)
+    tracker.finish()
+    return tracker
+
+
+def saved_models(uri):
+    client, _, children = mlflow_runs(uri)
+    return [file.path for child in children for file in client.list_artifacts(child.info.run_id)]
+
+
+def with_model(seed):
+    path = Store.at_home().model_path(record().identity.key, seed)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"weights")
+    return record(seed)
 
 
 def test_one_parent_and_one_child_for_each_seed(home):
     # Two commands at once create the database, and share a seed.
     for process in [start(f"{QUICK} --seeds 2 --first-seed {first}") for first in (0, 1)]:
-        assert "unavailable" not in process.communicate()[1]
+        assert "No seed is lost" not in process.communicate()[1]
     gat_bench(f"{QUICK} --seeds 1 --save models")
     summary = gat_json(f"{QUICK} --seeds 3")
 
-    client, (parent,), children = mlflow_runs(f"sqlite:///{home}/mlflow.db")
+    client, (parent,), children = mlflow_runs(uri := f"sqlite:///{home}/mlflow.db")
     wanted = {
         "n": 3,
         "failed": 0,
         "mean": summary["mean"],
         "std": summary["std"],
+        "val_mean": sum(run["val"] for run in summary["runs"]) / 3,
         "paper_mean": 0.83,
         "paper_std": 0.007,
     }
     assert parent.data.metrics == pytest.approx(wanted)
-    assert (parent.data.params["max_epochs"], parent.data.params["lr"], parent.data.tags["device"]) == (
-        "25",
-        "0.005",
-        "cpu",
-    )
+    assert parent.data.params.items() >= {"max_epochs": "25", "lr": "0.005"}.items()
+    assert parent.data.tags.items() >= {"device": "cpu", "metric": "accuracy"}.items()
     assert all(parent.data.tags[name] for name in ("commit", "fingerprint", "versions", "hardware"))
     assert [child.data.metrics["test"] for child in children] == [run["test"] for run in summary["runs"]]
     assert {child.data.tags["mlflow.parentRunId"] for child in children} == {parent.info.run_id}
     steps = [point.step for point in client.get_metric_history(children[0].info.run_id, "curve/val_loss")]
     assert (min(steps), max(steps)) == (1, 25)
-    assert [file.path for file in client.list_artifacts(children[0].info.run_id)] == ["model-0.npz"]
+    assert saved_models(uri) == ["model-0.npz"]
 
     client.delete_experiment(parent.info.experiment_id)
-    assert "Added 3 seeds" in gat_bench("store sync").stdout
+    synced = gat_bench("store sync")
+    assert "Added 3 seeds" in synced.stdout
+    assert "go to gat-bench-2" in synced.stderr
 
 
-def test_a_server_that_is_down_or_hangs_is_filled_in_later(tmp_path, monkeypatch):
+def test_the_papers_score_stands_only_beside_its_own_metric(uri):
+    track(record(changes={"metric": "macro_f1"}), record(dataset="ppi"))
+    track(record(dataset="mine"), metric="roc_auc")
+    shown = {
+        parent.info.run_name: (parent.data.tags["metric"], parent.data.metrics.get("paper_mean"))
+        for parent in mlflow_runs(uri)[1]
+    }
+    assert shown == {
+        "cora-gat": ("macro_f1", None),
+        "ppi-gat": ("micro_f1", 0.973),
+        "mine-gat": ("roc_auc", None),
+    }
+
+
+def test_brief_logs_the_summary_of_all_stored_seeds_and_no_children(uri):
+    Store.at_home().put(first := record(0, test=0.7))
+    track(first, brief=True)
+    track(second := record(1, test=0.9), brief=True)
+    _, (parent,), children = mlflow_runs(uri)
+    assert (parent.data.metrics["n"], parent.data.metrics["mean"], children) == (2, pytest.approx(0.8), [])
+    assert track(first, second).added == 2
+
+
+def test_the_experiment_is_the_one_that_mlflows_variables_name(uri, monkeypatch):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(uri)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", numbered := client.create_experiment("by number"))
+    track(record(0))
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", name := "/Users/someone@example.com/graph's")
+    track(record(0), record(1))
+    named = client.get_experiment_by_name(name).experiment_id
+    assert [len(client.search_runs([each])) for each in (numbered, named)] == [2, 3]
+    assert client.get_experiment_by_name("gat-bench") is None
+
+
+@pytest.mark.parametrize(
+    ("chosen", "words"),
+    [
+        ("mlruns", "names a folder, mlruns, and MLflow no longer tracks to folders. Unset it"),
+        ("file:mlruns", "names a folder"),
+        ("runs/mlflow.db", "write sqlite:///runs/mlflow.db"),
+    ],
+)
+def test_a_wrong_uri_is_no_outage(monkeypatch, warnings, chosen, words):
+    if "folder" in words and mlflow_version() < (3, 13):
+        pytest.skip("this MLflow still tracks to folders")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", chosen)
+    assert track(record()).failed
+    (warning,) = warnings
+    assert words in warning
+    assert "unavailable" not in warning
+
+
+def test_the_remedy_for_a_folder_works(monkeypatch, tmp_path):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", str(tmp_path / "mlruns"))
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    assert track(record()).added == 1
+
+
+def test_mistakes_in_a_servers_address_are_found_without_asking_it():
+    destination = replace(tracker_module.Destination.from_environment(), chosen_uri="databricks")
+    assert "write http://tracking:5000" in replace(destination, chosen_uri="tracking:5000").mistake()
+    assert "MLFLOW_EXPERIMENT_NAME" in destination.mistake()
+    assert replace(destination, experiment_name="/Users/someone/gat").mistake() == ""
+
+
+def test_a_damaged_database_is_named_and_kept(home, warnings):
+    home.mkdir()
+    (home / "mlflow.db").write_text(content := "not a database " * 100)
+    assert track(record()).failed
+    assert f"{home / 'mlflow.db'} is damaged" in warnings[0]
+    assert (home / "mlflow.db").read_text() == content
+
+
+@pytest.mark.parametrize("database_at_home", [True, False])
+def test_saved_models_follow_a_home_that_moves(uri, home, tmp_path, monkeypatch, database_at_home):
+    moved = tmp_path / "größer and moved"
+    if not database_at_home:
+        uri = f"sqlite:///{(home / 'mlflow.db').rename(tmp_path / 'team.db')}"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    track(with_model(0))
+    monkeypatch.setenv("GAT_BENCH_HOME", str(home.rename(moved)))
+    assert track(record(0), with_model(1)).added == 1
+    assert saved_models(f"sqlite:///{moved}/mlflow.db" if database_at_home else uri) == [
+        "model-0.npz",
+        "model-1.npz",
+    ]
+    assert not home.exists()
+
+
+def test_the_releases_home_opens_in_another_place(home):
+    if mlflow_version() < RELEASES_MLFLOW:
+        pytest.skip("a later MLflow wrote it")
+    with tarfile.open(RELEASES_HOME) as archive:
+        archive.extractall(home, filter="data")
+    assert "Added 0 seeds" in gat_bench("store sync").stdout
+    _, (parent,), children = mlflow_runs(uri := f"sqlite:///{home}/mlflow.db")
+    assert (parent.data.metrics["n"], parent.data.tags["metric"]) == (2, "accuracy")
+    assert all(child.info.artifact_uri.startswith(home.as_uri()) for child in children)
+    assert saved_models(uri) == ["model-0.npz", "model-1.npz"]
+
+
+def test_local_work_may_take_any_time(uri, monkeypatch, warnings):
+    """On this clock an hour passes at every look."""
+
+    class Clock:
+        now = 0
+
+        def monotonic(self):
+            self.now += 3600
+            return self.now
+
+    monkeypatch.setattr(tracker_module, "time", clock := Clock())
+    with FileLock(Store.at_home().folder.parent / "mlflow.lock"):  # as if another command were creating it
+        waiting = threading.Thread(target=track, args=[record()])
+        waiting.start()
+        wait_until(lambda: clock.now > 4 * 3600 or not waiting.is_alive())
+    waiting.join()
+    assert (warnings, len(mlflow_runs(uri)[2])) == ([], 1)
+
+
+def test_a_silent_remote_is_given_up_on(monkeypatch, warnings):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setattr(tracker_module, "SILENCE_SECONDS", -1200)  # ends before the request's own limit
+        tracker = track(record())
+    tracker.thread.join()
+    (warning,) = warnings
+    assert "unavailable (it does not answer)" in warning
+
+
+@contextmanager
+def mlflow_server(port, database):
+    def is_up():
+        assert server.poll() is None, Path("server.log").read_text()
+        with suppress(OSError):
+            return urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
+        time.sleep(0.2)
+
+    options = f"--host 127.0.0.1 --port {port} --workers 1".split()
+    with Path("server.log").open("w") as log:
+        server = subprocess.Popen(
+            [sys.executable, "-m", "mlflow", "server", *options, "--backend-store-uri", database],
+            env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            start_new_session=True,
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        wait_until(is_up, 1200)
+        yield server
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def test_a_server_that_is_down_or_hangs_is_filled_in_later(tmp_path, monkeypatch, empty_database):
     with socket.socket() as placeholder:  # holds a port of ours, on which nothing listens
         placeholder.bind(("127.0.0.1", 0))
         port = placeholder.getsockname()[1]
@@ -65,38 +284,16 @@ def test_a_server_that_is_down_or_hangs_is_filled_in_later(tmp_path, monkeypatch
         assert gat_bench(f"{QUICK} --seeds 1").stderr.count("MLflow is unavailable") == 1
         gat_bench("store sync", code=1)
 
-    def is_up():
-        with suppress(OSError):
-            return urllib.request.urlopen(f"{uri}/health", timeout=2).status == 200
-
-    command = [
-        sys.executable,
-        "-m",
-        "mlflow",
-        "server",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-    ]
-    command += ["--backend-store-uri", f"sqlite:///{tmp_path}/server.db"]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    server = subprocess.Popen(command, start_new_session=True, env=environment, **quiet)
-    try:
-        wait_until(is_up)
+    with mlflow_server(port, f"sqlite:///{shutil.copy(empty_database, tmp_path)}") as server:
         os.killpg(server.pid, signal.SIGSTOP)
         hung = gat_bench(f"{QUICK} --seeds 2", env={"MLFLOW_HTTP_REQUEST_TIMEOUT": "2"})
         assert hung.stderr.count("MLflow is unavailable") == 1
         os.killpg(server.pid, signal.SIGCONT)
 
         assert "Added 2 seeds" in gat_bench("store sync").stdout
-        assert gat_json(f"{QUICK} --seeds 3")["n"] == 3
+        assert gat_json(f"{QUICK} --first-seed 2 --seeds 1 --save models")["n"] == 1
         _, (parent,), children = mlflow_runs(uri)
         assert [child.data.tags["seed"] for child in children] == ["0", "1", "2"]
         assert parent.data.metrics["n"] == 3
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+        assert saved_models(uri) == ["model-2.npz"]
+        assert list(Path("mlartifacts").rglob("model-2.npz"))  # uploaded to the server's own folder
