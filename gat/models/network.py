@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from gat.backends.block import Block
 from gat.backends.plain import Backend
 from gat.models.module import LayerModule
-from gat.models.own_layer import OwnLayer
+from gat.models.own_layer import own_layers
 from gat.models.shape import layer_shapes
 from gat.settings import Experiment
 
@@ -19,11 +19,13 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.backend = experiment.settings, backend
-        make_layer = OwnLayer if experiment.has_own_layer else LayerModule
-        shapes = layer_shapes(experiment, inputs, classes)
-        self.layers = nn.ModuleList(
-            make_layer(experiment, shape, np.array(seeds), backend) for shape in shapes
-        )
+        if experiment.has_own_layer:
+            self.layers = nn.ModuleList(own_layers(experiment, inputs, classes, seeds))
+        else:
+            shapes = layer_shapes(experiment, inputs, classes)
+            self.layers = nn.ModuleList(
+                LayerModule(experiment, shape, np.array(seeds), backend) for shape in shapes
+            )
 
     def trainable(self) -> dict[str, nn.Parameter]:
         """Layer by layer. Gradients and the optimiser's state follow this order."""
@@ -31,6 +33,6 @@ class Network(nn.Module):
 
     def forward(self, blocks: Sequence[Block], features: Tensor | Block, epoch: int | None = None) -> Tensor:
         """Logits (targets, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""
-        for layer, block in zip(self.layers, blocks, strict=True):
+        for layer, block in zip(self.layers, blocks, strict=False):  # a whole model is one layer
             features = out = layer(block, features, epoch)
         return out

@@ -5,21 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from gat.backends.block import Block
 from gat.errors import InputError
 from gat.models.own_class import OwnClass
 from gat.models.own_graph import OwnGraph
 from gat.models.own_import import import_class, users_code
-from gat.models.shape import LayerShape, layer_shapes, merge_heads
+from gat.models.shape import LayerShape, layer_shapes
 from gat.randomness import Purpose, key
 from gat.settings import Experiment, Settings
 
 find_layer = import_class
-
-
-def OwnLayer(experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: object) -> nn.Module:
-    return WrappedLayer(OwnClass(experiment.model), experiment.settings, shape, int(seeds[0]))
 
 
 def own_layers(experiment: Experiment, inputs: int, classes: int, seeds: Sequence[int]) -> list[nn.Module]:
@@ -74,7 +71,8 @@ class WrappedLayer(nn.Module):
         out = out.mean(1) if shape.is_output else out.flatten(1)
         if self.skip is not None:
             out = out + self.skip(x)
-        return merge_heads(graph.in_batch_order(self.norm(out))[:, None, None], shape)
+        out = graph.in_batch_order(self.norm(out))[:, None]
+        return out if shape.activation == "none" else getattr(functional, shape.activation)(out)
 
 
 class WrappedModel(nn.Module):

@@ -112,7 +112,7 @@ class Batches:
 
     def _features_of(self, nodes: np.ndarray) -> Tensor | Block:
         rows = self.features[nodes]
-        if not sparse.issparse(rows) or self.experiment.has_own_layer:
+        if not sparse.issparse(rows):
             return self._rows(dense(rows))
         columns = rows.shape[1]
         entry_ids = np.repeat(nodes.astype(np.int64), np.diff(rows.indptr)) * columns + rows.indices
