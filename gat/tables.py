@@ -57,12 +57,13 @@ class Table:
         filled = ((line, text) for line, text in self._lines() if text.strip(DELIMITERS + ' "\n'))
         if not (start := dict(islice(filled, TABLE_STARTS_WITHIN))):
             raise InputError(f"{name} is empty.")
+        readings = {(line, each): _cells(text, each) for line, text in start.items() for each in DELIMITERS}
         known = {
-            (line, delimiter): len(set(filter(is_known, map(plain_name, _cells(text, delimiter)))))
-            for line, text in start.items()
-            for delimiter in DELIMITERS
+            place: (count, len(cells) > 1)
+            for place, cells in readings.items()
+            if (count := len(set(filter(is_known, map(plain_name, cells)))))
         }
-        found = max(known, key=known.__getitem__) if any(known.values()) else _first_row(start)
+        found = max(known, key=known.__getitem__) if known else _first_row(start)
         self.first_line, self.delimiter = found
         self.first_row = _cells(start[self.first_line], self.delimiter)
         self.header = self.first_row[: _filled_width(self.first_row)]

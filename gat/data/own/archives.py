@@ -1,12 +1,14 @@
 """Reading files and the members of archives into memory, within limits. Nothing is unpacked to disk."""
 
 import gzip
+import io
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BufferedIOBase
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -19,63 +21,71 @@ _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, 
 
 @dataclass(frozen=True)
 class RawFile:
-    name: str  # as messages show it
-    data: bytes
+    """A file that is read only when it is needed, so that unrelated ones cost and break nothing."""
+
+    path: Path  # as messages show it; a member's continues its archive's
+    size: int
+    load: Callable[[], bytes]
+
+    @classmethod
+    def on_disk(cls, path: Path) -> "RawFile":
+        return cls(path, path.stat().st_size, path.read_bytes)
+
+    def read(self) -> bytes:
+        if self.size > limits.FILE_BYTES:
+            limit = f"{limits.FILE_BYTES >> 20} MiB"
+            raise InputError(f"{self.path} is larger than the limit of {limit} for one file.")
+        return self.load()
 
 
-def read_file(path: Path) -> RawFile:
-    _check_size(path, path.stat().st_size)
-    return RawFile(str(path), path.read_bytes())
+@contextmanager
+def refusing_damage(path: Path, kind: str = "zip, tgz or tar archive") -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_DAMAGE, OverflowError, IndexError) as error:
+        raise InputError(f"{path} is not a readable {kind} ({error}).") from None
 
 
-def read_members(path: Path, wanted: Callable[[str], bool]) -> dict[str, RawFile]:
-    """The wanted members of a zip, tgz or tar file, by their names inside it."""
-    _check_size(path, path.stat().st_size)
-    with path.open("rb") as file:
-        start = file.read(2)
-        file.seek(0)
-        try:
-            if start == b"PK":
-                members = list(_zip_members(path, file, wanted))
-            else:
-                stream = gzip.GzipFile(fileobj=file) if start == b"\x1f\x8b" else file
-                members = list(_tar_members(path, stream, wanted))
-        except InputError:
-            raise
-        except (*_DAMAGE, OverflowError, IndexError) as error:
-            raise InputError(f"{path} is not a readable zip, tgz or tar archive ({error}).") from None
-    if len(dict(members)) < len(members):
-        raise InputError(f"{path} holds two versions of one file. Pack the graph again.")
-    return {name: RawFile(f"{path}/{name}", data) for name, data in members}
+def members_of(archive: RawFile, wanted: Callable[[Path], bool]) -> list[RawFile]:
+    """The wanted members of a zip, tgz or tar file."""
+    data = archive.read()
+    with refusing_damage(archive.path):
+        members = list((_zip_members if data[:2] == b"PK" else _tar_members)(archive.path, data, wanted))
+    if len({member.path for member in members}) < len(members):
+        raise InputError(f"{archive.path} holds two versions of one file. Pack the graph again.")
+    return members
 
 
-def _zip_members(path: Path, file: IO[bytes], wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
-    with zipfile.ZipFile(file) as archive:
-        members = archive.infolist()
-        _check_totals(path, len(members), sum(member.file_size for member in members))
-        for member in members:
-            name = member.filename.replace("\\", "/")
-            if member.is_dir() or not wanted(name):
-                continue
-            _check_size(path / name, member.file_size)
-            # zipfile inflates the other methods without a bound, whatever size the member declares.
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise InputError(f"{path}/{name} is not compressed with Deflate. Pack it as a plain zip.")
-            with archive.open(member.filename) as content:
-                yield name, content.read(member.file_size + 1)
+def _zip_members(path: Path, data: bytes, wanted: Callable[[Path], bool]) -> Iterator[RawFile]:
+    def read(member: zipfile.ZipInfo) -> bytes:
+        # zipfile inflates the other methods without a bound, whatever size the member declares.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{path}/{member.filename} is not compressed with Deflate. Use a plain zip.")
+        with refusing_damage(path), archive.open(member) as content:
+            return content.read(member.file_size + 1)
+
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = archive.infolist()
+    _check_totals(path, len(members), sum(member.file_size for member in members))
+    for member in members:
+        name = Path(member.filename.replace("\\", "/").lstrip("/"))
+        if not member.is_dir() and wanted(name):
+            yield RawFile(path / name, member.file_size, partial(read, member))
 
 
-def _tar_members(
-    path: Path, file: BufferedIOBase, wanted: Callable[[str], bool]
-) -> Iterator[tuple[str, bytes]]:
-    stream, size = _BoundedStream(path, file), 0
+def _tar_members(path: Path, data: bytes, wanted: Callable[[Path], bool]) -> Iterator[RawFile]:
+    file = io.BytesIO(data)
+    stream, size = _BoundedStream(path, gzip.GzipFile(fileobj=file) if data[:2] == b"\x1f\x8b" else file), 0
     with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|") as archive:
         for count, member in enumerate(archive, 1):
             size += max(member.size, 0)
             _check_totals(path, count, size)
-            if member.isfile() and wanted(member.name) and (content := archive.extractfile(member)):
-                _check_size(path / member.name, member.size)
-                yield member.name, content.read()
+            name = Path(member.name.lstrip("/"))
+            if member.isfile() and wanted(name) and (content := archive.extractfile(member)):
+                kept = content.read() if member.size <= limits.FILE_BYTES else b""
+                yield RawFile(path / name, member.size, partial(bytes, kept))
     while stream.read(2**20):  # gzip compares its checksum only at the very end
         pass
 
@@ -85,7 +95,7 @@ class _BoundedStream:
     """Counts what is really unpacked: a tar's headers and padding are in no member's size."""
 
     path: Path
-    file: BufferedIOBase
+    file: io.BufferedIOBase
     size: int = 0
 
     def read(self, count: int) -> bytes:
@@ -93,11 +103,6 @@ class _BoundedStream:
         self.size += len(data)
         _check_totals(self.path, 0, self.size)
         return data
-
-
-def _check_size(path: Path, size: int) -> None:
-    if size > limits.FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {limits.FILE_BYTES >> 20} MiB for one file.")
 
 
 def _check_totals(path: Path, members: int, size: int) -> None:

@@ -32,6 +32,16 @@ def make_split(labels: np.ndarray, labelled: np.ndarray, graph_ids: np.ndarray |
     return split
 
 
+def split_the_rest(split: np.ndarray, labels: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """Deal each class's labelled nodes that are in no part to testing and validation in turn."""
+    rest = np.flatnonzero(labelled & (split == UNUSED))
+    rest = rest[permutation(len(rest), SPLIT_SEED, Purpose.SPLIT)]
+    rest = rest[np.argsort(_strata(labels[rest]), kind="stable")]
+    split = split.copy()
+    split[rest[::2]], split[rest[1::2]] = TEST, VAL
+    return split
+
+
 def _strata(labels: np.ndarray) -> np.ndarray:
     """A node with several classes counts for its rarest, which a split could most easily miss."""
     if labels.ndim == 1:

@@ -1,93 +1,207 @@
-"""From cells of text to a matrix of features, a block at a time so that wide files take little memory."""
+"""From the columns that have no other role to a matrix of features."""
 
 import re
-from contextlib import suppress
+from collections import Counter
 
 import numpy as np
 from scipy import sparse
 
 from gat.data.graph import Features
-from gat.data.own.table import Table
-from gat.data.own.text import quote
+from gat.data.own import limits, names
+from gat.data.own.cells import LARGEST, NUMBER_LIKE, holds_vectors, parse_numbers, parse_vector
+from gat.data.own.draft import Column, Draft, Sheet
+from gat.data.own.roles import follows_from, listed
+from gat.tables import plain_name, quote
 
-BLOCK_CELLS = 200_000
-LARGEST = float(np.finfo(np.float32).max)
+Encoded = tuple[Features, list[str]]  # a matrix, and what each of its columns adds to the column's name
 
-_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
-_COULD_BE_THOUSANDS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
-
-
-class FeatureReader:
-    """Collects rows of numbers. A file has one decimal mark, point or comma, and no thousands separators."""
-
-    def __init__(self, table: Table, columns: list[str]) -> None:
-        self._table, self._columns = table, columns
-        self._blocks: list[Features] = []
-        self._cells: list[str] = []
-        self._lines: list[int] = []
-        self._first_with: dict[str, tuple[int, str]] = {}  # for each mark, the first line and cell with it
-        self._mark_is_certain = False
-
-    def add(self, line: int, cells: list[str]) -> None:
-        self._cells += cells
-        self._lines.append(line)
-        if len(self._cells) >= BLOCK_CELLS:
-            self._read_block()
-
-    def matrix(self) -> Features:
-        if self._cells:
-            self._read_block()
-        usual_mark = "," if self._table.delimiter == ";" else "."
-        for mark, (line, cell) in self._first_with.items():
-            if mark != usual_mark and not self._mark_is_certain:
-                whole, decimal = cell.replace(mark, ""), cell.replace(mark, usual_mark)
-                cause = f"{quote(cell)} is ambiguous. Write such numbers either as {whole} or as {decimal}."
-                raise self._table.error(line, cause)
-        return sparse.vstack(self._blocks, format="csr") if self._blocks else None
-
-    def _read_block(self) -> None:
-        text = "\0".join(self._cells)
-        values = _parse_at_once(text)
-        if values is None:  # the slow way accepts more, and can name the cell that it refuses
-            values = self._parse_one_by_one()
-        for mark in ".,":
-            if mark in text:
-                self._record_mark(mark)
-        self._blocks.append(sparse.csr_array(values.reshape(len(self._lines), -1).astype(np.float32)))
-        self._cells, self._lines = [], []
-
-    def _parse_one_by_one(self) -> np.ndarray:
-        values = [_parse_cell(cell.strip()) for cell in self._cells]
-        if None in values:
-            row, column = divmod(index := values.index(None), len(self._columns))
-            cell = self._cells[index].strip()
-            cause = f"column {self._columns[column]} {f'holds {quote(cell)}' if cell else 'is empty'}."
-            advice = "A feature must be a finite 32-bit number, without units or thousands separators."
-            raise self._table.error(self._lines[row], f"{cause} {advice}")
-        return np.array(values)
-
-    def _record_mark(self, mark: str) -> None:
-        index, cell = next((index, cell) for index, cell in enumerate(self._cells) if mark in cell)
-        self._first_with.setdefault(mark, (self._lines[index // len(self._columns)], cell.strip()))
-        if len(self._first_with) == 2:
-            (line, cell), (later_line, later_cell) = sorted(self._first_with.values())
-            cause = f"{quote(later_cell)} and {quote(cell)} on line {line} mix points and commas."
-            raise self._table.error(later_line, f"{cause} Use one decimal mark and no thousands separators.")
-        self._mark_is_certain = self._mark_is_certain or any(
-            mark in cell and not _COULD_BE_THOUSANDS.fullmatch(cell) for cell in self._cells
-        )
+MOST_CATEGORIES = 1000
+FEW_CATEGORIES = 20  # more than these must each occur twice on average, or the column is free text
+_COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def _parse_at_once(text: str) -> np.ndarray | None:
-    with suppress(ValueError):
-        values = np.array(text.replace(",", ".").split("\0"), np.float64)
-        if "_" not in text and (np.abs(values) <= LARGEST).all():  # Python would read 2024_01 as 202401
-            return values
+def read_features(draft: Draft, labels: np.ndarray) -> tuple[Features | None, tuple[str, ...]]:
+    nodes, blocks, feature_names, numbers = draft.nodes, [], [], []
+    if draft.has_feature_key:
+        keyed = [column for key in names.FEATURE_KEYS for column in nodes.free() if column.key == key]
+        for column in nodes.free():
+            if column not in keyed[:1]:
+                column.ignore(f"the features are in {quote(keyed[0].name) if keyed else 'x or feat'}")
+    for column in [column for column in nodes.columns if column.role in ("", "feature")]:
+        if encoded := _encode(draft, column):
+            matrix, suffixes = encoded
+            blocks.append(matrix)
+            feature_names += [plain_name(column.name) + suffix for suffix in suffixes]
+            limits.check_count(nodes.source, len(feature_names), "features", limits.FEATURES)
+            numbers += [column] if column.is_text and column.role == "feature" else []
+    _check_decimal_mark(draft, numbers)
+    _note_categories(draft, labels)
+    if not feature_names:
+        return None, ()
+    if len(blocks) == 1:
+        return blocks[0], tuple(feature_names)
+    return sparse.hstack([sparse.csc_array(block) for block in blocks]).tocsr(), tuple(feature_names)
+
+
+def _encode(draft: Draft, column: Column) -> Encoded | None:
+    nodes, name, wanted = draft.nodes, plain_name(column.name), draft.reading.features
+    is_vector = column.lists_features
+    if wanted is not None and draft.names_features and not column.role:
+        # A few rows to predict on may look like another kind of column, so the saved model decides.
+        if not any(each.startswith((f"{name}=", f"{name}[")) for each in wanted) or name == "id":
+            column.ignore("not among the model's features")
+            return None
+        is_vector = is_vector or f"{name}[0]" in wanted
+        if not is_vector:
+            return _one_hot(column, [plain_name(cell) for cell in column.cells()])
+    if not column.is_text:
+        return _from_array(nodes, column)
+    # Two numbers in a cell look like one with a decimal comma.
+    is_vector = is_vector or (
+        nodes.decimal_mark != ","
+        and column.key in names.VECTOR_KEYS
+        and set(column.cells()) <= {"0,0", "0,1", "1,0", "1,1"}
+    )
+    may_be_numbers = not is_vector and (nodes.decimal_mark or "," not in column.data)
+    if may_be_numbers and (values := parse_numbers(column.data)) is not None:
+        column.role = "feature"
+        return sparse.csc_array(values[:, None]), [""]
+    cells = column.cells()
+    if is_vector or holds_vectors(cells, has_decimal_commas=bool(nodes.decimal_mark)):
+        return _from_vectors(nodes, column, cells)
+    return _from_text(nodes, column, cells)
+
+
+def _from_array(nodes: Sheet, column: Column) -> Encoded:
+    values = column.data if column.is_matrix else column.data[:, None]
+    limits.check_count(nodes.source, values.shape[1], "features", limits.FEATURES)
+    if sparse.issparse(values):
+        values = sparse.csr_array(values, dtype=np.float64, copy=True)
+        values.sum_duplicates()
+        values.eliminate_zeros()
+        wrong = np.isin(np.arange(nodes.size), values.tocoo().row[~(np.abs(values.data) <= LARGEST)])
+    else:
+        wrong = ~(np.abs(values) <= np.float64(LARGEST))
+    advice = f"Fill it in, or use {nodes.flag('ignore', column.name)}."
+    nodes.refuse(wrong, f"{quote(column.name)} is missing or not a finite 32-bit number. {advice}")
+    width = values.shape[1]
+    column.role = f"feature: a vector of {width:,}" if column.is_matrix else "feature"
+    return values.astype(np.float32), [f"[{index}]" for index in range(width)] if column.is_matrix else [""]
+
+
+def _from_vectors(nodes: Sheet, column: Column, cells: list[str]) -> Encoded:
+    name, rows = quote(column.name), list[np.ndarray]()
+    for row, cell in enumerate(cells):
+        if cell.lower() in names.MISSING and not column.lists_features:
+            raise _missing_value(nodes, column, cells)
+        vector, cause = parse_vector(cell), ""
+        if "..." in cell:
+            cause = "a vector that was cut short with '...' when it was printed. Save it as a list"
+        elif vector is None:
+            cause = f"{quote(cell)}, which is not a list of finite numbers. Correct it"
+        elif column.lists_features and ((vector < 0) | (vector % 1 != 0)).any():
+            cause = f"{quote(cell)}, which is not a list of features' numbers. Correct it"
+        elif rows and len(vector) != len(rows[0]) and not column.lists_features:
+            cause = f"{len(vector):,} number(s), but {len(rows[0]):,} on {nodes.place(0)}. Make them agree"
+        if cause or vector is None:
+            raise nodes.error(
+                row, f"column {name} holds {cause}, or use {nodes.flag('ignore', column.name)}."
+            )
+        rows.append(vector)
+    if not column.lists_features:
+        column.role = f"feature: a vector of {len(rows[0]):,}"
+        return np.array(rows), [f"[{index}]" for index in range(len(rows[0]))]
+    rows = [np.unique(vector) for vector in rows]
+    present, offsets = np.concatenate(rows), np.cumsum([0, *map(len, rows)])
+    width = int(present.max(initial=-1)) + 1
+    limits.check_count(column.name, width, "features", limits.FEATURES)
+    column.role = f"feature: which of {width:,} a node has"
+    matrix = sparse.csr_array((np.ones_like(present), present.astype(int), offsets), (len(rows), width))
+    return matrix, [f"={index}" for index in range(width)]
+
+
+def _from_text(nodes: Sheet, column: Column, cells: list[str]) -> Encoded | None:
+    """A column that is not all numbers: numbers with a fault, a category, or names."""
+    filled = Counter(cell for cell in cells if cell.lower() not in names.MISSING)
+    numbers = sum(
+        count
+        for cell, count in filled.items()
+        if NUMBER_LIKE.fullmatch(cell) or cell.lower() in ("true", "false")
+    )
+    if column.role or (filled and 2 * numbers >= filled.total()):
+        for cell in filled:
+            if parse_numbers(cell + "\0") is None or not (nodes.decimal_mark or "," not in cell):
+                advice = "A feature must be a finite 32-bit number, without units or thousands separators."
+                cause = f"column {quote(column.name)} holds {quote(cell)}. {advice}"
+                way_out = f"Correct it, or use {nodes.flag('ignore', column.name)}."
+                raise nodes.error(cells.index(cell), f"{cause} {way_out}")
+        raise _missing_value(nodes, column, cells)
+    cells = [plain_name(cell) for cell in cells]
+    kinds, count = len(set(cells) - {""}), sum(map(bool, cells))
+    if not filled:
+        column.ignore("empty")
+    elif len(set(cells)) == 1:
+        column.ignore("the same on every row")
+    elif kinds == count > 1:
+        column.ignore("differs on every row, like a name")
+    elif kinds > min(MOST_CATEGORIES, max(FEW_CATEGORIES, count / 2)):
+        column.ignore(f"{kinds:,} different texts are too many for a category")
+    else:
+        return _one_hot(column, cells)
     return None
 
 
-def _parse_cell(cell: str) -> float | None:
-    with suppress(ValueError):
-        value = float(cell.replace(",", ".").replace("−", "-"))
-        return value if "_" not in cell and abs(value) <= LARGEST else None
-    return _TRUTH_VALUES.get(cell.lower())
+def _one_hot(column: Column, cells: list[str]) -> Encoded:
+    """An empty cell is in no category."""
+    kinds = sorted(set(cells) - {""})
+    number = {kind: index for index, kind in enumerate(kinds)}
+    rows = [row for row, cell in enumerate(cells) if cell]
+    entries = np.ones(len(rows), np.float32), (rows, [number[cells[row]] for row in rows])
+    gaps = f", {len(cells) - len(rows):,} cell(s) empty" if len(rows) < len(cells) else ""
+    column.role = f"feature: one-hot, {len(kinds):,} categories{gaps}"
+    return sparse.csr_array(entries, (len(cells), len(kinds))), [f"={kind}" for kind in kinds]
+
+
+def _missing_value(nodes: Sheet, column: Column, cells: list[str]) -> Exception:
+    rows = [row for row, cell in enumerate(cells) if cell.lower() in names.MISSING]
+    found = f"holds {quote(cells[rows[0]])}" if cells[rows[0]] else "is empty"
+    return nodes.error(
+        rows[0],
+        f"column {quote(column.name)} {found}, so a value is missing ({len(rows):,} of {len(cells):,} rows). "
+        f"Fill the gaps, for example with the column's median, or use {nodes.flag('ignore', column.name)}.",
+    )
+
+
+def _note_categories(draft: Draft, labels: np.ndarray) -> None:
+    categories = [column for column in draft.nodes.columns if column.role.startswith("feature: one-hot")]
+    if categories:
+        draft.notes.append(f"One-hot encoded {listed(categories)}: each category is a feature.")
+    for column in categories:
+        if follows_from(column.cells(), labels):
+            advice = f"If it only restates the label, use {draft.nodes.flag('ignore', column.name)}."
+            draft.notes.append(f"The feature {quote(column.name)} never varies within a class. {advice}")
+
+
+def _check_decimal_mark(draft: Draft, columns: list[Column]) -> None:
+    """A file has one decimal mark, point or comma, and no thousands separators."""
+    nodes, firsts, doubt = draft.nodes, [], None
+    for mark in ".,":
+        if marked := [column for column in columns if mark in column.data]:
+            firsts.append(next((row, cell) for row, cell in enumerate(marked[0].cells()) if mark in cell))
+            cells = (cell for column in marked for cell in column.cells() if mark in cell)
+            if mark != (nodes.decimal_mark or ".") and all(map(_COULD_BE_THOUSANDS.fullmatch, cells)):
+                doubt = mark
+            elif mark == "," != nodes.decimal_mark:
+                draft.notes.append(
+                    f"Read the commas in {listed(marked)} as decimal marks. Write [1,2] for a vector."
+                )
+    if len(firsts) == 2:
+        (row, cell), (later_row, later_cell) = sorted(firsts)
+        cause = f"{quote(later_cell)} and {quote(cell)} on {nodes.place(row)} mix points and commas."
+        raise nodes.error(later_row, f"{cause} Use one decimal mark and no thousands separators.")
+    if doubt:
+        row, cell = firsts[0]
+        whole, decimal = cell.replace(doubt, ""), cell.replace(doubt, nodes.decimal_mark or ".")
+        raise nodes.error(
+            row, f"{quote(cell)} is ambiguous. Write such numbers either as {whole} or as {decimal}."
+        )

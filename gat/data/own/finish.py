@@ -1,52 +1,55 @@
-"""The last steps that all layouts share: fill in what is missing, check the task, build the graph."""
+"""The steps that all formats share: give each column its role, fill in what is missing, build the graph."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
 
 import numpy as np
 from scipy import sparse
 
-from gat.data.graph import SPLITS, TRAIN, UNLABELLED, UNUSED, Features, Graph, make_graph
-from gat.data.own.choices import choose_scaling, make_split
-from gat.data.own.text import quote
+from gat.data.graph import TEST, TRAIN, UNLABELLED, UNUSED, Graph, make_graph
+from gat.data.own.choices import choose_scaling
+from gat.data.own.draft import Draft
+from gat.data.own.features import read_features
+from gat.data.own.labels import read_labels, sort_names
+from gat.data.own.links import link_tables, number_ids, settle_directions
+from gat.data.own.roles import apply_reading, candidates, ignore_bookkeeping, listed
+from gat.data.own.splits import read_splits, training_splits
 from gat.errors import InputError
+from gat.tables import quote
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
-@dataclass
-class Draft:
-    """A graph as its owner gave it. The fields mean what they do in `Graph`; None is "not given"."""
-
-    source: str  # where the nodes came from, for messages
-    features: Features | None
-    edges: np.ndarray
-    labels: np.ndarray
-    class_names: tuple[str, ...]
-    split: np.ndarray | None = None
-    graph_ids: np.ndarray | None = None
-    node_ids: tuple[str, ...] | None = None
-    feature_names: tuple[str, ...] | None = None
-    lines: list[int] | None = None  # of each node in `source`
-    notes: list[str] = field(default_factory=list)
-
-    def place(self, node: int) -> str:
-        return f"line {self.lines[node]}" if self.lines else f"node {node}"
-
-
 def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
-    num_nodes, notes = len(draft.labels), draft.notes
-    labelled = (draft.labels.reshape(num_nodes, -1) != UNLABELLED).any(axis=1)
-    _refuse_row_of_totals(draft, labelled)
-    if for_training:
-        split = _training_split(draft, labelled)
-    else:
-        split = np.where(labelled, UNUSED if draft.split is None else draft.split, UNUSED)
+    nodes, notes = draft.nodes, draft.notes
+    if not nodes.size:
+        raise InputError(f"{nodes.source}: there are no nodes.")
+    apply_reading(draft, for_training=for_training)
+    if draft.ends is not None and (column := nodes.with_role("id")):
+        draft.ids = tuple(number_ids(nodes, column.cells()))
+    ends = link_tables(draft) if draft.ends is None else draft.ends
+    graph_ids = _read_graph_ids(draft, ends)
+    given = read_splits(nodes)
+    labels, class_names = read_labels(draft, given, for_training=for_training)
+    labelled = (labels.reshape(nodes.size, -1) != UNLABELLED).any(axis=1)
+    _refuse_row_of_totals(draft, ends, labelled)
+    ignore_bookkeeping(draft, labels)
+    features, feature_names = read_features(draft, labels)
+    ends = settle_directions(draft, ends)
+    _note_ignored_columns(draft)
 
-    features, feature_names = draft.features, draft.feature_names
+    if for_training:
+        _require_classes(draft, _classes_of(labels[labelled], class_names))
+        if not labelled.all():
+            notes.append(f"{np.sum(~labelled):,} node(s) have no label and belong to no split.")
+        splits = training_splits(draft, given, labels, labelled, graph_ids)
+        _note_small_classes(
+            draft, labels, labelled, class_names, splits[0], given is None and graph_ids is None
+        )
+    else:
+        splits = np.where(labelled, UNUSED if given is None else given, UNUSED)
     if features is None:
-        features = sparse.eye_array(num_nodes, dtype=np.float32, format="csr")
-        if feature_names is not None and draft.node_ids:  # named, so that another graph's are not mistaken
-            feature_names = tuple(f"id={node_id}" for node_id in draft.node_ids)
+        features = sparse.eye_array(nodes.size, dtype=np.float32, format="csr")
+        feature_names = tuple(f"id={node}" for node in draft.ids or ())  # so that no other graph's fit them
         notes.append(
             "There are no features, so each node gets a one-hot identity. "
             "What a model learns from these does not carry over to another graph."
@@ -54,86 +57,97 @@ def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
     scaling, reason = choose_scaling(features)
     if for_training:  # a graph to predict on is scaled as the training graph was
         notes.append(f"The feature scaling that suits this graph is {scaling}, because {reason}.")
-    if (draft.edges[0] == draft.edges[1]).all():
+    if (ends[0] == ends[1]).all():
         notes.append("No edge joins two nodes, so each node sees only itself.")
+    sheets = (nodes, draft.edges)
     return make_graph(
         name=name,
         features=features,
-        edges=draft.edges,
-        labels=draft.labels,
-        split=split,
-        graph_ids=draft.graph_ids,
+        edges=ends,
+        directed=draft.reading.directed,
+        labels=labels,
+        split=splits,
+        split_given=given is not None,
+        graph_ids=graph_ids,
         scaling=scaling,
-        class_names=draft.class_names,
-        node_ids=draft.node_ids,
-        feature_names=feature_names,
+        class_names=class_names,
+        node_ids=draft.ids,
+        feature_names=feature_names if draft.names_features else None,
         notes=tuple(notes),
+        columns=tuple((sheet.short_name, each.name, each.role) for sheet in sheets for each in sheet.columns),
     )
 
 
-def _refuse_row_of_totals(draft: Draft, labelled: np.ndarray) -> None:
+def _read_graph_ids(draft: Draft, ends: np.ndarray) -> np.ndarray | None:
+    nodes = draft.nodes
+    found = [each for each in candidates(nodes, "graph") if each.role or not draft.has_feature_key]
+    if not found:
+        return None
+    column, cells = found[0], found[0].cells()
+    way_out = nodes.flag("ignore", column.name)
+    if "" in cells:
+        raise nodes.error(
+            cells.index(""), f"the graph is empty. Name the graph of every node, or use {way_out}."
+        )
+    number = {name: index for index, name in enumerate(sort_names(cells))}
+    if len(number) == 1:
+        column.ignore("the same on every row")
+        return None
+    column.role, graph_ids = "graph", np.array([number[cell] for cell in cells])
+    for edge in np.flatnonzero(graph_ids[ends[0]] != graph_ids[ends[1]]):
+        one, other = (quote(draft.ids[node] if draft.ids else str(node)) for node in ends[:, edge])
+        place = f", {draft.edges.place(edge)}" if draft.edges.lines is not None else ""
+        cause = f"{one} and {other} are in different graphs. Remove the edge, or use {way_out}."
+        raise InputError(f"{draft.edges.source}{place}: {cause}")
+    return graph_ids
+
+
+def _refuse_row_of_totals(draft: Draft, ends: np.ndarray, labelled: np.ndarray) -> None:
     """A spreadsheet's last row would otherwise pass for an unlabelled node."""
     last = len(labelled) - 1
-    named_total = draft.node_ids and draft.node_ids[last].lower().rstrip(":") in _TOTALS
-    if named_total and not labelled[last] and last not in draft.edges:
-        raise InputError(f"{draft.source}, {draft.place(last)}: this is a row of totals. Remove it.")
+    named_total = draft.nodes.lines and draft.ids and draft.ids[last].lower().rstrip(":") in _TOTALS
+    if named_total and not labelled[last] and last not in ends:
+        raise draft.nodes.error(last, "this is a row of totals. Remove it.")
 
 
-def _training_split(draft: Draft, labelled: np.ndarray) -> np.ndarray:
-    classes = _classes_of(draft, labelled)
+def _note_ignored_columns(draft: Draft) -> None:
+    for column in draft.edges.free():
+        column.ignore("edges have no weights or features here")
+    for sheet in (draft.nodes, draft.edges):
+        by_reason = defaultdict(list)
+        for column in sheet.columns:
+            if column.role.startswith("ignored: ") and column.role != "ignored: as asked":
+                by_reason[column.role.removeprefix("ignored: ")].append(column)
+        for reason, columns in by_reason.items():
+            draft.notes.append(f"Ignored {listed(columns)} in {sheet.short_name}: {reason}.")
+
+
+def _classes_of(labels: np.ndarray, class_names: tuple[str, ...]) -> list[str]:
+    present = np.unique(labels) if labels.ndim == 1 else np.flatnonzero(labels.any(axis=0))
+    return [class_names[label] for label in present]
+
+
+def _require_classes(draft: Draft, classes: list[str]) -> None:
     if len(classes) < 2:
         found = f"only the class {quote(classes[0])}" if classes else "no labels"
-        raise InputError(f"{draft.source} has {found}. Training needs at least two classes.")
-    if not labelled.all():
-        draft.notes.append(f"{np.sum(~labelled):,} node(s) have no label and belong to no split.")
-    split = (
-        _made_split(draft, labelled) if draft.split is None else _given_split(draft, draft.split, labelled)
-    )
-    if unseen := sorted(set(classes) - set(_classes_of(draft, split == TRAIN))):
-        draft.notes.append(f"{len(unseen):,} class(es), such as {quote(unseen[0])}, have no training node.")
-    return split
+        raise InputError(f"{draft.nodes.source} has {found}. Training needs at least two classes.")
 
 
-def _classes_of(draft: Draft, nodes: np.ndarray) -> list[str]:
-    labels = draft.labels[nodes]
-    present = np.unique(labels) if labels.ndim == 1 else np.flatnonzero(labels.any(axis=0))
-    return [draft.class_names[label] for label in present]
-
-
-def _made_split(draft: Draft, labelled: np.ndarray) -> np.ndarray:
-    split = make_split(draft.labels, labelled, draft.graph_ids)
-    train, val, test = (np.sum(split == code) for code in SPLITS.values())
-    if not val:
-        needed = "a class with three nodes" if draft.graph_ids is None else "three graphs with labels"
-        raise InputError(f"{draft.source} has no split, and making one needs at least {needed}.")
-    unit = "each class" if draft.graph_ids is None else "whole graphs"
-    draft.notes.append(
-        f"No split was given, so a seeded 60/20/20 split of {unit} was made: "
-        f"{train:,} training, {val:,} validation and {test:,} test nodes."
-    )
-    return split
-
-
-def _given_split(draft: Draft, given: np.ndarray, labelled: np.ndarray) -> np.ndarray:
-    if draft.graph_ids is not None:
-        _check_graphs_are_whole(draft, given, draft.graph_ids)
-    split = np.where(labelled, given, UNUSED)
-    for name, code in SPLITS.items():
-        if code not in split:
-            advice = "Give train, val and test, or leave the split out to have one made."
-            raise InputError(f"{draft.source}: the {name} split is empty: it has no labelled node. {advice}")
-    if left_out := np.sum(labelled & (split == UNUSED)):
-        draft.notes.append(f"{left_out:,} labelled node(s) are in no split, so their labels are not used.")
-    return split
-
-
-def _check_graphs_are_whole(draft: Draft, split: np.ndarray, graph_ids: np.ndarray) -> None:
-    names = {code: name for name, code in SPLITS.items()}
-    first_of_graph: dict[int, int] = {}
-    for node in np.flatnonzero(split != UNUSED).tolist():
-        first = first_of_graph.setdefault(graph_ids[node], node)
-        if split[node] != split[first]:
-            raise InputError(
-                f"{draft.source}, {draft.place(node)}: the node is in {names[split[node]]}, but its graph is "
-                f"in {names[split[first]]} at {draft.place(first)}. A graph must lie wholly in one split."
-            )
+def _note_small_classes(
+    draft: Draft,
+    labels: np.ndarray,
+    labelled: np.ndarray,
+    class_names: tuple[str, ...],
+    split: np.ndarray,
+    is_stratified: bool,
+) -> None:
+    classes = _classes_of(labels[labelled], class_names)
+    untested = "too small ever to be tested" if is_stratified else "never tested, for lack of a test node"
+    for code, fault in ((TRAIN, "never learned, for lack of a training node"), (TEST, untested)):
+        present = set(_classes_of(labels[split == code], class_names))
+        if absent := [name for name in classes if name not in present]:
+            subject = f"{len(absent):,} classes are" if absent[1:] else "1 class is"
+            note = f"{subject} {fault}: {', '.join(map(quote, absent[:3]))}{' and more' * (len(absent) > 3)}."
+            if 2 * len(absent) > len(classes):
+                note += " If the label is a count or a measurement, group it into a few classes."
+            draft.notes.append(note)

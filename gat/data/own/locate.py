@@ -1,76 +1,185 @@
-"""Finding a graph's two files among whatever else a folder or an archive holds."""
+"""Finding a graph's files among whatever else a folder or an archive holds."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import product
-from pathlib import Path, PurePosixPath
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice, takewhile
+from pathlib import Path
 
-from gat.data.own.archives import RawFile, read_file, read_members
+from gat.data.own.archives import RawFile, members_of
+from gat.data.own.draft import Draft
+from gat.data.own.links import SAMPLE, share_known
+from gat.data.own.roles import EDGE_ROLES
+from gat.data.own.text_formats import draft_of_dgl_layout, draft_of_tables, knows, open_table, read_dgl_meta
+from gat.data.own.whole_files import draft_of_npz, draft_of_xml
+from gat.data.reading import Reading
 from gat.errors import InputError
+from gat.tables import Table
 
-_NODE_FILE = re.compile(r"nodes\.[ct]sv|.+\.content", re.IGNORECASE)
-_EDGE_FILE = re.compile(r"edges\.[ct]sv|.+\.cites", re.IGNORECASE)
-_ARCHIVE_SUFFIX = re.compile(r"\.(zip|tgz|tar|tar\.gz)$", re.IGNORECASE)
-_EXPECTED = "nodes.csv with edges.csv, or NAME.content with NAME.cites"
+Choice = tuple[RawFile, ...]  # a whole graph, or a table of nodes and a table of edges
 
-
-def find_graph_files(path: Path) -> tuple[str, RawFile, RawFile]:
-    """The graph's name, its file of nodes and its file of edges."""
-    try:
-        if path.is_dir():
-            folder, name = path, path.resolve().name
-            names = _list_folder(folder, "*") or _list_folder(folder, "*/*")
-        elif not path.is_file():
-            raise InputError(f"{path}: there is no such file or folder.")
-        elif _is_graph_file(path.name):
-            folder, name = path.parent, _linqs_stem(path.name) or path.parent.resolve().name
-            names = [other for other in _list_folder(folder, "*") if _group(other) == _group(path.name)]
-        elif _ARCHIVE_SUFFIX.search(path.name):
-            members = read_members(path, _is_graph_file)
-            nodes, edges = _choose_pair(path, members)
-            return _ARCHIVE_SUFFIX.sub("", path.name), members[nodes], members[edges]
-        else:
-            raise InputError(f"{path} is not a graph. Give a folder, zip or tgz that holds {_EXPECTED}.")
-        nodes, edges = _choose_pair(folder, names)
-        return name, read_file(folder / nodes), read_file(folder / edges)
-    except OSError as error:
-        raise InputError(f"{error.filename or path} cannot be read: {error.strerror or error}.") from None
+MOST_TABLES = 20  # that are looked into, when their names do not tell
+_WHOLE = {".graphml": draft_of_xml, ".gexf": draft_of_xml, ".npz": draft_of_npz}
+_TABLES = (".csv", ".tsv", ".txt", ".tab", ".content", ".cites", ".nodes", ".edges", ".edgelist")
+_ARCHIVE = re.compile(r"\.(zip|tgz|tar|tar\.gz)$", re.IGNORECASE)
+_EXPECTED = "a table of nodes with a table of edges (.csv, .tsv or .txt), GraphML, GEXF or an .npz"
 
 
-def _list_folder(folder: Path, pattern: str) -> list[str]:
+def open_graph_files(path: Path, reading: Reading) -> tuple[str, Draft]:
+    """The graph's name, and its draft."""
+    if path.is_dir():
+        name, given, files = path.resolve().name, None, _list_folder(path, "*") + _list_folder(path, "*/*")
+    elif not path.is_file():
+        raise InputError(f"{path}: there is no such file or folder.")
+    elif _suffix(path) in _WHOLE:
+        return path.stem, _WHOLE[_suffix(path)](RawFile.on_disk(path), reading)
+    elif _ARCHIVE.search(path.name):
+        name, given, files = _ARCHIVE.sub("", path.name), None, members_of(RawFile.on_disk(path), _is_wanted)
+    elif _is_wanted(Path(path.name)):
+        name = path.stem if _suffix(path) in (".content", ".cites") else path.parent.resolve().name
+        given, files = path if _suffix(path) in _TABLES else None, _list_folder(path.parent, "*")
+    else:
+        advice = "Save each sheet as CSV." if _suffix(path) in (".xlsx", ".xls", ".ods") else ""
+        advice = (
+            "A pickle is never loaded." if _suffix(path) in (".pt", ".pkl", ".pickle", ".gpickle") else advice
+        )
+        raise InputError(
+            f"{path} is not a graph. Give a folder, zip or tgz that holds {_EXPECTED}. {advice}".strip()
+        )
+
+    files.sort(key=lambda file: file.path)
+    tables = [file for file in files if _suffix(file.path) in _TABLES]
+    metas = {}
+    for file in files:
+        if file.path.name.lower() == "meta.yaml" and (meta := read_dgl_meta(file)):
+            metas[tuple(_named_in(file, meta.get(kind, ""), files) for kind in ("nodes", "edges"))] = meta
+    searches: list[Callable[[], list[Choice]]] = [
+        lambda: [*metas, *(pair for pair in _pairs_by_name(tables) if pair not in metas)],
+        lambda: _pairs_by_content(tables, given, reading),
+        lambda: [(file,) for file in files if _suffix(file.path) in _WHOLE],
+    ]
+    for search in searches:
+        choices = [each for each in search() if not given or given in [file.path for file in each]]
+        if choices and path.is_dir():  # a folder's own graph comes before those of its subfolders
+            choices = _best(choices, lambda choice: -len(choice[0].path.parts))
+        if len(choices) > 1:
+            found = "; ".join(" with ".join(_shown(file, path) for file in each) for each in choices[:5])
+            raise InputError(f"{path} holds more than one graph ({found}). Give the path of just one.")
+        for choice in choices:
+            if len(choice) == 1:
+                return name, _WHOLE[_suffix(choice[0].path)](choice[0], reading)
+            if choice in metas:
+                return name, draft_of_dgl_layout(metas[choice], choice[0], choice[1], reading)
+            return name, draft_of_tables(choice[0], choice[1], reading, _json_beside(choice[0], files))
+    found = f"only {', '.join(_shown(file, path) for file in files[:5])}" if files else "no graph"
+    raise InputError(f"{path.parent if given else path} holds {found}. Expected {_EXPECTED}.")
+
+
+def _suffix(path: Path) -> str:
+    return path.suffix.lower()
+
+
+def _shown(file: RawFile, path: Path) -> str:
+    return str(file.path.relative_to(path) if path in file.path.parents else file.path.name)
+
+
+def _is_wanted(name: Path) -> bool:
+    clutter = any(part.startswith((".", "__MACOSX", "~$")) for part in name.parts)
+    clutter = clutter or name.stem.lower().startswith(("readme", "license", "licence"))
+    return not clutter and (_suffix(name) in (*_TABLES, *_WHOLE, ".json") or name.name.lower() == "meta.yaml")
+
+
+def _list_folder(folder: Path, pattern: str) -> list[RawFile]:
     next(folder.iterdir(), None)  # raises if the folder may not be read, where glob would find nothing
-    names = (path.relative_to(folder).as_posix() for path in folder.glob(pattern))
-    return [name for name in names if _is_graph_file(name) and (folder / name).is_file()]
+    paths = (path for path in folder.glob(pattern) if _is_wanted(path.relative_to(folder)))
+    return [RawFile.on_disk(path) for path in paths if path.is_file()]
 
 
-def _is_graph_file(name: str) -> bool:
-    path = PurePosixPath(name)
-    clutter = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    return not clutter and bool(_NODE_FILE.fullmatch(path.name) or _EDGE_FILE.fullmatch(path.name))
+def _best(choices: list[Choice], score: Callable[[Choice], float]) -> list[Choice]:
+    scores = [score(choice) for choice in choices]
+    return [choice for choice, each in zip(choices, scores, strict=True) if each == max(scores)]
 
 
-def _linqs_stem(name: str) -> str:
-    path = PurePosixPath(name)
-    return path.stem if path.suffix.lower() in (".content", ".cites") else ""
+def _named_in(meta: RawFile, name: str, files: list[RawFile]) -> RawFile:
+    for file in files:
+        if file.path == meta.path.parent / name:
+            return file
+    raise InputError(f"{meta.path} names {name!r}, but there is no such table beside it.")
 
 
-def _group(name: str) -> tuple[PurePosixPath, str]:
-    """Equal for the two files of one graph."""
-    return PurePosixPath(name).parent, _linqs_stem(name).lower()
+def _pairs_by_name(tables: list[RawFile]) -> list[Choice]:
+    """nodes.csv with edges.csv, and NAME.content with NAME.cites."""
+    by_name = {(file.path.parent, file.path.name.lower()): file for file in tables}
+    pairs: list[Choice] = []
+    for (folder, name), file in by_name.items():
+        partners = ["edges.csv", "edges.tsv"] if name in ("nodes.csv", "nodes.tsv") else []
+        partners += [name.removesuffix(".content") + ".cites"] if name.endswith(".content") else []
+        pairs += [(file, by_name[folder, other]) for other in partners if (folder, other) in by_name]
+    return pairs
 
 
-def _choose_pair(place: Path, names: Iterable[str]) -> tuple[str, str]:
-    names = sorted(names)
-    nodes: dict[object, list[str]] = defaultdict(list)
-    edges: dict[object, list[str]] = defaultdict(list)
-    for name in names:
-        (nodes if _NODE_FILE.fullmatch(PurePosixPath(name).name) else edges)[_group(name)].append(name)
-    pairs = [pair for group in nodes for pair in product(nodes[group][:2], edges[group][:2])]
-    if not pairs:
-        found = f"only {', '.join(names[:5])}" if names else "no graph"
-        raise InputError(f"{place} holds {found}. Expected {_EXPECTED}.")
+def _pairs_by_content(files: list[RawFile], given: Path | None, reading: Reading) -> list[Choice]:
+    """Each test is applied only while there is still a choice, so that a fault is reported by the reader."""
+    counts = Counter(file.path.parent for file in files)
+    files = [file for file in files if counts[file.path.parent] > 1]
+    if len(files) > MOST_TABLES:
+        advice = "Put the graph's files into a folder of their own."
+        raise InputError(f"{files[0].path.parent} has more than {MOST_TABLES} tables. {advice}")
+    names_end, names_node = knows(reading, *EDGE_ROLES), knows(reading, "id", "label")
+    headers, starts = {}, {}
+    for file in files:
+        headers[file], starts[file] = list[str](), list[list[str]]()
+        with suppress(InputError):
+            table = open_table(file, lambda name: names_end(name) or names_node(name))
+            headers[file], starts[file] = table.header, _first_columns(table)
+
+    def looks_like_edges(file: RawFile) -> int:
+        """Its header names two ends or repeats a name, or its first two columns draw on the same ids."""
+        header, columns = headers[file], starts[file]
+        is_named = sum(map(names_end, header)) > 1 or (len(header) == 2 and header[0] == header[1])
+        is_unique = [len(set(column)) == len(column) for column in columns[:2]]
+        return 4 * is_named - 2 * any(map(names_node, header)) + (not any(is_unique)) - (len(header) > 3)
+
+    def ids_fit(pair: Choice) -> float:
+        with suppress(InputError):
+            ids = {cell.strip() for _, row in open_table(pair[0], names_node).rows() for cell in row[:2]}
+            return sum(share_known(column, ids) > 0.5 for column in starts[pair[1]]) >= 2
+        return False
+
+    pairs: list[Choice] = [
+        (nodes, edges)
+        for nodes in files
+        for edges in files
+        if nodes.path.parent == edges.path.parent and given in (None, nodes.path, edges.path)
+        if looks_like_edges(edges) > looks_like_edges(nodes) and looks_like_edges(nodes) < 2
+        if looks_like_edges(edges) >= 0 and len(headers[edges]) > 1
+    ]
+    if any(looks_like_edges(edges) >= 2 for _, edges in pairs):
+        pairs = [pair for pair in pairs if looks_like_edges(pair[1]) >= 2]
     if len(pairs) > 1:
-        found = "; ".join(" with ".join(pair) for pair in pairs[:5])
-        raise InputError(f"{place} holds more than one graph ({found}). Give the path of just one.")
-    return pairs[0]
+        pairs = _best(pairs, ids_fit)
+    if given:  # a_nodes.csv belongs with a_edges.csv
+        pairs = _best(pairs, lambda pair: _shared_start(*pair))
+    return pairs
+
+
+def _first_columns(table: Table) -> list[list[str]]:
+    rows = [cells[:8] for _, cells in islice(table.rows(), SAMPLE)]
+    return [[cell.strip() for cell in column] for column in zip(*rows, strict=True)]
+
+
+def _json_beside(nodes: RawFile, files: list[RawFile]) -> RawFile | None:
+    """MUSAE's features. Its files for Twitch are called musae_DE.json and musae_DE_target.csv."""
+    found = [
+        file
+        for file in files
+        if _suffix(file.path) == ".json" and file.path.parent == nodes.path.parent
+        if "feat" in file.path.stem.lower() or nodes.path.stem == f"{file.path.stem}_target"
+    ]
+    return max(found, key=lambda file: _shared_start(file, nodes), default=None)
+
+
+def _shared_start(one: RawFile, other: RawFile) -> int:
+    pairs = zip(one.path.name, other.path.name, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

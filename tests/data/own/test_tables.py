@@ -2,7 +2,6 @@
 
 import csv
 import io
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from gat.data.graph import TEST, TRAIN, UNLABELLED, UNUSED, VAL
-from gat.data.own import features, read_own_graph
+from gat.data.own import read_own_graph, text_formats
 from gat.data.scaling import dense
 from gat.errors import InputError
+from tests.data.own.helpers import NO_EDGES, links, read_files, table, told
 
 NODES = """id,label,split,age,score
 007,café,train,31,-0.5
@@ -27,15 +27,7 @@ x,,,19,0.75
 EDGES = "source,target\n007,NA\nNA,Zoë\n7,x\n"
 CONTENT = "a\t1\t0\tML\nb\t0\t1\tML\nc\t1\t1\tML\nd\t0\t1\tAI\n"
 CITES = "a\tb\nc\td\n"
-NO_EDGES = "source,target\n"
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
-
-
-def read_files(files, **options):
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in files.items():
-            Path(folder, name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_own_graph(Path(folder), **options)
 
 
 def read(nodes=NODES, edges=EDGES, **options):
@@ -46,16 +38,8 @@ def read_linqs(content=CONTENT, cites=CITES):
     return read_files({"g.content": content, "g.cites": cites})
 
 
-def table(header, rows):
-    return "\n".join([header, *(",".join(map(str, row)) for row in rows)])
-
-
 def summary(graph):
     return graph.fingerprint, graph.node_ids, graph.class_names, graph.feature_names
-
-
-def told(graph):
-    return " ".join(graph.notes)
 
 
 def test_csv_values():
@@ -70,7 +54,7 @@ def test_csv_values():
 
 
 def test_the_example():
-    graph = read_own_graph(Path(__file__).parents[1] / "examples" / "own-graph")
+    graph = read_own_graph(Path(__file__).parents[3] / "examples" / "own-graph")
     assert (graph.name, graph.class_names, graph.scaling) == ("own-graph", ("Mr. Hi", "Officer"), "standard")
     assert list(graph.counts().values()) == [34, 2 * 78 + 34, 4, 2, 22, 6, 6]
 
@@ -136,13 +120,13 @@ def test_notes_tell_what_was_left_out():
         ("val", "later", ", line 4: the split is 'later'"),
         ("val", "test", ": the val split is empty"),
         ("café,val", ",val", ": the val split is empty"),
-        ("tea", "café", " has only the class 'café'"),
-        ("label", "kind", ", line 1: expected a header with label"),
+        ("tea", "café", ": 'label' has only the class 'café'"),
+        ("label", "kind", ": found no column of labels. .* --column label="),
         ("score", "Age", ", line 1: the column 'age' appears 2 times"),
         ("age", "", ", line 2: column 4 holds a value but has no name"),
         ("0.75\n", "0.75\nTotal,,,174,2001.5\n", ", line 7: this is a row of totals"),
-        ("x", "\0", ", line 6: this is binary data"),
-        (NODES, "id,label\n", ", line 1: there are no nodes"),
+        ("x", "\0", " is not UTF-8, UTF-16 or Windows-1252 text"),
+        (NODES, "id,label\n", ": there are no nodes"),
         (NODES, "", " is empty"),
     ],
 )
@@ -154,7 +138,7 @@ def test_wrong_nodes_are_refused(old, new, message):
 @pytest.mark.parametrize(
     ("edges", "message"),
     [
-        ("007,NA\n", "line 1: expected a header with source and target"),
+        ("007\n", "line 1: expected a source and a target"),
         (EDGES + "7,\n", "line 5: an edge needs both"),
         (NO_EDGES + "7,x\n1,2\n2,3\n", "line 3: no node has the id '1', and 2 of 3 edges"),
     ],
@@ -171,7 +155,7 @@ def read_column(delimiter, cells):
 
 @pytest.mark.parametrize("block_cells", [1, 100])
 def test_one_decimal_mark_for_the_whole_file(monkeypatch, block_cells):
-    monkeypatch.setattr(features, "BLOCK_CELLS", block_cells)
+    monkeypatch.setattr(text_formats, "BLOCK_CELLS", block_cells)
     assert read_column(",", ["1.125", "2"]) == read_column(";", ["1,125", "2"]) == [1.125, 2]
     assert read_column(";", ["1.125", "0.5"]) == read_column("\t", ["1,125", "0,5"]) == [1.125, 0.5]
     assert read_column(",", ["True", "FALSE"]) == [1, 0]
@@ -248,7 +232,7 @@ def test_scaling_suits_the_features(rows, scaling):
 
 
 def test_a_graph_to_predict_on_needs_no_labels():
-    graph = read("id,x\na,1\nb,2\n", NO_EDGES + "a,b\n", for_training=False)
+    graph = read("id,x\na,1\nb,2\n", NO_EDGES + "a,b\nb,a\n", for_training=False)
     assert (graph.class_names, graph.notes) == ((), ())
     assert (graph.labels.tolist(), graph.split.tolist()) == ([UNLABELLED] * 2, [UNUSED] * 2)
 
@@ -261,7 +245,7 @@ def test_linqs_values():
     assert graph.edges.tolist() == [[1, 0, 3, 2], [0, 1, 2, 3]]
     assert read_linqs("z\t0\t0\t\n" + CONTENT).labels.tolist() == [UNLABELLED, 1, 1, 1, 0]
     assert summary(read_linqs(cites=CITES.replace("\n", "\t0.5\n"))) == summary(graph)
-    with pytest.raises(InputError, match=r"g\.content, line 3: column 2 holds 'one'"):
+    with pytest.raises(InputError, match=r"g\.content, line 3: column '2' holds 'one'"):
         read_linqs(CONTENT.replace("c\t1", "c\tone"))
 
 
@@ -299,8 +283,7 @@ def test_what_is_written_is_read_back(data, ids, delimiter, encoding):
     graph = read(save([["id", "x", "y"], *rows]), save([["source", "target"], *pairs]), for_training=False)
     assert graph.node_ids == tuple(ids)
     assert dense(graph.features).tolist() == values
-    links = {link for one, other in pairs if one != other for link in [(one, other), (other, one)]}
-    assert {(ids[source], ids[target]) for source, target in graph.edges.T} == links
+    assert links(graph) == {link for a, b in pairs if a != b for link in [(a, b), (b, a)]}
 
 
 @settings(quick, max_examples=400)

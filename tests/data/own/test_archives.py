@@ -13,11 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gat import tables
 from gat.data.own import limits, read_own_graph
 from gat.errors import InputError
 from gat.home import mirror
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "own-graph"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "own-graph"
 FILES = {name: (EXAMPLE / name).read_bytes() for name in ("nodes.csv", "edges.csv")}
 CLUTTERED = {
     "club/Nodes.CSV": FILES["nodes.csv"],
@@ -143,7 +144,7 @@ def test_wrong_paths_are_refused(tmp_path, files, path, message):
     ],
 )
 def test_limits(monkeypatch, suffix, limit, value, extra, message):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(tables if limit == "LINE_LENGTH" else limits, limit, value)
     with pytest.raises(InputError, match=message):
         read_archive(suffix, PACKERS[suffix](FILES | extra))
 

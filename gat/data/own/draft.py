@@ -1,0 +1,112 @@
+"""The one shape that every format is brought into: named columns of the nodes and of the edges."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from gat.data.own.names import key_of
+from gat.data.reading import Reading
+from gat.errors import InputError
+
+
+@dataclass(eq=False)
+class Column:
+    name: str  # as its owner wrote it
+    # Numbers in a NumPy or SciPy array with a row for each node, or text as `pack` makes it.
+    data: Any = ""
+    role: str = ""  # found while reading, with any detail after a colon; "" until then
+    lists_features: bool = False  # whether a cell numbers the features that a node has
+
+    @property
+    def key(self) -> str:
+        return key_of(self.name)
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.data, str)
+
+    @property
+    def is_matrix(self) -> bool:
+        return not self.is_text and self.data.ndim == 2
+
+    def cells(self) -> list[str]:
+        """A text for each row, in which a missing number is empty."""
+        if self.is_text:
+            return self.data.split("\0")[:-1]
+        if self.is_matrix:
+            return [str(row) for row in self.data]
+        return ["" if x != x else str(int(x) if x % 1 == 0 else x) for x in self.data.tolist()]
+
+    def ignore(self, reason: str) -> None:
+        self.role = f"ignored: {reason}"
+
+
+def pack(cells: Iterable[str]) -> str:
+    """Cells as one string, which takes a small part of the memory of a list."""
+    return "\0".join([*map(str.strip, cells), ""])
+
+
+@dataclass
+class Sheet:
+    source: str  # for messages
+    columns: list[Column]
+    size: int
+    lines: Sequence[int] | None = None  # of each row, in a file of text
+    # The decimal mark that suits the delimiter. None where a program wrote the values, so that a comma
+    # always parts the numbers of a vector and the label -1 is no class.
+    decimal_mark: str | None = None
+    is_object: bool = False  # whether it came from Python, and not from a file
+
+    @property
+    def short_name(self) -> str:
+        return PurePath(self.source).name  # notes are saved with the graph, so they hold no folder
+
+    def free(self) -> list[Column]:
+        return [column for column in self.columns if not column.role]
+
+    def with_role(self, role: str) -> Column | None:
+        return next((column for column in self.columns if column.role == role), None)
+
+    def place(self, row: int) -> str:
+        return f"node {row}" if self.lines is None else f"line {self.lines[row]}"
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.source}, {self.place(row)}: {cause}")
+
+    def refuse(self, wrong: np.ndarray, cause: str) -> None:
+        """Raise for the first row in which `wrong` is true."""
+        if wrong.any():
+            raise self.error(np.nonzero(wrong)[0][0], cause)
+
+    def flag(self, role: str, name: str) -> str:
+        """What a user types to give a column a role, or to "ignore" it: a flag, or `gat.load`'s argument."""
+        if self.is_object:
+            return f"ignore=[{name!r}]" if role == "ignore" else f"columns={{{role!r}: {name!r}}}"
+        name = name if len(name) <= 60 else "NAME"
+        return (
+            f"--ignore {shlex.quote(name)}"
+            if role == "ignore"
+            else f"--column {shlex.quote(f'{role}={name}')}"
+        )
+
+
+@dataclass
+class Draft:
+    """A graph as its owner gave it."""
+
+    nodes: Sheet
+    edges: Sheet
+    reading: Reading
+    ends: np.ndarray | None = None  # (2, edges) node numbers; None while `edges` has them as ids
+    ids: tuple[str, ...] | None = None
+    undirected: bool = False  # whether the format says that the edges have no direction
+    names_features: bool = True  # whether features are told apart by name, or only by position
+    has_feature_key: bool = False  # whether one column holds all the features, as PyG's `x` does
+    # Where labels number the classes from 0, even those that no node has: their names, or () for none.
+    class_names: tuple[str, ...] | None = None
+    by_id: dict[Column, dict[str, str]] = field(default_factory=dict)  # cells that come from another file
+    notes: list[str] = field(default_factory=list)

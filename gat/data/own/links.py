@@ -1,0 +1,140 @@
+"""From the ids in the tables of nodes and edges to node numbers, and the edges' directions."""
+
+import numpy as np
+from scipy import sparse
+
+from gat.data.own import names
+from gat.data.own.draft import Column, Draft, Sheet, pack
+from gat.data.own.roles import EDGE_ROLES, candidates, id_candidates, listed
+from gat.errors import InputError
+from gat.tables import quote
+
+SAMPLE = 1000  # edges that are looked at to tell which columns hold ids
+
+
+def link_tables(draft: Draft) -> np.ndarray:
+    """Set the ids, and return node numbers of shape (2, edges) without the edges that name an unknown id."""
+    nodes, edges, choices = draft.nodes, draft.edges, id_candidates(draft.nodes)
+    known = {cell for column in choices for cell in column.cells()} or set(map(str, range(nodes.size)))
+    columns = _end_columns(edges, known)
+    sample = [cell for column in columns for cell in column.cells()[:SAMPLE]]
+    chosen = max(choices, key=lambda column: share_known(sample, set(column.cells())), default=None)
+    is_guess = chosen and not chosen.role and chosen.key not in names.ROLE_KEYS["id"]
+    if chosen and (not is_guess or share_known(sample, set(chosen.cells())) > 0.5):
+        chosen.role, ids = "id", chosen.cells()
+    else:
+        ids = _row_numbers(draft, columns)
+
+    prefixes = [""] * edges.size
+    graphs = [candidates(sheet, "graph") for sheet in (nodes, edges)]
+    if all(graphs) and len(set(ids)) < len(ids):  # DGL's layout numbers the nodes of each graph anew
+        graphs[1][0].role = "graph"
+        ids = [f"{graph}/{cell}" for graph, cell in zip(graphs[0][0].cells(), ids, strict=True)]
+        prefixes = [f"{graph}/" for graph in graphs[1][0].cells()]
+    draft.ids, numbers = tuple(ids), number_ids(nodes, ids)
+    for column, cells in draft.by_id.items():
+        if column.role:
+            continue
+        if missing := [node for node in ids if node not in cells]:
+            lack = (
+                f"{column.name} lacks {len(missing):,} of the {len(ids):,} nodes, such as {quote(missing[0])}"
+            )
+            if not column.lists_features or 2 * len(missing) > len(ids):
+                raise InputError(f"{lack}. Add them, or use {nodes.flag('ignore', column.name)}.")
+            draft.notes.append(f"{lack}, so they have none of its features.")
+        column.data = pack(cells.get(node, "[]") for node in ids)
+
+    ends = np.empty((2, edges.size), np.int32)
+    for end, column in zip(ends, columns, strict=True):
+        cells = column.cells()
+        if "" in cells:
+            raise edges.error(cells.index(""), "an edge needs both a source and a target.")
+        # pandas writes 3.0 for 3 in a column that once had gaps.
+        named = map(str.__add__, prefixes, cells)
+        end[:] = [numbers[x] if x in numbers else numbers.get(x.removesuffix(".0"), -1) for x in named]
+    return _without_unknown_ids(draft, ends, columns, sample)
+
+
+def share_known(cells: list[str], ids: set[str]) -> float:
+    return sum(cell in ids or cell.removesuffix(".0") in ids for cell in cells) / len(cells) if cells else 1
+
+
+def number_ids(nodes: Sheet, ids: list[str]) -> dict[str, int]:
+    numbers: dict[str, int] = {}
+    for row, node in enumerate(ids):
+        if not node:
+            raise nodes.error(row, "the id is empty.")
+        if numbers.setdefault(node, row) != row:
+            raise nodes.error(row, f"the id {quote(node)} is already on {nodes.place(numbers[node])}.")
+    return numbers
+
+
+def _end_columns(edges: Sheet, ids: set[str]) -> list[Column]:
+    for role in EDGE_ROLES:
+        for column in candidates(edges, role)[:1]:
+            column.role = role
+    if missing := [role for role in EDGE_ROLES if not edges.with_role(role)]:
+        named = [column for column in edges.free() if column.name]
+        rest = [column for column in named if column.key not in names.EDGE_DETAIL_KEYS]
+        if len(rest) != len(missing):
+            rest = [column for column in rest or named if share_known(column.cells()[:SAMPLE], ids) > 0.5]
+        if len(rest) != len(missing):
+            flags = " ".join(edges.flag(role, "NAME") for role in missing)
+            raise InputError(f"{edges.source}: which of {listed(edges.columns)} are the ends? Give {flags}.")
+        for role, column in zip(missing, rest, strict=True):
+            column.role = role
+    return [candidates(edges, role)[0] for role in EDGE_ROLES]
+
+
+def _row_numbers(draft: Draft, ends: list[Column]) -> list[str]:
+    """Ids for a table without any. Only an edge that names row 0 shows that the count starts there."""
+    nodes = draft.nodes
+    ids, used = list(map(str, range(nodes.size))), {cell for column in ends for cell in column.cells()}
+    if used and not ("0" in used and used <= set(ids)):
+        advice = f"Name it with {nodes.flag('id', 'NAME')}: there are {listed(nodes.columns)}."
+        raise InputError(f"{nodes.source}: found no column with the ids that the edges use. {advice}")
+    draft.notes.append(f"{nodes.short_name} has no ids, so its rows are numbered from 0.")
+    return ids
+
+
+def _without_unknown_ids(
+    draft: Draft, ends: np.ndarray, columns: list[Column], sample: list[str]
+) -> np.ndarray:
+    edges, kept = draft.edges, (ends >= 0).all(axis=0)
+    if kept.all():
+        return ends
+    row, share = int(kept.argmin()), f"{np.sum(~kept):,} of {len(kept):,} edges"
+    unknown = quote(columns[ends[:, row].argmin()].cells()[row])
+    if 2 * kept.sum() < len(kept):
+        better = [column for column in draft.nodes.free() if share_known(sample, set(column.cells())) == 1]
+        advice = "Do both files spell the ids alike?"
+        if better:
+            advice = f"They fit another column: use {draft.nodes.flag('id', better[0].name)}."
+        raise edges.error(row, f"no node has the id {unknown}, and {share} name such an id. {advice}")
+    draft.notes.append(
+        f"Dropped {share} in {edges.short_name} that name an unknown id, such as {unknown} on "
+        f"{edges.place(row)}."
+    )
+    for column in edges.free():  # the other columns must stay in step with the edges
+        column.data = pack(cell for cell, keep in zip(column.cells(), kept, strict=True) if keep)
+    edges.lines = np.array(edges.lines)[kept].tolist()
+    return ends[:, kept]
+
+
+def settle_directions(draft: Draft, ends: np.ndarray) -> np.ndarray:
+    """The edges to build the graph from, and a note if directions are lost."""
+    if draft.undirected:
+        if draft.reading.directed:
+            draft.notes.append("The graph says that it is undirected, so there are no directions to keep.")
+        return np.hstack([ends, ends[::-1]])
+    for column in draft.edges.free():
+        if column.key == "type" and column.data:  # Gephi marks each edge as Directed or Undirected
+            ends = np.hstack([ends, ends[::-1, [cell.lower() == "undirected" for cell in column.cells()]]])
+            break
+    linked = sparse.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(draft.nodes.size,) * 2)
+    if not draft.reading.directed and (one_way := (linked > linked.T).nnz):
+        flag = "directed=True" if draft.nodes.is_object else "--directed"
+        draft.notes.append(
+            f"Dropped the direction of {one_way:,} edge(s) that are listed one way only. {flag} keeps it."
+        )
+    return ends
