@@ -9,6 +9,7 @@ from typing import Any
 from gat.files import write_bytes
 
 BLUE, ORANGE, GREY = "#1f6fb2", "#d9730d", "#8a8a8a"
+COLOURS = (BLUE, ORANGE, "#2e8b57", "#8e44ad", "#b03a2e", GREY)
 
 
 @contextmanager

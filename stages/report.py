@@ -1,4 +1,4 @@
-"""Write one part of reports/: table2, table3, crosscheck, own, or `study NAME`."""
+"""Write one part of reports/: a paper's table such as table2, crosscheck, own, or `study NAME`."""
 
 import sys
 
@@ -7,15 +7,16 @@ from gat.report.build import Report
 from stages import REPORTS, params
 
 with plain_exits():
-    config = params()
+    part, config = sys.argv[1], params()
     report = Report(config, REPORTS)
-    parts = {
-        "table2": lambda: report.write_paper_table(2),
-        "table3": lambda: report.write_paper_table(3),
-        "crosscheck": report.write_crosscheck,
-        "own": report.write_own,
-        "study": lambda: report.write_study(config.studies[sys.argv[2]]),
-    }
-    if (table := parts[sys.argv[1]]()).rows:
+    if part == "study":
+        table = report.write_study(config.studies[sys.argv[2]])
+    elif part == "crosscheck":
+        table = report.write_crosscheck()
+    elif part == "own":
+        table = report.write_own()
+    else:
+        table = report.write_paper_table(part)
+    if table.rows:
         print(f"\n{table.text()}\n")
     report.write_overview()

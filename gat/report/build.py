@@ -1,16 +1,23 @@
-"""Write the reports' files, part by part. Each part reads reports/seeds/ and reports/curves/ only."""
+"""Write the reports' files, part by part, from the rows and curves in their folder."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from gat import references
 from gat.config.params import Params
 from gat.config.study import Study
 from gat.files import write_text
-from gat.report import figures, tables
-from gat.report.effects import Effect, effects_of, findings, study_table
-from gat.report.series import Series, read_series
+from gat.references.reference import PaperTable, Reaches
+from gat.references.velickovic import CLAIMS
+from gat.report import figures, studies, tables
+from gat.report.claims import Evidence
+from gat.report.classes import class_table, draw_confusion
+from gat.report.crosscheck import crosscheck
+from gat.report.effects import Effect, effects_of
+from gat.report.series import Series, planned, read_series
 from gat.report.table import Table, escape_markdown
 from gat.report.wording import listed, ran_on, title_of
 from gat.runs.plan import study_rows_path
@@ -19,99 +26,147 @@ from gat.store.rows import read_rows
 
 
 class Report:
-    def __init__(self, params: Params, folder: Path) -> None:
-        self.params, self.folder = params, folder
-        self.series = read_series(params, folder)
+    def __init__(self, params: Params, folder: Path, *, draft: Path | None = None) -> None:
+        """With `draft`, the texts are written there and no figure is drawn, so `folder` is only read."""
+        self.params, self.folder, self.out, self.draws = params, folder, draft or folder, not draft
+
+    @cached_property
+    def experiments(self) -> list[Series]:
+        return [read_series(self.params, self.folder, name) for name in self.params.experiments]
+
+    @cached_property
+    def effects(self) -> dict[str, list[Effect]]:
+        return {name: self._effects(study) for name, study in self.params.studies.items()}
+
+    @cached_property
+    def variants(self) -> list[Series]:
+        return [
+            series
+            for name, study in self.params.studies.items()
+            for series in studies.series_of(study, self.effects[name], self.params.margin)
+        ]
+
+    def texts(self) -> dict[str, str]:
+        """What `write_all` would write, figures aside, by path within the folder."""
+        with TemporaryDirectory() as draft:
+            Report(self.params, self.folder, draft=Path(draft)).write_all()
+            files = sorted(path for path in Path(draft).rglob("*") if path.is_file())
+            return {path.relative_to(draft).as_posix(): path.read_bytes().decode() for path in files}
 
     def write_all(self) -> list[Table]:
         """Returns the tables of experiments."""
         for study in self.params.studies.values():
             self.write_study(study)
         self.write_crosscheck()
-        written = [self.write_paper_table(2), self.write_paper_table(3), self.write_own()]
+        written = [
+            *(self.write_paper_table(theirs.name) for theirs in self._paper_tables()),
+            self.write_own(),
+        ]
         self.write_overview()
         return [table for table in written if table.rows]
 
-    def write_paper_table(self, number: int) -> Table:
-        name, (table, chosen) = f"table{number}", self._paper_table(number)
-        figures.seed_distributions(chosen, self.folder / "figures" / f"{name}-seeds")
-        figures.learning_curves(chosen, self.folder, self.folder / "figures" / f"{name}-curves")
-        table.write(self.folder / name, _pictures(name, chosen) + tables.quoted_rows(number).markdown(2))
+    def write_paper_table(self, name: str) -> Table:
+        theirs = references.TABLES[name]
+        chosen = self._rows_of(theirs)
+        table = tables.paper_table(theirs, chosen, self.params.margin)
+        if self.draws:
+            figures.seed_distributions(chosen, self.out / "figures" / f"{name}-seeds")
+            figures.learning_curves(chosen, self.out / "figures" / f"{name}-curves")
+        quoted = tables.quoted_rows(theirs).markdown(2) if theirs.quoted else ""
+        table.write(self.out / name, _paragraphs(_pictures(name, chosen), quoted))
         metrics = {
             row["experiment"]: {
                 key: round(row[key], 6) for key in ("mean", "std", "n") if row[key] is not None
             }
             for row in table.data
         }
-        write_text(self.folder / "metrics" / f"{name}.json", json.dumps(metrics, indent=2) + "\n")
+        write_text(self.out / "metrics" / f"{name}.json", json.dumps(metrics, indent=2) + "\n")
         return table
 
     def write_crosscheck(self) -> Table:
-        table = tables.crosscheck(self.series, self.params, self.folder)
-        table.write(self.folder / "crosscheck")
+        table = crosscheck(self.experiments, self.params, self.folder)
+        table.write(self.out / "crosscheck")
         return table
 
     def write_own(self) -> Table:
-        table = tables.own_experiments(self.series)
-        table.write(self.folder / "own")
+        table = tables.own_experiments(self.experiments)
+        details = [self._classes(series) for series in self.experiments if not series.table]
+        table.write(self.out / "own", _paragraphs(*details))
         return table
 
+    def _classes(self, series: Series) -> str:
+        """The score of each class, and the confusion matrix."""
+        if not (series.classes and series.classes.seeds):
+            return ""
+        if self.draws:
+            draw_confusion(series.classes, self.out / "classes" / series.name, series.long_title)
+        table = class_table(series.classes, f"{series.long_title}. ")
+        return _paragraphs(table.markdown(2), f"![The confusion matrix](classes/{series.name}.png)")
+
     def write_study(self, study: Study) -> Table:
-        effects = self._effects(study)
-        table, stem = study_table(study, effects, self.params), self.folder / "studies" / study.name
-        figures.forest(study, effects, stem)
+        effects, stem = self._effects(study), self.out / "studies" / study.name
+        table = studies.study_table(study, effects, self.params)
+        if self.draws:
+            figures.forest(study, effects, stem)
         table.write(stem, f"![Paired differences from the base]({study.name}.png)")
         return table
 
     def write_overview(self) -> None:
-        parts = [
-            '# Do the numbers of "Graph Attention Networks" hold?',
-            escape_markdown(headline(self.series)),
+        evidence = Evidence(self.params, self.folder, [*self.experiments, *self.variants], self._is_written)
+        openings = [evidence.opening(c) for c in CLAIMS if isinstance(c, Reaches) and c.text_recipe]
+        parts = [_TITLE, *map(escape_markdown, openings), evidence.table(CLAIMS).grid(), _TERMS]
+        for theirs in self._paper_tables():
+            chosen, name = self._rows_of(theirs), theirs.name
+            parts.append(tables.paper_table(theirs, chosen, self.params.margin).markdown(2))
+            parts.append(self._if_written(f"{name}.md", _pictures(name, chosen), _formats(name)))
+        if (own := tables.own_experiments(self.experiments)).rows:
+            parts += [own.markdown(2), self._if_written("own.md", _formats("own"))]
+        for name, study in self.params.studies.items():
+            stem, findings = f"studies/{name}", studies.findings(study, self.effects[name])
+            picture = f"![Paired differences from the base]({stem}.png)" if findings else ""
+            parts.append(f"## {escape_markdown(study.title or name)}")
+            parts += map(escape_markdown, findings or ["No variant has been compared with the base yet."])
+            parts.append(self._if_written(f"{stem}.md", picture, _formats(stem)))
+        parts += [
+            self._comparisons(),
+            crosscheck(self.experiments, self.params, self.folder).markdown(2),
+            self._if_written("attention/README.md", _INSIDE),
+            _TRACING,
         ]
-        for number in (2, 3):
-            name, (table, chosen) = f"table{number}", self._paper_table(number)
-            parts += [
-                table.markdown(2),
-                self._if_written(f"{name}.md", _pictures(name, chosen) + _formats(name)),
-            ]
-        if (own := tables.own_experiments(self.series)).rows:
-            parts.append(own.markdown(2))
-        parts.append(tables.crosscheck(self.series, self.params, self.folder).markdown(2))
-        for study in self.params.studies.values():
-            stem = f"studies/{study.name}"
-            parts.append(f"## {escape_markdown(study.title or study.name)}")
-            parts += map(escape_markdown, findings(study, self._effects(study)) or ["Not run."])
-            parts.append(
-                self._if_written(
-                    f"{stem}.md", f"![Paired differences from the base]({stem}.png)\n\n{_formats(stem)}"
-                )
-            )
-        parts.append(self._if_written("attention/README.md", _INSIDE))
-        parts.append(_TRACING)
-        write_text(self.folder / "README.md", "\n\n".join(filter(None, parts)) + "\n")
+        write_text(self.out / "README.md", _paragraphs(*parts) + "\n")
 
-    def _paper_table(self, number: int) -> tuple[Table, list[Series]]:
-        make, belongs = (
-            (tables.table2, tables.in_table2) if number == 2 else (tables.table3, tables.in_table3)
-        )
-        return make(self.series, self.params.margin), list(filter(belongs, self.series))
+    def _paper_tables(self) -> list[PaperTable]:
+        """A table that needs a recipe appears only once it has rows."""
+        return [
+            theirs
+            for theirs in references.TABLES.values()
+            if not theirs.recipe or any(series.records for series in self._rows_of(theirs))
+        ]
+
+    def _rows_of(self, theirs: PaperTable) -> list[Series]:
+        # Without a recipe to ask for a table, every variant of every ablation would be in it.
+        candidates = [*self.experiments, *(self.variants if theirs.recipe else [])]
+        return [series for series in candidates if series.table is theirs]
 
     def _effects(self, study: Study) -> list[Effect]:
         return effects_of(study, read_rows(study_rows_path(self.folder, study.name)))
 
-    def _if_written(self, file: str, text: str) -> str:
-        return text if (self.folder / file).exists() else ""
+    def _comparisons(self) -> str:
+        pages = sorted((self.folder / "comparisons").glob("*.md"))
+        links = [f"- [{escape_markdown(page.stem)}](comparisons/{page.name})" for page in pages]
+        return _paragraphs(_COMPARISONS, "\n".join(links)) if links else ""
+
+    def _if_written(self, file: str, *parts: str) -> str:
+        return _paragraphs(*parts) if self._is_written(file) else ""
+
+    def _is_written(self, file: str) -> bool:
+        return (self.out / file).exists() or (self.folder / file).exists()
 
 
-def headline(everything: Sequence[Series]) -> str:
-    measured = [series for series in everything if series.reported]
-    verdicts = [series.verdict or ("too few seeds" if series.records else "not run") for series in measured]
-    sentences = []
-    for verdict, count in Counter(verdicts).most_common():
-        chosen = [series for series, own in zip(measured, verdicts, strict=True) if own == verdict]
-        names = [f"{series.shown()['Model']} on {title_of(series.dataset)}" for series in chosen]
-        sentences.append(f"{verdict.capitalize()}, {count} of {len(measured)}: {listed(names)}.")
-    return " ".join(sentences) or "params.yaml names none of the paper's experiments."
+def experiments_shown(params: Params, part: str) -> list[str]:
+    """The experiments in a paper's table, such as "table2", or in "own". Reads no rows."""
+    tables_of = {name: planned(params, name).table for name in params.experiments}
+    return [name for name, table in tables_of.items() if (table.name if table else "own") == part]
 
 
 def attention_page(record: Record, evenness: Sequence[float]) -> str:
@@ -138,18 +193,34 @@ def attention_page(record: Record, evenness: Sequence[float]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
 def _pictures(name: str, chosen: Sequence[Series]) -> str:
-    if not any(series.scores for series in chosen):
-        return ""
-    return (
-        f"![Each seed against the paper](figures/{name}-seeds.png)\n\n"
-        f"![Learning curves](figures/{name}-curves.png)\n\n"
+    return _paragraphs(
+        f"![Each run against the paper](figures/{name}-seeds.png)" if any(s.scores for s in chosen) else "",
+        f"![Learning curves](figures/{name}-curves.png)" if any(s.curves for s in chosen) else "",
     )
 
 
 def _formats(stem: str) -> str:
     return f"The full table: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv)."
 
+
+_TITLE = '# Do the numbers and claims of "Graph Attention Networks" hold?'
+
+_TERMS = """GAT is the paper's graph attention network, and Const-GAT is the same with equal attention to
+every neighbour. GCN-64 is a graph convolutional network with 64 hidden units, and the MLP ignores the graph.
+
+A *seed* is one training run with its own random draws, and a *split* is one choice of training, validation
+and test nodes. Two models are compared pair by pair, on the same seeds or splits, and n counts seeds unless
+it says splits. A *point* is one percentage point of test score. A *study* changes one experiment, its *base*,
+in several ways, each a *variant*."""
+
+_COMPARISONS = """## Models tuned alike
+
+Each comparison gives every model the same search for its settings, and chooses by validation score."""
 
 _INSIDE = """## Inside a trained model
 

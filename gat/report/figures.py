@@ -1,5 +1,7 @@
 """The report's figures: a PNG to read and a PDF for a paper."""
 
+import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,131 +9,168 @@ from typing import Any
 import numpy as np
 
 from gat.config.study import BASE, Study
-from gat.drawing import BLUE, GREY, ORANGE, house_style, panels, save
-from gat.paper import CITATION_GRAPHS
-from gat.report.effects import LEVEL, Effect
+from gat.drawing import BLUE, COLOURS, GREY, ORANGE, house_style, panels, save
+from gat.report.effects import HIGHER, LOWER, SAME, Effect, too_few
 from gat.report.series import Series
-from gat.report.wording import Unit, title_of
-from gat.runs.plan import curves_path
+from gat.report.stats import LEVEL
+from gat.report.studies import base_title
+
+COLUMNS = 3
+_NEAR = 5  # standard deviations, within which two series can share an axis
 
 
 @house_style()
 def seed_distributions(everything: Sequence[Series], stem: Path) -> None:
-    """Every seed as a dot, over the paper's mean ± std."""
-    chosen = [series for series in everything if series.scores and series.reported]
-    datasets = list(dict.fromkeys(series.dataset for series in chosen))
-    # PPI's two models lie too far apart to share an axis.
-    groups = (
-        [[s] for s in chosen]
-        if datasets == ["ppi"]
-        else [[s for s in chosen if s.dataset == d] for d in datasets]
-    )
-    figure, (row,) = panels(len(groups), height=3.2)
-    for axes, group in zip(row, groups, strict=False):
-        unit = Unit.of(group[0].dataset)
+    """Every run as a dot, over the paper's mean ± std."""
+    groups = _sharing_an_axis([series for series in everything if series.scores])
+    rows = max(1, math.ceil(len(groups) / COLUMNS))
+    figure, grid = panels(min(len(groups), COLUMNS), rows, height=0.4 + 2.6 * rows, width=3.0)
+    for axes, group in zip(grid.flat, groups, strict=False):
         for place, series in enumerate(group):
-            assert series.reported
-            scores, (mean, std) = (
-                np.array(series.scores) * unit.scale,
-                np.array(series.reported[:2]) * unit.scale,
-            )
-            axes.fill_between(
-                [place - 0.42, place + 0.42],
-                mean - std,
-                mean + std,
-                color=ORANGE,
-                alpha=0.2,
-                lw=0,
-                label="the paper's ± std",
-            )
-            axes.hlines(mean, place - 0.42, place + 0.42, color=ORANGE, label="the paper's mean")
-            axes.scatter(
-                place + np.linspace(-0.3, 0.3, len(scores)),
-                scores,
-                s=9,
-                color=BLUE,
-                alpha=0.6,
-                lw=0,
-                label="one seed",
-            )
-            axes.hlines(scores.mean(), place - 0.42, place + 0.42, color=BLUE, label="our mean")
+            _draw_runs(axes, place, series)
         names = [
-            f"{s.shown()['Model']}{', modified' if s.modifications else ''}\nn = {len(s.scores)}"
+            f"{textwrap.fill(s.title, 40 // len(group), break_on_hyphens=False)}\nn = {len(s.scores)}"
             for s in group
         ]
-        axes.set_xticks(range(len(group)), names)
-        axes.set(title=title_of(group[0].dataset), ylabel=_score_name(group[0].dataset, "test"))
-    _one_legend(figure, row[0])
+        axes.set_xticks(range(len(group)), names, fontsize=9 if len(group) < 4 else 7)
+        axes.set(title=group[0].data_title, ylabel=f"test {group[0].unit.name}")
+    for axes in grid.flat[len(groups) :]:
+        axes.set_visible(False)
+    _one_legend(figure)
     save(figure, stem)
 
 
-@house_style()
-def learning_curves(everything: Sequence[Series], reports: Path, stem: Path) -> None:
-    import pandas as pd
+def _sharing_an_axis(chosen: Sequence[Series]) -> list[list[Series]]:
+    """Each data set's series. Those that lie far apart would squash each other, and come in later panels."""
 
-    chosen = []
-    for series in (s for s in everything if s.scores and s.reported and s.model != "gcn64"):
-        path = curves_path(reports, series.name)
-        if path.exists() and not (curves := pd.read_csv(path)).empty:
-            chosen.append((series, curves))
-    figure, (top, bottom) = panels(len(chosen), rows=2, height=4.6)
-    for losses, scores, (series, curves) in zip(top, bottom, chosen, strict=False):
-        scale = Unit.of(series.dataset).scale
-        for part, colour, label in (
-            ("train", GREY, "training, as seen by the updates"),
-            ("val", BLUE, "validation"),
-        ):
-            losses.plot(curves["epoch"], curves[f"{part}_loss"], color=colour, label=label)
-            scores.plot(curves["epoch"], curves[f"{part}_score"] * scale, color=colour)
-        name = f"{title_of(series.model)} on {title_of(series.dataset)}"
-        # Imported seeds have a score but no curve, so this n can be less than the table's.
-        losses.set(title=f"{name}, mean of n = {curves['seeds'].max()}", ylabel="loss")
-        scores.set(xlabel="epoch", ylabel=_score_name(series.dataset))
-    _one_legend(figure, top[0])
+    def near(one: Series, other: Series) -> bool:
+        spreads = [np.std(s.scores) for s in (one, other)] + [
+            s.reported.std or 0 for s in (one, other) if s.reported
+        ]
+        return bool(abs(np.mean(one.scores) - np.mean(other.scores)) <= _NEAR * max(spreads))
+
+    groups: dict[tuple[int, str], list[Series]] = {}
+    for series in chosen:
+        rank = 0
+        while (rank, series.dataset) in groups and not near(groups[rank, series.dataset][0], series):
+            rank += 1
+        groups.setdefault((rank, series.dataset), []).append(series)
+    return [groups[key] for key in sorted(groups, key=lambda key: key[0])]
+
+
+def _draw_runs(axes: Any, place: int, series: Series) -> None:
+    scale, ends = series.unit.scale, (place - 0.42, place + 0.42)
+    scores = np.array(series.scores) * scale
+    if theirs := series.reported:
+        if theirs.std:
+            low, high = (theirs.mean - theirs.std) * scale, min(theirs.mean + theirs.std, 1) * scale
+            axes.fill_between(ends, low, high, color=ORANGE, alpha=0.2, lw=0, label="the paper's ± std")
+        axes.hlines(theirs.mean * scale, *ends, color=ORANGE, label="the paper's mean")
+    across = place + np.linspace(-0.36, 0.36, len(scores) + 2)[1:-1]
+    axes.scatter(
+        across, scores, s=9 if len(scores) > 30 else 18, color=BLUE, alpha=0.6, lw=0, label="one run"
+    )
+    axes.hlines(scores.mean(), *ends, color=BLUE, label="our mean")
+
+
+@house_style()
+def learning_curves(everything: Sequence[Series], stem: Path) -> None:
+    """A row of panels for each data set. The last panel gives the n behind each epoch's mean."""
+    chosen = [series for series in everything if series.curves]
+    datasets, titles = (
+        list(dict.fromkeys(getattr(s, name) for s in chosen)) for name in ("dataset", "title")
+    )
+    rows = max(len(datasets), 1)
+    figure, grid = panels(4 if chosen else 0, rows, height=0.6 + 2.0 * rows, width=2.3)
+    for series in chosen:
+        row, curves = grid[datasets.index(series.dataset)], series.curves
+        colour = COLOURS[titles.index(series.title) % len(COLOURS)]
+        quantities = [
+            ("train_loss", "training loss", 1),
+            ("val_loss", "validation loss", 1),
+            ("val_score", f"validation {series.unit.name}", series.unit.scale),
+        ]
+        for axes, (column, name, scale) in zip(row, quantities, strict=False):
+            mean = np.array(curves[column]) * scale
+            axes.plot(curves["epoch"], mean, color=colour, lw=1.1, label=series.title)
+            if f"{column}_std" in curves:
+                std = np.array(curves[f"{column}_std"]) * scale
+                axes.fill_between(curves["epoch"], mean - std, mean + std, color=colour, alpha=0.25, lw=0)
+            axes.set(title=name)
+        # Imported seeds may have a score but no curve, so this n can be less than the table's.
+        row[3].step(curves["epoch"], curves["seeds"], color=colour, lw=1.1, where="post")
+        row[3].set(title="seeds in the mean")
+        row[0].set_ylabel(series.data_title, fontsize=11)
+    for row in grid:
+        row[3].set_ylim(bottom=0)
+        row[3].locator_params(axis="y", integer=True, nbins=5)
+    for axes in grid[-1]:
+        axes.set(xlabel="epoch")
+    banded = any("val_score_std" in series.curves for series in chosen)
+    _one_legend(
+        figure,
+        "Lines are means over the seeds still training" + (", and bands are ± 1 std" if banded else ""),
+    )
     save(figure, stem)
 
 
 @house_style()
 def forest(study: Study, effects: Sequence[Effect], stem: Path) -> None:
-    variants = [name for name in study.named_changes() if name != BASE]
-    shown = [dataset for dataset in study.datasets if any(e.scores for e in effects if e.dataset == dataset)]
-    figure, (row,) = panels(
-        len(shown), height=1.5 + 0.26 * len(variants), width=6.5 if len(shown) == 1 else 3.3
-    )
-    for axes, dataset in zip(row, shown, strict=False):
-        scale = Unit.of(dataset).scale
+    """Each variant's paired difference from the base."""
+    variants = {name: place for place, name in enumerate(list(study.named_changes())[1:])}
+    bases = [base for base in effects if base.variant == BASE and base.scores]
+    rows = max(1, math.ceil(len(bases) / COLUMNS))
+    height = 0.5 + rows * (1.1 + 0.26 * len(variants))
+    figure, grid = panels(min(len(bases), COLUMNS), rows, height, width=7 if len(bases) == 1 else 3.2)
+    for number, (axes, base) in enumerate(zip(grid.flat, bases, strict=False)):
         axes.axvline(0, color="black", lw=0.8)
-        for effect in (e for e in effects if e.dataset == dataset and e.variant != BASE):
-            place, colour = variants.index(effect.variant), BLUE if effect.significant else GREY
-            if effect.difference:
-                mean, low, high = np.array(effect.difference[:3]) * scale
-                axes.errorbar(
-                    mean, place, xerr=[[mean - low], [high - mean]], fmt="o", ms=4, capsize=2, color=colour
-                )
-            elif effect.same_as_base:
-                axes.plot(0, place, "o", ms=4, color=GREY, mfc="white")
-        axes.set_yticks(range(len(variants)), variants if axes is row[0] else [""] * len(variants))
-        axes.set(
-            title=title_of(dataset),
-            xlabel=f"{_score_name(dataset, 'test')}, minus the base's",
-            ylim=(len(variants) - 0.5, -0.5),
-        )
+        for effect in (e for e in effects if e.dataset == base.dataset and e.variant != BASE):
+            _draw_effect(axes, variants[effect.variant], effect)
+        axes.set_yticks(range(len(variants)), [""] * len(variants) if number % COLUMNS else variants)
+        axes.set(title=base.data_title, xlabel=base.unit.gap_name, ylim=(len(variants) - 0.5, -0.5))
         axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="y", alpha=0.25)
-    hollow = " Hollow: the base itself." if any(effect.same_as_base for effect in effects) else ""
-    figure.supxlabel(
-        f"Paired means with 95% intervals. Blue: Holm-corrected p < {LEVEL}.{hollow}", fontsize=8
-    )
+    for axes in grid.flat[len(bases) :]:
+        axes.set_visible(False)
+    _one_legend(figure, f"Each variant minus the base, {base_title(study)}: paired means with 95% intervals")
     save(figure, stem)
 
 
-def _score_name(dataset: str, part: str = "") -> str:
-    name = "micro-F1" if dataset == "ppi" else "accuracy in %" if dataset in CITATION_GRAPHS else "score in %"
-    return f"{part} {name}".strip()
+def _draw_effect(axes: Any, place: int, effect: Effect) -> None:
+    if effect.verdict == SAME:
+        axes.plot(0, place, "o", ms=4, color=GREY, mfc="white", label="the base itself")
+    elif effect.pairs is None:
+        axes.text(
+            0.5,
+            place,
+            "no result",
+            transform=axes.get_yaxis_transform(),
+            color=GREY,
+            ha="center",
+            va="center",
+            backgroundcolor="white",
+        )
+    elif not effect.pairs.enough:
+        mean = effect.pairs.difference.mean * effect.unit.scale
+        axes.plot(mean, place, "x", ms=5, color=GREY, label=too_few(effect.by_split))
+    else:
+        (mean, low, high, _), scale = effect.pairs.difference, effect.unit.scale
+        clear = effect.verdict in (LOWER, HIGHER)
+        colour, label = (BLUE, f"clear (Holm-corrected p < {LEVEL})") if clear else (GREY, effect.verdict)
+        axes.plot(mean * scale, place, "o", ms=4, color=colour, label=label)
+        if low is not None and high is not None:
+            axes.hlines(place, low * scale, high * scale, color=colour)
 
 
-def _one_legend(figure: Any, axes: Any) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    if unique := dict(zip(labels, handles, strict=True)):
+def _one_legend(figure: Any, title: str | None = None) -> None:
+    handles = {}
+    for axes in figure.axes:
+        handles.update(
+            {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+        )
+    if handles:
         figure.set_figwidth(max(figure.get_figwidth(), 6.6))  # one panel is narrower than the legend
-        figure.legend(unique.values(), unique, loc="outside lower center", ncols=len(unique), frameon=False)
+        columns = min(len(handles), 4)
+        figure.legend(
+            handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False, title=title
+        )

@@ -2,20 +2,25 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gat import paper
-from gat.config.params import Params, paper_experiment
-from gat.config.study import describe
-from gat.report import stats
-from gat.report.wording import Unit, seed_count, title_of
-from gat.runs.plan import experiment_rows_path
-from gat.settings import Changes
+from gat.config.params import Params
+from gat.references import table_of
+from gat.references.reference import PaperTable, Reported
+from gat.report import runs, stats
+from gat.report.curves import FLAT, Curves, late_rise, mean_validation_curve, read_curves
+from gat.report.wording import Unit, data_title, public_of, seed_count, title_of
+from gat.runs.plan import curves_path, experiment_rows_path
+from gat.settings import Changes, Settings, is_own_layer
 from gat.store.record import Record
 from gat.store.rows import read_rows
+from gat.training.classes import ClassResults
+
+MODIFIED = "modified"
+NOT_CONVERGED = "not converged"
 
 
 @dataclass(frozen=True)
@@ -27,66 +32,118 @@ class Series:
     wanted: int
     margin: float | None = None  # None is the paper's standard deviation
     outdated: bool = False  # whether params.yaml has changed since these seeds ran
+    recipe: str | None = None
+    metric: str = "auto"  # where the rows do not name it
+    classes: ClassResults | None = None
+    curves: Curves = field(default_factory=dict)
+    set_aside: Sequence[Sequence[Record]] = ()  # smaller pools from the same file, such as another device's
+    study: str = ""  # if `name` is that of a study's variant
 
     @cached_property
     def scores(self) -> list[float]:
-        return [record.result.test for record in self.records if record.result.test is not None]
+        return runs.scores_of(self.records)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.records[0].identity.experiment.settings
 
     @property
-    def reported(self) -> paper.Reported | None:
-        return paper.MEASURED.get((self.dataset, self.model))
+    def unit(self) -> Unit:
+        return Unit.of(self.dataset, self.metric, self.records)
+
+    @property
+    def data_title(self) -> str:
+        return data_title(self.dataset, self.records)
+
+    @cached_property
+    def table(self) -> PaperTable | None:
+        """No paper has a number for a user's graph or layer, or for another metric."""
+        public = public_of(self.dataset, self.records)
+        comparable = public and not is_own_layer(self.model) and self.unit.metric == public.metric
+        return table_of(self.dataset, self.recipe) if comparable else None
+
+    @property
+    def reported(self) -> Reported | None:
+        return self.table.scores.get((self.dataset, self.model)) if self.table else None
+
+    @property
+    def allowed_gap(self) -> float | None:
+        """The verdict's margin. None if the paper gives too little for a verdict."""
+        theirs = self.reported
+        return (self.margin or theirs.std) if theirs and theirs.std and theirs.n else None
 
     @cached_property
     def modifications(self) -> Changes:
+        """The settings that differ from the paper's protocol."""
         if not self.records:
             return {}
-        original = paper_experiment(self.dataset, self.model, inductive=True)
-        return self.records[0].identity.experiment.settings.differences(original.settings)
+        recipe = {"recipe": self.table.recipe} if self.table and self.table.recipe else {}
+        protocol = Params().experiment(self.dataset, self.model, recipe, inductive=True).settings
+        return runs.departures(protocol, self.records[0], bool(self.table and self.table.random_splits))
+
+    @cached_property
+    def late_rise(self) -> float | None:
+        """Of the best mean validation score, over as many epochs as patience would have waited."""
+        return late_rise(self.curves or mean_validation_curve(self.records), self.settings.patience or 0)
+
+    @cached_property
+    def converged(self) -> bool:
+        if 2 * runs.capped(self.records) <= len(self.scores):
+            return True
+        return self.late_rise is not None and self.late_rise < FLAT
+
+    @property
+    def collapsed(self) -> int:
+        """The runs that score under half of what the model is known to reach."""
+        known = max([*self.scores, self.reported.mean if self.reported else 0])
+        return sum(score < known / 2 for score in self.scores)
 
     @cached_property
     def difference(self) -> stats.Difference | None:
-        return (
-            stats.welch_difference(self.scores, self.reported)
-            if self.reported and len(self.scores) > 1
-            else None
-        )
+        return stats.welch_difference(self.scores, self.reported) if self.reported and self.scores else None
 
     @property
     def verdict(self) -> str:
         if self.modifications:
-            return "modified"
-        if not (self.reported and self.difference):
+            return MODIFIED
+        if not (self.difference and self.allowed_gap):
             return ""
-        return stats.verdict(self.difference, self.margin or self.reported.std)
+        if not self.converged:
+            return NOT_CONVERGED
+        if len(self.scores) < stats.MIN_SEEDS:
+            return stats.TOO_FEW
+        return stats.verdict(self.difference, self.allowed_gap)
+
+    @property
+    def title(self) -> str:
+        """The model's, with the name from params.yaml where that says more."""
+        usual = f"{self.dataset}-{self.model}"
+        plain = not self.modifications if self.study else self.name in (usual, f"{usual}-{self.recipe}")
+        return title_of(self.model) + ("" if plain else f" ({self.name})")
+
+    @property
+    def long_title(self) -> str:
+        return f"{self.title} on {self.data_title}"
 
     def shown(self) -> dict[str, str]:
-        unit, reported = Unit.of(self.dataset), self.reported
-        theirs, difference = "", ""
-        if reported:
-            theirs = " ± ".join(unit.score(value, unit.digits - 1) for value in reported[:2])
-            if self.scores:
-                lone = unit.signed(self.scores[0] - reported.mean)
-                difference = unit.interval(self.difference) if self.difference else lone
-        elif quoted := self.model == "mlp" and paper.quoted(self.dataset, "MLP"):
-            theirs = f"{quoted} (quoted)"
-            difference = (
-                unit.signed(statistics.fmean(self.scores) - float(quoted) / unit.scale) if self.scores else ""
-            )
-        usual_name = self.name == f"{self.dataset}-{self.model}"
+        unit, theirs = self.unit, self.reported
+        by_split = any(map(runs.split_of, self.records))
         return {
-            "Model": title_of(self.model) + ("" if usual_name else f" ({self.name})"),
-            "Data": title_of(self.dataset),
+            "Model": self.title,
+            "Data": self.data_title,
             "Ours": unit.spread(self.scores),
-            "n": seed_count(self.records, self.wanted),
-            "Paper": theirs,
-            "Difference [95% interval]": difference,
+            "n": seed_count(self.records, self.wanted, "runs" if self.study and by_split else "seeds"),
+            "Paper": unit.as_printed(theirs) if theirs else "",
+            "Difference [95% interval]": unit.interval(self.difference, len(self.scores))
+            if self.difference
+            else "",
             "Verdict": self.verdict,
         }
 
     def numbers(self) -> dict[str, Any]:
         reported, difference = self.reported, self.difference
         return {
-            "experiment": self.name,
+            "experiment": f"{self.study}/{self.dataset}/{self.name}" if self.study else self.name,
             "dataset": self.dataset,
             "model": self.model,
             "n": len(self.scores),
@@ -101,31 +158,41 @@ class Series:
             "verdict": self.verdict or None,
         }
 
-    def remarks(self) -> list[str]:
-        remarks = [f"{self.name} is modified: {describe(self.modifications)}."] if self.modifications else []
-        if self.outdated:
-            remarks.append(f"{self.name} was trained before the last edit to params.yaml.")
-        failures = [record.result for record in self.records if record.result.error]
-        if failures:
-            seeds = ", ".join(str(result.seed) for result in failures)
-            remarks.append(
-                f"{self.name}: failed seeds are in no mean ({seeds}). The first: {failures[0].error}."
-            )
-        return remarks
+
+def planned(params: Params, name: str) -> Series:
+    """An experiment of params.yaml without its rows. That is enough to tell which table shows it."""
+    request = params.experiments[name]
+    asked = runs.asked_for(params, request.dataset, request.model, request.changes) or Settings()
+    recipe = request.changes.get("recipe")
+    return Series(
+        name,
+        request.dataset,
+        request.model,
+        [],
+        request.seeds,
+        params.margin,
+        recipe=recipe,
+        metric=asked.metric,
+    )
 
 
-def read_series(params: Params, reports: Path) -> list[Series]:
-    """Every experiment of params.yaml, with its published rows."""
-    found = []
-    for name, request in params.experiments.items():
-        records = [row.record for row in read_rows(experiment_rows_path(reports, name))]
-        asked = params.experiment(request.dataset, request.model, request.changes, inductive=True)
-        # The rows say what they are: an entry may have been pointed at another data set or model since.
-        dataset, model = (
-            (records[0].identity.dataset, records[0].identity.model)
-            if records
-            else (request.dataset, request.model)
-        )
-        outdated = bool(records) and (dataset, records[0].identity.experiment) != (request.dataset, asked)
-        found.append(Series(name, dataset, model, records, request.seeds, params.margin, outdated))
-    return found
+def read_series(params: Params, reports: Path, name: str) -> Series:
+    """An experiment of params.yaml, with its published rows."""
+    request, series = params.experiments[name], planned(params, name)
+    if not (pools := runs.pools(row.record for row in read_rows(experiment_rows_path(reports, name)))):
+        return series
+    records, first = pools[0], pools[0][0]
+    classes = ClassResults.read(reports / "classes" / f"{name}.json")
+    # The rows say what they are: an entry may have been pointed at another data set or model since.
+    return replace(
+        series,
+        dataset=first.identity.dataset,
+        model=first.identity.model,
+        records=records,
+        outdated=first.identity.dataset != request.dataset
+        or not runs.is_current(first, params, request.model, request.changes),
+        metric=classes.metric if classes else "auto",
+        curves=read_curves(curves_path(reports, name)),
+        classes=classes,
+        set_aside=pools[1:],
+    )

@@ -1,7 +1,8 @@
 """One table, as Markdown, booktabs LaTeX and CSV. Cells are plain text, and are escaped here."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,33 @@ from tabulate import tabulate
 from gat.files import write_csv, write_text
 
 
+class Bold(str):
+    """A cell that is bold in Markdown and LaTeX."""
+
+
+class Links(str):
+    """A cell of names, which in Markdown lead to their targets."""
+
+    targets: Mapping[str, str]
+
+    def __new__(cls, targets: Mapping[str, str]) -> "Links":
+        cell = super().__new__(cls, ", ".join(targets))
+        cell.targets = targets
+        return cell
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
     rows: list[dict[str, str]]  # as shown
     data: list[dict[str, Any]] = field(default_factory=list)  # the same rows as unrounded numbers
     notes: list[str] = field(default_factory=list)
+
+    def without_empty(self, *columns: str) -> "Table":
+        """Drops those of `columns` in which no row shows anything."""
+        empty = [name for name in columns if not any(row[name] for row in self.rows)]
+        rows = [{name: cell for name, cell in row.items() if name not in empty} for row in self.rows]
+        return replace(self, rows=rows)
 
     def text(self) -> str:
         """For a terminal."""
@@ -28,7 +50,7 @@ class Table:
 
     def grid(self) -> str:
         rows = [
-            {escape_markdown(name): escape_markdown(cell) for name, cell in row.items()} for row in self.rows
+            {escape_markdown(name): _markdown_cell(cell) for name, cell in row.items()} for row in self.rows
         ]
         return tabulate(rows, "keys", "github", disable_numparse=True) if rows else "Not run."
 
@@ -36,7 +58,7 @@ class Table:
         header = list(self.rows[0]) if self.rows else ["Not run."]
         # The empty group keeps a row that starts with [ or * from passing for the line break's argument.
         head, *body = (
-            "{}" + " & ".join(map(escape_latex, cells)) + r" \\"
+            "{}" + " & ".join(map(_latex_cell, cells)) + r" \\"
             for cells in [header, *(r.values() for r in self.rows)]
         )
         grid = [
@@ -78,6 +100,16 @@ def _rounded(value: Any) -> Any:
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
+def _markdown_cell(cell: str) -> str:
+    if isinstance(cell, Links):
+        return ", ".join(f"[{escape_markdown(name)}]({target})" for name, target in cell.targets.items())
+    return f"**{escape_markdown(cell)}**" if isinstance(cell, Bold) and cell else escape_markdown(cell)
+
+
+def _latex_cell(cell: str) -> str:
+    return rf"\textbf{{\boldmath {escape_latex(cell)}}}" if isinstance(cell, Bold) else escape_latex(cell)
+
+
 def escape_markdown(text: str) -> str:
     # An underscore within a word and a bracket that opens no link are plain already.
     return re.sub(r"[\\`*|<>$~&#]|(?<!\w)_|_(?!\w)|\](?=[(\[:])", r"\\\g<0>", " ".join(text.split()))
@@ -95,6 +127,8 @@ _LATEX = {
     "×": r"$\times$",
     "−": r"$-$",
     "–": "--",
+    "“": "``",
+    "”": "''",
     "α": r"$\alpha$",
 }
 

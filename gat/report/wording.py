@@ -4,55 +4,120 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from gat.report.stats import Difference
+from gat.data.dataset import Dataset
+from gat.data.public import DATASET_NAMES, dataset_named, public_dataset
+from gat.models import MODEL_NAMES, model_named
+from gat.references.reference import Reported
+from gat.report.stats import MIN_SEEDS, Difference
+from gat.settings import METRIC_TITLES
 from gat.store.record import Record
-
-_NAMES = {
-    **{"cora": "Cora", "citeseer": "Citeseer", "pubmed": "Pubmed", "ppi": "PPI", "karate": "Karate"},
-    **{"gat": "GAT", "const-gat": "Const-GAT", "gatv2": "GATv2", "gcn64": "GCN-64", "mlp": "MLP"},
-}
 
 
 def title_of(name: str) -> str:
-    return _NAMES.get(name, name)
+    """Of a data set or a model. A user's own keeps its name."""
+    if name in DATASET_NAMES:
+        return dataset_named(name).title
+    return model_named(name).title if name in MODEL_NAMES else name
+
+
+def public_of(dataset: str, records: Sequence[Record] = ()) -> Dataset | None:
+    """None for a user's graph, which only its rows tell from a public one of the same name."""
+    if records:
+        return public_dataset(dataset, records[0].identity.fingerprint)
+    return dataset_named(dataset) if dataset in DATASET_NAMES else None
+
+
+def data_title(dataset: str, records: Sequence[Record]) -> str:
+    public = public_of(dataset, records)
+    return public.title if public else dataset
 
 
 @dataclass(frozen=True)
 class Unit:
-    """As in the paper: accuracy in percent, and PPI's micro-F1 as a fraction."""
+    """A metric, written as its data set's field writes it: in percent, or as a fraction."""
 
-    scale: float
-    digits: int
+    metric: str  # "auto" for the default of a user's graph, which the rows do not record
+    in_percent: bool = True
 
     @classmethod
-    def of(cls, dataset: str) -> "Unit":
-        return cls(1, 4) if dataset == "ppi" else cls(100, 2)
+    def of(cls, dataset: str, metric: str = "auto", records: Sequence[Record] = ()) -> "Unit":
+        """A metric that the rows name comes before `metric`."""
+        metric = records[0].identity.settings.get("metric", metric) if records else metric
+        if public := public_of(dataset, records):
+            return cls(public.metric if metric == "auto" else metric, public.in_percent)
+        return cls(metric)
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.in_percent else 1
+
+    @property
+    def digits(self) -> int:
+        return 2 if self.in_percent else 4
+
+    @property
+    def metric_name(self) -> str:
+        return METRIC_TITLES.get(self.metric, "score")
+
+    @property
+    def name(self) -> str:
+        return f"{self.metric_name} in %" if self.in_percent else self.metric_name
+
+    @property
+    def gap_name(self) -> str:
+        """What a difference of two scores is counted in."""
+        return f"points of test {self.metric_name}" if self.in_percent else f"test {self.metric_name}"
 
     def score(self, value: float, digits: int | None = None) -> str:
         return f"{value * self.scale:.{digits or self.digits}f}"
+
+    def gap(self, value: float) -> str:
+        """The size of a difference, for a sentence."""
+        return self.score(abs(value)) + (" points" if self.in_percent else "")
 
     def spread(self, scores: Sequence[float]) -> str:
         if len(scores) < 2:
             return self.score(scores[0]) if scores else ""
         return f"{self.score(statistics.fmean(scores))} ± {self.score(statistics.stdev(scores))}"
 
+    def as_printed(self, theirs: Reported) -> str:
+        """Papers give one digit fewer than we do."""
+        numbers = (self.score(value, self.digits - 1) for value in theirs[:2] if value is not None)
+        return " ± ".join(numbers) + (f" ({theirs.label})" if theirs.label else "")
+
     def signed(self, value: float) -> str:
         return f"{value * self.scale:+z.{self.digits}f}".replace("-", "−")
 
-    def interval(self, difference: Difference) -> str:
+    def interval(self, difference: Difference, n: int = MIN_SEEDS) -> str:
+        """The difference alone, where too few seeds or no spread stand behind it."""
+        if difference.low is None or difference.high is None or n < MIN_SEEDS:
+            return self.signed(difference.mean)
         return (
             f"{self.signed(difference.mean)} [{self.signed(difference.low)}, {self.signed(difference.high)}]"
         )
 
 
-def seed_count(records: Sequence[Record], wanted: int) -> str:
+def score_name(units: Iterable[Unit]) -> str:
+    names = {unit.name for unit in units}
+    return names.pop() if len(names) == 1 else "score"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def seed_count(records: Sequence[Record], wanted: int, noun: str = "seeds") -> str:
     """The n behind a mean, with anything that makes it less than was asked for."""
     failed = sum(bool(record.result.error) for record in records)
     good = len(records) - failed
     if not records:
         return "not run"
-    count = str(good) if good >= wanted and not failed else f"{good} of {max(wanted, len(records))} seeds"
+    count = str(good) if good >= wanted and not failed else f"{good} of {max(wanted, len(records))} {noun}"
     return f"{count}, {failed} failed" if failed else count
+
+
+def places(records: Iterable[Record]) -> str:
+    return listed(sorted({f"the {r.identity.backend} backend on {r.provenance.hardware}" for r in records}))
 
 
 def ran_on(records: Iterable[Record]) -> list[str]:
@@ -60,14 +125,11 @@ def ran_on(records: Iterable[Record]) -> list[str]:
     good = [record for record in records if not record.result.error]
     if not good:
         return []
-    places = sorted(
-        {f"the {record.identity.backend} backend on {record.provenance.hardware}" for record in good}
-    )
     commits = sorted({record.provenance.commit for record in good})
     seconds = sum(record.result.seconds for record in good)
     time = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
     runs = counted(len(good), "run")
-    return [f"Trained with {listed(places)}, at commit {listed(commits)}: {time}, summed over {runs}."]
+    return [f"Trained with {places(good)}, at commit {listed(commits)}: {time}, summed over {runs}."]
 
 
 def counted(count: int, noun: str) -> str:

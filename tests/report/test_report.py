@@ -1,4 +1,4 @@
-"""Reports, from made-up seeds whose right numbers are known."""
+"""The reports' files: their formats, their figures, and the rows behind them."""
 
 import csv
 import shutil
@@ -14,99 +14,20 @@ from gat.config.params import Params, Request, make_study
 from gat.errors import InputError
 from gat.report import figures
 from gat.report.build import Report
-from gat.report.effects import effects_of, study_table
-from gat.report.table import Table
-from gat.store.rows import Row, read_rows, write_curves, write_rows
-from gat.training.result import Epoch
+from gat.report.series import Series
+from gat.report.table import Bold, Links, Table
+from gat.store.rows import Row, read_rows, write_rows
 from tests.helpers import ROOT, gat_bench, record
+from tests.report.rows import REPORTS, around, publish, publish_curve, publish_study, seeds
 
-REPORTS = Path("reports")
 AWKWARD = r"=1+1 | *a* _b_ <i> $5 & 50% #1 {x} ~^\ [l](u)"
 
 
-def publish(name, records):
-    write_rows(REPORTS / "seeds" / f"{name}.csv", [Row(each) for each in records])
-
-
-def seeds(scores, **options):
-    return [record(seed, score, **options) for seed, score in enumerate(scores)]
-
-
-def table2(margin=None, **requests):
-    params = Params(margin=margin, experiments={k.replace("_", "-"): v for k, v in requests.items()})
-    return Report(params, REPORTS).write_paper_table(2)
-
-
-def test_a_row_says_how_much_has_finished():
-    publish("cora-gat", seeds([0.829, 0.830, 0.831]))
-    publish(
-        "pubmed-gat", [*seeds([0.70, 0.71], dataset="pubmed"), record(2, dataset="pubmed", error="diverged")]
-    )
-    table = table2(
-        cora_gat=Request("cora", seeds=10),
-        citeseer_gat=Request("citeseer"),
-        pubmed_gat=Request("pubmed", seeds=3),
-    )
-    assert [(row["Ours"], row["n"], row["Paper"], row["Verdict"]) for row in table.rows] == [
-        ("83.00 ± 0.10", "3 of 10 seeds", "83.0 ± 0.7", "reproduced"),
-        ("", "not run", "72.5 ± 0.7", ""),
-        ("70.50 ± 0.71", "2 of 3 seeds, 1 failed", "79.0 ± 0.3", "below"),
-    ]
-    assert "failed seeds are in no mean (2)" in table.markdown()
-
-
-def test_the_margin_decides_and_the_headline_follows():
-    publish("cora-gat", seeds([0.849, 0.850, 0.851]))
-    for margin, headline in (
-        (None, "Above, 1 of 1: GAT on Cora."),
-        (0.03, "Reproduced, 1 of 1: GAT on Cora."),
-    ):
-        Report(Params(margin=margin, experiments={"cora-gat": Request("cora")}), REPORTS).write_overview()
-        assert (REPORTS / "README.md").read_text().split("\n\n")[1] == headline
-
-
-def test_other_settings_get_no_verdict():
-    publish("cora-gat", seeds([0.829, 0.831], changes={"lr": 0.1}))
-    table = table2(cora_gat=Request("cora"))
-    assert table.rows[0]["Verdict"] == "modified"
-    assert table.notes[:2] == [
-        "cora-gat is modified: lr=0.1.",
-        "cora-gat was trained before the last edit to params.yaml.",
-    ]
-
-
-def test_a_study_pairs_by_seed_corrects_p_and_picks_on_validation():
-    study = make_study("s", {"dataset": "cora", "seeds": 3, "grid": {"lr": [0.1, 0.2, 0.005]}})
-    variants = {
-        "base": seeds([0.10, 0.50, 0.90], val=0.5),
-        "lr=0.1": seeds([0.11, 0.52, 0.93], changes={"lr": 0.1}, val=0.4)[::-1],
-        "lr=0.2": seeds([0.00, 0.40, 0.79], changes={"lr": 0.2}, val=0.6),
-        "lr=0.005": seeds([0.10, 0.50, 0.90], val=0.5),
-    }
-    rows = [Row(each, variant) for variant, records in variants.items() for each in records]
-    table = study_table(study, effects_of(study, rows), Params())
-    assert [(row["Difference [95% interval]"], row["p"]) for row in table.rows] == [
-        ("", ""),
-        ("+2.00 [−0.48, +4.48]", "0.074"),
-        ("−10.33 [−11.77, −8.90]", "0.002"),
-        ("same as base", ""),
-    ]
-    assert table.notes[:2] == [
-        "On Cora, lower than the base: lr=0.2 (−10.33); no clear difference: lr=0.1.",
-        "Best by mean validation score: lr=0.2 on Cora.",
-    ]
-
-
-def test_the_split_is_the_unit_where_there_are_splits():
-    study = make_study("s", {"dataset": "cora", "seeds": 2, "splits": 3, "variants": {"v": {"lr": 0.1}}})
-    rows = []
-    for split in (1, 2, 3):
-        rows += [Row(each, "base") for each in seeds([0.4, 0.6], changes={"split": split})]
-        rows += [
-            Row(each, "v") for each in seeds([0.5 + split / 100] * 2, changes={"split": split, "lr": 0.1})
-        ]
-    variant = study_table(study, effects_of(study, rows), Params()).rows[1]
-    assert (variant["n"], variant["Difference [95% interval]"]) == ("3 × 2", "+2.00 [−0.48, +4.48]")
+def test_bold_cells_and_links():
+    table = Table("t", [{"a": Bold("1 ± 2*"), "b": Links({"x_": "x.md", "y": "z/y.md"})}])
+    assert r"| **1 ± 2\*** | [x\_](x.md), [y](z/y.md) |" in table.grid()
+    assert r"\textbf{\boldmath 1 $\pm$ 2*} & x\_, y" in table.latex()
+    assert "1 ± 2*  x_, y" in table.text()
 
 
 def test_users_text_stays_text():
@@ -117,6 +38,7 @@ def test_users_text_stays_text():
     assert list(csv.reader(Path("t.csv").read_text().splitlines()))[1] == [f"'{AWKWARD}", "-0.5"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles():
     Table(AWKWARD, [{AWKWARD: f"[{AWKWARD}"}], notes=[AWKWARD]).write(Path("awkward"))
@@ -129,17 +51,40 @@ def test_the_latex_compiles():
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize(("with_curves", "title"), [(2, "GAT on PPI, mean of n = 2"), (0, "")])
-def test_curves_count_only_the_seeds_that_have_one(monkeypatch, with_curves, title):
-    curves = {name: [0.5, 0.6] for name in Epoch._fields}
-    trained = seeds([0.97] * with_curves, dataset="ppi", curves=curves)
-    imported = record(5, 0.97, dataset="ppi")
-    publish("ppi-gat", [*trained, imported])
-    write_curves(REPORTS / "curves" / "ppi-gat.csv", [*trained, imported])
-    drawn = {}
-    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.update({stem.name: figure}))
-    Report(Params(experiments={"ppi-gat": Request("ppi")}), REPORTS).write_paper_table(3)
-    assert drawn["table3-curves"].axes[0].get_title() == title
+def test_curves_show_the_spread_and_the_seeds_at_each_epoch(monkeypatch):
+    curves = {"epoch": [1, 2], "seeds": [5, 3], "train_loss": [2, 1], "val_loss": [2, 1]}
+    curves |= {"val_score": [0.5, 0.7], "val_score_std": [0.1, 0.2]}
+    drawn = []
+    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.extend(figure.axes))
+    figures.learning_curves([Series("x", "cora", "gat", seeds(around(0.8)), 5, curves=curves)], Path("x"))
+    _, loss, score, count = drawn
+    assert not loss.collections
+    band = score.collections[0].get_paths()[0].vertices
+    assert {(x, round(y)) for x, y in band} == {(1, 40), (1, 60), (2, 50), (2, 90)}
+    assert count.lines[0].get_ydata().tolist() == [5, 3]
+
+
+@pytest.mark.slow
+def test_a_rerun_alters_no_file_and_texts_foretells_it(monkeypatch):
+    publish("cora-gat", seeds(around(0.83)))
+    publish_curve("cora-gat", {1: 0.5, 2: 0.6})
+    publish_study("s", {"base": seeds(around(0.83)), "v": seeds(around(0.8, 0.002), changes={"lr": 0.1})})
+    study = make_study("s", {"dataset": "cora", "variants": {"v": {"lr": 0.1}}})
+    params = Params(experiments={"cora-gat": Request("cora")}, studies={"s": study})
+
+    def files():
+        return {path.relative_to(REPORTS).as_posix(): path.read_bytes() for path in REPORTS.rglob("*.*")}
+
+    before, texts = files(), Report(params, REPORTS).texts()
+    assert files() == before
+    written = []
+    for moment in ("0", "1000000000"):  # the date that matplotlib would put in a PDF
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", moment)
+        Report(params, REPORTS).write_all()
+        written.append(files())
+    assert written[0] == written[1]
+    new = {name: content for name, content in files().items() if name not in before}
+    assert {name: new[name].decode() for name in new if name[-3:] not in ("png", "pdf")} == texts
 
 
 @given(
@@ -176,6 +121,7 @@ def test_an_edited_row_is_refused_by_line(old, new, cause):
         read_rows(path)
 
 
+@pytest.mark.slow
 def test_report_takes_what_has_finished_and_keeps_what_was_published():
     Path("params.yaml").write_text(
         "experiments: {k: {dataset: karate, seeds: 5, max_epochs: 3}, ppi-gat: {dataset: ppi, seeds: 10}}"

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 
-from gat.paper import Reported
-from gat.report.stats import Difference, holm, paired_difference, verdict, welch_difference
+from gat.references.reference import Reported
+from gat.report.stats import Difference, holm, paired_difference, seeds_to_settle, verdict, welch_difference
 
 SCORES = st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True)
 
@@ -26,7 +26,37 @@ def test_paired():
     # The differences are 1, 2 and 3, so t = 2 sqrt(3). With 2 degrees of freedom, p = 1 - t / sqrt(2 + t^2).
     found = paired_difference([11, 52, 93], [10, 50, 90])
     assert found == pytest.approx((2, -0.484, 4.484, 1 - (12 / 14) ** 0.5), abs=1e-3)
-    assert paired_difference([1, 2], [1, 2]) == (0, 0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("variant", "base", "wanted"),
+    [
+        ([1, 2], [1, 2], (0, None, None, 1)),
+        ([3], [2], (1, None, None, 1)),
+        ([0.83, 0.58], [0.82, 0.57], (0.01, None, None, 0.5)),  # equal but for rounding
+        ([2] * 5, [1] * 5, (1, None, None, 1 / 16)),
+        ([1] * 6, [2] * 6, (-1, None, None, 1 / 32)),
+    ],
+)
+def test_no_spread_gives_no_interval_and_the_sign_tests_p(variant, base, wanted):
+    assert paired_difference(variant, base) == pytest.approx(wanted)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=8))
+def test_nothing_is_ever_certain(pairs):
+    ours, base = ([pair[side] / 1000 for pair in pairs] for side in (0, 1))
+    for found in (paired_difference(ours, base), welch_difference(ours, Reported(0.002, 0.001, 10))):
+        assert 0 < found.p <= 1
+        assert found.low is None or found.low < found.mean < found.high
+
+
+def test_seeds_to_settle():
+    # Their side adds nearly nothing, so t(n - 1) × 1 / sqrt(n) must fall to 0.5: 0.514 at 17, 0.497 at 18.
+    ours, exact = [-1, -1, 0, 1, 1], Reported(0, 1e-6, 10)
+    assert seeds_to_settle(0, ours, exact, margin=0.5) == 18
+    assert seeds_to_settle(1, ours, exact, margin=0.5) == 18
+    # Their ten runs alone leave ± 0.7, which reaches across the margin however many seeds we train.
+    assert seeds_to_settle(0.65, ours, Reported(0, 1, 10), margin=1) is None
 
 
 @given(SCORES, SCORES)

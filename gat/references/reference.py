@@ -1,0 +1,79 @@
+"""What a paper's file declares: its tables and its claims. Scores are on a scale of 0 to 1."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Reported(NamedTuple):
+    """A verdict needs all three numbers."""
+
+    mean: float
+    std: float | None = None
+    n: int | None = None  # None where the number of runs is not given, or not confirmed
+    label: str = ""  # shown beside a number that is not the paper's own word, such as "quoted"
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    name: str  # of its files in reports/, and of its stage
+    title: str
+    source: str  # where the numbers come from, as a sentence
+    scores: Mapping[tuple[str, str], Reported]  # by data set and model
+    recipe: str | None = None  # the experiments and study variants with this recipe are its rows
+    random_splits: bool = False  # whether its protocol draws a new split for each run
+    collapses: bool = False  # whether runs that learn nothing are expected, and so always counted
+    notes: Sequence[str] = ()
+    assumptions: str = ""  # a note for when a row is of a model whose settings are assumed
+    # Methods that are not run here, as printed, with a cell for each of `datasets`.
+    quoted: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(dataset for dataset, _ in self.scores))
+
+
+@dataclass(frozen=True)
+class Reaches:
+    """The claim that a model reaches its scores in a table."""
+
+    text: str
+    table: PaperTable
+    model: str
+    # A recipe that keeps to the paper's text, where the table needs more than the text says.
+    text_recipe: str | None = None
+
+
+@dataclass(frozen=True)
+class Leads:
+    """The claim that one model scores higher than another."""
+
+    text: str
+    model: str
+    rival: str
+    datasets: tuple[str, ...]
+    by: Mapping[str, float] = field(default_factory=dict)  # the lead on a data set, if the claim has one
+    changes: Mapping[str, Any] = field(default_factory=dict)  # to both models' settings
+    random_splits: bool = False
+    at_the_cap: bool = False  # whether it is about equal training time, so that neither need converge
+
+
+@dataclass(frozen=True)
+class LeadsWhenTuned:
+    """The claim that a model scores higher than its rivals when all are tuned with one budget."""
+
+    text: str
+    model: str
+
+
+@dataclass(frozen=True)
+class Untestable:
+    """A claim that no run on the paper's data could settle."""
+
+    text: str
+    evidence: str
+    verdict: str
+    table: PaperTable
+
+
+Claim = Reaches | Leads | LeadsWhenTuned | Untestable

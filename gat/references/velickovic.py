@@ -1,0 +1,119 @@
+"""Veličković et al., "Graph Attention Networks", ICLR 2018 (arXiv 1710.10903)."""
+
+from gat.references.reference import Claim, Leads, LeadsWhenTuned, PaperTable, Reaches, Reported, Untestable
+
+TABLE_2 = PaperTable(
+    name="table2",
+    title="Table 2",
+    source="The paper's GAT and GCN-64 are means of 100 runs. It quotes its other rows from earlier work.",
+    scores={
+        ("cora", "gat"): Reported(0.830, 0.007, 100),
+        ("citeseer", "gat"): Reported(0.725, 0.007, 100),
+        ("pubmed", "gat"): Reported(0.790, 0.003, 100),
+        ("cora", "gcn64"): Reported(0.814, 0.005, 100),
+        ("citeseer", "gcn64"): Reported(0.709, 0.005, 100),
+        ("pubmed", "gcn64"): Reported(0.790, 0.003, 100),
+        ("cora", "gcn"): Reported(0.815, label="quoted"),
+        ("citeseer", "gcn"): Reported(0.703, label="quoted"),
+        ("pubmed", "gcn"): Reported(0.790, label="quoted"),
+        ("cora", "mlp"): Reported(0.551, label="quoted"),
+        ("citeseer", "mlp"): Reported(0.465, label="quoted"),
+        ("pubmed", "mlp"): Reported(0.714, label="quoted"),
+    },
+    assumptions="GCN-64 and the MLP rest on assumptions. The paper gives only GCN-64's 64 ReLU units, so "
+    "both take Kipf and Welling's settings, and train for 200 epochs. Kipf and Welling's own code can stop "
+    "earlier, which may explain an MLP that is above the quoted one; recipe=kipf stops as they do.",
+    quoted={
+        "MLP": ("55.1", "46.5", "71.4"),
+        "ManiReg": ("59.5", "60.1", "70.7"),
+        "SemiEmb": ("59.0", "59.6", "71.7"),
+        "LP": ("68.0", "45.3", "63.0"),
+        "DeepWalk": ("67.2", "43.2", "65.3"),
+        "ICA": ("75.1", "69.1", "73.9"),
+        "Planetoid": ("75.7", "64.7", "77.2"),
+        "Chebyshev": ("81.2", "69.8", "74.4"),
+        "GCN": ("81.5", "70.3", "79.0"),
+        "MoNet": ("81.7 ± 0.5", "", "78.8 ± 0.3"),
+    },
+)
+
+_SEEN_GENES = (
+    "PPI's features and labels depend on the gene alone, and 5,490 of its 5,524 test nodes are genes that "
+    "also occur in training graphs."
+)
+
+TABLE_3 = PaperTable(
+    name="table3",
+    title="Table 3",
+    source="The paper's GAT and Const-GAT are means of 10 runs. Const-GAT is GAT with equal attention to "
+    "every neighbour.",
+    scores={
+        ("ppi", "gat"): Reported(0.973, 0.002, 10),
+        ("ppi", "const-gat"): Reported(0.934, 0.006, 10),
+    },
+    notes=[
+        "The authors released no PPI script, so three choices are ours: the training graphs are reshuffled "
+        "every epoch, the weights with the best validation micro-F1 are tested, and there is a cap "
+        "on epochs.",
+        f"{_SEEN_GENES} The test graphs are unseen, but nearly all of their genes are not.",
+    ],
+    quoted={
+        "Random": ("0.396",),
+        "MLP": ("0.422",),
+        "GraphSAGE-GCN": ("0.500",),
+        "GraphSAGE-mean": ("0.598",),
+        "GraphSAGE-LSTM": ("0.612",),
+        "GraphSAGE-pool": ("0.600",),
+        "GraphSAGE*": ("0.768",),
+    },
+)
+
+TABLES = (TABLE_2, TABLE_3)
+
+CLAIMS: tuple[Claim, ...] = (
+    Reaches("GAT reaches the accuracies of Table 2.", TABLE_2, "gat", text_recipe="paper-text"),
+    Leads(
+        "GAT is 1.5 points ahead of GCN on Cora, and 1.6 on Citeseer.",
+        "gat",
+        "gcn64",
+        ("cora", "citeseer"),
+        by={"cora": 0.015, "citeseer": 0.016},
+    ),
+    Leads(
+        "That lead comes from weighing neighbours, so GAT should beat equal attention (Const-GAT).",
+        "gat",
+        "const-gat",
+        TABLE_2.datasets,
+    ),
+    Leads(
+        "Implied: the lead is not owed to one choice of training nodes.",
+        "gat",
+        "gcn64",
+        TABLE_2.datasets,
+        random_splits=True,
+    ),
+    LeadsWhenTuned("Implied: GAT stays ahead when all models are tuned alike.", "gat"),
+    Reaches("GAT reaches Table 3's micro-F1 on PPI.", TABLE_3, "gat"),
+    Leads(
+        "On PPI, GAT is 0.039 in micro-F1 ahead of Const-GAT.",
+        "gat",
+        "const-gat",
+        TABLE_3.datasets,
+        by={"ppi": 0.039},
+    ),
+    Leads(
+        "That lead shows that attention matters, so it should remain when both models get a skip "
+        "connection into the output layer.",
+        "gat",
+        "const-gat",
+        TABLE_3.datasets,
+        changes={"skip": [2, 3]},
+        at_the_cap=True,
+    ),
+    Untestable(
+        "GAT generalises to unseen graphs.",
+        _SEEN_GENES,
+        "PPI cannot show this, since a model could score well by remembering genes.",
+        TABLE_3,
+    ),
+)

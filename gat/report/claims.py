@@ -1,0 +1,291 @@
+"""A paper's claims, each with the evidence of the rows. Rows are found by their settings, not by name."""
+
+import csv
+import itertools
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gat.config.params import Params
+from gat.data.public import DATASET_NAMES
+from gat.references.reference import Claim, Leads, LeadsWhenTuned, Reaches, Untestable
+from gat.report import runs, stats
+from gat.report.effects import too_few
+from gat.report.remarks import agrees
+from gat.report.series import MODIFIED, NOT_CONVERGED, Series
+from gat.report.table import Links, Table
+from gat.report.wording import Unit, listed, title_of
+
+UNTESTED = "not tested yet"
+AHEAD, LESS, BEHIND, LEVEL = "ahead", "ahead by less", "behind", "level"
+_AGREES = "agrees"
+
+# How a claim's verdict words each outcome on some data sets, in the order in which it lists them.
+_OUTCOMES = {
+    "reproduced": "{model} reproduces the paper's score on {data}",
+    "above": "{model} scores above the paper on {data}",
+    "below": "{model} scores below the paper on {data}",
+    _AGREES: "{model} agrees with the paper on {data}, but the interval is wider than the margin",
+    stats.INCONCLUSIVE: "{model} differs from the paper on {data}, perhaps by less than the margin",
+    AHEAD: "{model} is ahead on {data}",
+    LESS: "{model} is ahead on {data}, but by less than the paper says",
+    BEHIND: "{model} is behind on {data}",
+    LEVEL: "{model} has no clear lead on {data}",
+    too_few(by_split=False): "there are too few seeds on {data}",
+    too_few(by_split=True): "there are too few splits on {data}",
+    NOT_CONVERGED: "our cap on epochs stopped training before it had converged on {data}",
+    MODIFIED: "the settings on {data} are not the paper's",
+    UNTESTED: "it is not tested yet on {data}",
+}
+_FOR, _AGAINST = {"reproduced", "above", AHEAD}, {"below", LESS, BEHIND, LEVEL}
+
+
+class Finding(NamedTuple):
+    """On one data set."""
+
+    dataset: str
+    outcome: str = UNTESTED
+    evidence: str = ""
+    pages: Sequence[str] = ()
+
+
+class Contest(NamedTuple):
+    """A model's rows and its rival's on one data set, or as many of the two as there are."""
+
+    sides: Sequence[Series]
+    pairs: runs.Paired | None = None
+
+    def converged(self, claim: Leads) -> bool:
+        return claim.at_the_cap or all(series.converged for series in self.sides)
+
+    def strength(self, claim: Leads) -> tuple[int, ...]:
+        """What decides between several contests. It never depends on a score."""
+        n = self.pairs.n if self.pairs else sum(len(series.scores) for series in self.sides)
+        on_one_page = len(set(map(_page, self.sides))) == 1
+        return bool(self.pairs), self.converged(claim), n, on_one_page
+
+
+@dataclass(frozen=True)
+class Evidence:
+    params: Params
+    folder: Path
+    series: Sequence[Series]  # of the experiments, then of the studies
+    is_written: Callable[[str], bool]  # whether the report has a page yet
+
+    def table(self, claims: Sequence[Claim]) -> Table:
+        return Table("The paper's claims", [self._row(claim) for claim in claims])
+
+    def opening(self, claim: Reaches) -> str:
+        """Whether a table holds, and what the paper's text alone gives."""
+        findings, model = self._reaches(claim), title_of(claim.model)
+        outcomes = {finding.outcome for finding in findings}
+        if outcomes == {UNTESTED}:
+            return f"{claim.table.title} is {UNTESTED}."
+        state = "holds" if outcomes <= _FOR else "does not hold" if outcomes & _AGAINST else "is not settled"
+        first = (
+            f"{claim.table.title} is not settled, because params.yaml changes the paper's settings."
+            if MODIFIED in outcomes
+            else f"{claim.table.title} {state} for {model} when it is trained as the authors' code and their "
+            "replies to issues say."
+        )
+        parts = []
+        for dataset in claim.table.datasets:
+            if found := self._matching(Params(), dataset, claim.model, {"recipe": claim.text_recipe}):
+                series = max(found, key=lambda each: len(each.scores))
+                theirs = claim.table.scores[dataset, claim.model]._replace(std=None)
+                parts.append(
+                    f"{_mean(series)} on {title_of(dataset)} "
+                    f"(n = {len(series.scores)}; the paper has {series.unit.as_printed(theirs)})"
+                )
+        if not parts:
+            return f"{first} What the paper's text alone gives is {UNTESTED}."
+        name = Unit.of(claim.table.datasets[0]).name
+        return f"{first} The paper's text alone gives a mean test {name} of {listed(parts)}."
+
+    def _row(self, claim: Claim) -> dict[str, str]:
+        if isinstance(claim, Untestable):
+            evidence, verdict, pages = claim.evidence, claim.verdict, [claim.table.name]
+        else:
+            if isinstance(claim, Reaches):
+                findings, other = self._reaches(claim), "the paper's mean"
+            elif isinstance(claim, Leads):
+                findings, other = self._leads(claim), title_of(claim.rival)
+            else:
+                findings, other = self._leads_when_tuned(claim), "its strongest rival"
+            parts = [f"{title_of(each.dataset)}: {each.evidence}." for each in findings if each.evidence]
+            evidence = " ".join([f"{title_of(claim.model)} minus {other}.", *parts]) if parts else ""
+            verdict = _verdict(title_of(claim.model), findings)
+            pages = [page for finding in findings for page in finding.pages]
+        written = {Path(page).name: f"{page}.md" for page in pages if self.is_written(f"{page}.md")}
+        return {
+            "Claim": claim.text,
+            "Evidence [95% interval]": evidence,
+            "Verdict": verdict,
+            "More": Links(written),
+        }
+
+    def _reaches(self, claim: Reaches) -> list[Finding]:
+        findings = []
+        for dataset in claim.table.datasets:
+            wanted = (claim.table, dataset, claim.model)
+            found = [s for s in self.series if not s.study and (s.table, s.dataset, s.model) == wanted]
+            series = max(
+                found,
+                key=lambda s: (bool(s.scores), not s.modifications, s.converged, len(s.scores)),
+                default=None,
+            )
+            if series is None or series.difference is None:
+                findings.append(Finding(dataset))
+                continue
+            outcome = _AGREES if series.verdict == stats.INCONCLUSIVE and agrees(series) else series.verdict
+            evidence = _gap(series.unit, series.difference, len(series.scores))
+            findings.append(Finding(dataset, outcome, evidence, [claim.table.name]))
+        return findings
+
+    def _leads(self, claim: Leads) -> list[Finding]:
+        contests = {dataset: self._contest(claim, dataset) for dataset in claim.datasets}
+        p = {dataset: each.pairs.difference.p for dataset, each in contests.items() if each.pairs}
+        p_holm = dict(zip(p, stats.holm(list(p.values())), strict=True))
+        return [_judged(claim, dataset, each, p_holm.get(dataset, 1)) for dataset, each in contests.items()]
+
+    def _contest(self, claim: Leads, dataset: str) -> Contest:
+        """The best evidence, with the settings of params.yaml if it has rows, or else with the paper's."""
+        best = []
+        for params in (self.params, Params()):
+            ours, rivals = (
+                self._matching(params, dataset, model, claim.changes, claim.random_splits)
+                for model in (claim.model, claim.rival)
+            )
+            contests = [
+                Contest(sides, runs.paired(sides[0].records, sides[1].records, claim.random_splits))
+                for sides in itertools.product(ours, rivals)
+            ] or [Contest([series]) for series in ours + rivals]
+            best.append(max(contests, key=lambda each: each.strength(claim), default=Contest([])))
+        return max(best, key=lambda each: len(each.sides))
+
+    def _matching(
+        self,
+        params: Params,
+        dataset: str,
+        model: str,
+        changes: Mapping[str, Any],
+        random_splits: bool = False,
+    ) -> list[Series]:
+        return [
+            series
+            for series in self.series
+            if (series.dataset, series.model) == (dataset, model)
+            and series.scores
+            and _on_many_splits(series) == random_splits
+            and _fits(params, series, changes)
+        ]
+
+    def _leads_when_tuned(self, claim: LeadsWhenTuned) -> list[Finding]:
+        findings: dict[str, Finding] = {}
+        for name in self.params.comparisons:
+            path, rivals = self.folder / "comparisons" / f"{name}.csv", defaultdict(list)
+            for row in csv.DictReader(path.read_text("utf-8").splitlines()) if path.exists() else ():
+                if row["dataset"] in DATASET_NAMES and row.get(f"{claim.model}_difference"):
+                    rivals[row["dataset"]].append(row)
+            for dataset, rows in rivals.items():
+                findings.setdefault(dataset, _against_tuned(claim.model, rows, f"comparisons/{name}"))
+        return list(findings.values())
+
+
+def _fits(params: Params, series: Series, changes: Mapping[str, Any]) -> bool:
+    wanted = runs.asked_for(params, series.dataset, series.model, changes)
+    return wanted is not None and not runs.departures(wanted, series.records[0], _on_many_splits(series))
+
+
+def _judged(claim: Leads, dataset: str, contest: Contest, p_holm: float) -> Finding:
+    sides, pages = contest.sides, [_page(series) for series in contest.sides]
+    if contest.pairs is None:
+        # A model that runs only for this claim shows nowhere else on the first screen.
+        alone = [f"{title_of(s.model)} scores {_mean(s)}, n = {len(s.scores)}" for s in sides]
+        shown = bool(sides and claim.changes)
+        return (
+            Finding(dataset, UNTESTED, f"no pair yet; {listed(alone)}", pages) if shown else Finding(dataset)
+        )
+    gap, n, _ = contest.pairs
+    if not contest.converged(claim):
+        outcome = NOT_CONVERGED
+    elif n < stats.MIN_SEEDS:
+        outcome = too_few(claim.random_splits)
+    elif p_holm >= stats.LEVEL:
+        outcome = LEVEL
+    elif gap.mean < 0:
+        outcome = BEHIND
+    else:
+        outcome = LESS if (gap.high or gap.mean) < claim.by.get(dataset, 0) else AHEAD
+    evidence = _gap(sides[0].unit, gap, n) + (" splits" if claim.random_splits else "")
+    if not runs.same_device(sides[0].records, sides[1].records):
+        evidence += ", on different devices"
+    if not all(_fits(Params(), series, claim.changes) for series in sides):
+        evidence += ", with settings changed in params.yaml"
+    return Finding(dataset, outcome, evidence, pages)
+
+
+def _against_tuned(model: str, rivals: Sequence[Mapping[str, str]], page: str) -> Finding:
+    """From a comparison's rows on one data set, which hold each rival minus the model."""
+
+    def lead(row: Mapping[str, str]) -> stats.Difference:
+        low, high = (
+            -float(row[f"{model}_{end}"]) if row[f"{model}_{end}"] else None for end in ("high", "low")
+        )
+        return stats.Difference(
+            -float(row[f"{model}_difference"]), low, high, float(row[f"{model}_p_holm"] or 1)
+        )
+
+    strongest = min(rivals, key=lambda row: lead(row).mean)
+    n, by_split = int(strongest["n"]), strongest["unit"] == "split"
+    clear = [gap.mean for gap in map(lead, rivals) if gap.p < stats.LEVEL]
+    if n < stats.MIN_SEEDS:
+        outcome = too_few(by_split)
+    elif any(gap < 0 for gap in clear):
+        outcome = BEHIND
+    else:
+        outcome = AHEAD if len(clear) == len(rivals) else LEVEL
+    gap = _gap(Unit.of(strongest["dataset"], strongest["metric"]), lead(strongest), n)
+    evidence = f"{gap}{' splits' if by_split else ''}, against {title_of(strongest['model'])}"
+    return Finding(strongest["dataset"], outcome, evidence, [page])
+
+
+def _verdict(model: str, findings: Sequence[Finding]) -> str:
+    outcomes = {finding.outcome for finding in findings}
+    if outcomes <= {UNTESTED}:
+        return f"{UNTESTED.capitalize()}."
+    if outcomes <= _FOR:
+        opening = "It holds"
+    elif outcomes & (_FOR | {LESS}):
+        opening = "It holds in part" if outcomes & _AGAINST else "It holds so far"
+    else:
+        opening = "It is not supported" if outcomes & _AGAINST else "It is not settled"
+    clauses = [
+        words.format(
+            model=model, data=listed([title_of(f.dataset) for f in findings if f.outcome == outcome])
+        )
+        for outcome, words in _OUTCOMES.items()
+        if outcome in outcomes
+    ]
+    return f"{opening}: {'; '.join(clauses)}."
+
+
+def _gap(unit: Unit, difference: stats.Difference, n: int) -> str:
+    return (
+        f"{unit.interval(difference, n)} {'points' if unit.in_percent else f'in {unit.metric_name}'}, n = {n}"
+    )
+
+
+def _mean(series: Series) -> str:
+    return series.unit.score(statistics.fmean(series.scores))
+
+
+def _page(series: Series) -> str:
+    return f"studies/{series.study}" if series.study else series.table.name if series.table else "own"
+
+
+def _on_many_splits(series: Series) -> bool:
+    return len(set(map(runs.split_of, series.records))) > 1

@@ -1,0 +1,80 @@
+"""A study's variants against their base."""
+
+from gat.config.params import Params, make_study
+from gat.report.effects import effects_of
+from gat.report.studies import study_table
+from tests.report.rows import around, seeds, study_rows
+
+DIFFERENCE = "Difference [95% interval]"
+BASE = [0.1, 0.3, 0.5, 0.7, 0.9]
+
+
+def table_of(entry, variants, params=None):
+    study = make_study("s", {"dataset": "cora", "seeds": 5, **entry})
+    return study_table(study, effects_of(study, study_rows(variants)), params or Params())
+
+
+def shifted(gaps, **options):
+    return seeds([score + gap for score, gap in zip(BASE, gaps, strict=False)], **options)
+
+
+def test_a_study_pairs_by_seed_corrects_p_and_picks_on_validation():
+    variants = {
+        "base": seeds(BASE, val=0.5),
+        "lr=0.1": shifted(around(0.01, 0.01), changes={"lr": 0.1}, val=0.4)[::-1],
+        "lr=0.2": shifted(around(-0.04, 0.01), changes={"lr": 0.2}, val=0.6),
+        "lr=0.005": seeds(BASE, val=0.5),
+    }
+    table = table_of({"grid": {"lr": [0.1, 0.2, 0.005]}}, variants)
+    # The error is 0.707 points and t(4) is 2.776. t = 1.414 has p = 0.230, and t = 5.657 has p = 0.0048.
+    assert [(row[DIFFERENCE], row["p"]) for row in table.rows] == [
+        ("", ""),
+        ("+1.00 [−0.96, +2.96]", "0.230"),
+        ("−4.00 [−5.96, −2.04]", "0.010"),
+        ("same as base", ""),
+    ]
+    assert table.notes[:2] == [
+        "On Cora, the base, GAT, has a mean test accuracy of 50.00% over 5 seeds. "
+        "The score is lower with “lr=0.2” (by 4.00 points). There is no clear difference with “lr=0.1”.",
+        "The best by mean validation score: “lr=0.2” on Cora.",
+    ]
+
+
+def test_the_split_is_the_unit_where_there_are_splits():
+    variants = {"base": [], "v": []}
+    for split in range(1, 6):
+        variants["base"] += seeds([0.4, 0.6], changes={"split": split})
+        variants["v"] += seeds([0.5 + split / 100] * 2, changes={"split": split, "lr": 0.1})
+    entry = {"seeds": 2, "splits": 5, "variants": {"v": {"lr": 0.1}}}
+    table = table_of(entry, variants)
+    assert (table.rows[1]["n"], table.rows[1][DIFFERENCE]) == ("5 × 2", "+3.00 [+1.04, +4.96]")
+    assert "last edit" not in table.text()
+    assert table_of(entry, {**variants, "v": variants["v"][:8]}).rows[1]["p"] == "too few splits"
+
+
+def test_variants_with_few_seeds_or_none():
+    changes = {"two": {"lr": 0.1}, "alike": {"lr": 0.2}, "none": {"lr": 0.3}, "f1": {"metric": "macro_f1"}}
+    variants = {
+        "base": seeds(BASE),
+        "two": shifted([-0.01] * 2, changes=changes["two"], device="cuda"),
+        "alike": shifted([-0.01] * 5, changes=changes["alike"]),
+        "f1": seeds(BASE, changes=changes["f1"]),
+    }
+    table = table_of({"variants": changes}, variants)
+    assert [(row["n"], row[DIFFERENCE], row["p"]) for row in table.rows[1:]] == [
+        ("2 of 5 seeds", "−1.00", "too few seeds"),
+        ("5", "−1.00", "0.125"),
+        ("not run", "", ""),
+        ("5", "another metric", ""),
+    ]
+    assert table.notes[0].endswith(
+        "There is no clear difference with “alike”. "
+        "There are too few seeds to judge “two” (so far 1.00 points lower)."
+    )
+    assert "Trained on another device than the base: “two” on Cora." in table.notes
+    assert all(row["p"] is None or row["p"] > 0 for row in table.data)
+
+
+def test_a_variant_is_shown_without_its_base():
+    table = table_of({"variants": {"v": {"lr": 0.1}}}, {"v": seeds(BASE, changes={"lr": 0.1})})
+    assert [(row["n"], row["Test"]) for row in table.rows] == [("not run", ""), ("5", "50.00 ± 31.62")]
