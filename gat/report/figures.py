@@ -11,11 +11,12 @@ import numpy as np
 from gat.config.study import BASE, Study
 from gat.drawing import BLUE, COLOURS, GREY, ORANGE, house_style, panels, save
 from gat.report.effects import HIGHER, LOWER, SAME, Effect, too_few
-from gat.report.series import Series
+from gat.report.series import MODIFIED, NOT_CONVERGED, Series
 from gat.report.stats import LEVEL
 from gat.report.studies import base_title
 
 COLUMNS = 3
+MOST_VARIANTS = 60  # in one figure
 _NEAR = 5  # standard deviations, within which two series can share an axis
 
 
@@ -28,16 +29,18 @@ def seed_distributions(everything: Sequence[Series], stem: Path) -> None:
     for axes, group in zip(grid.flat, groups, strict=False):
         for place, series in enumerate(group):
             _draw_runs(axes, place, series)
-        names = [
-            f"{textwrap.fill(s.title, 40 // len(group), break_on_hyphens=False)}\nn = {len(s.scores)}"
-            for s in group
-        ]
+        names = [_tick_label(series, 40 // len(group)) for series in group]
         axes.set_xticks(range(len(group)), names, fontsize=9 if len(group) < 4 else 7)
         axes.set(title=group[0].data_title, ylabel=f"test {group[0].unit.name}")
     for axes in grid.flat[len(groups) :]:
         axes.set_visible(False)
     _one_legend(figure)
     save(figure, stem)
+
+
+def _tick_label(series: Series, width: int) -> str:
+    caveat = f"\n{series.verdict}" if series.verdict in (MODIFIED, NOT_CONVERGED) else ""
+    return f"{textwrap.fill(series.title, max(width, 9))}\nn = {len(series.scores)}{caveat}"
 
 
 def _sharing_an_axis(chosen: Sequence[Series]) -> list[list[Series]]:
@@ -98,12 +101,13 @@ def learning_curves(everything: Sequence[Series], stem: Path) -> None:
                 axes.fill_between(curves["epoch"], mean - std, mean + std, color=colour, alpha=0.25, lw=0)
             axes.set(title=name)
         # Imported seeds may have a score but no curve, so this n can be less than the table's.
-        row[3].step(curves["epoch"], curves["seeds"], color=colour, lw=1.1, where="post")
+        width = 1.1 + 1.5 * (len(titles) - 1 - titles.index(series.title))  # equal counts all stay in view
+        row[3].step(curves["epoch"], curves["seeds"], color=colour, lw=min(width, 6), where="post")
         row[3].set(title="seeds in the mean")
         row[0].set_ylabel(series.data_title, fontsize=11)
-    for row in grid:
-        row[3].set_ylim(bottom=0)
-        row[3].locator_params(axis="y", integer=True, nbins=5)
+    for axes in grid[:, -1]:
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+        axes.locator_params(axis="y", integer=True, nbins=5)
     for axes in grid[-1]:
         axes.set(xlabel="epoch")
     banded = any("val_score_std" in series.curves for series in chosen)
@@ -117,14 +121,15 @@ def learning_curves(everything: Sequence[Series], stem: Path) -> None:
 @house_style()
 def forest(study: Study, effects: Sequence[Effect], stem: Path) -> None:
     """Each variant's paired difference from the base."""
-    variants = {name: place for place, name in enumerate(list(study.named_changes())[1:])}
+    names = [name for name in study.named_changes() if name != BASE]
+    variants = {name: place for place, name in enumerate(names[:MOST_VARIANTS])}
     bases = [base for base in effects if base.variant == BASE and base.scores]
     rows = max(1, math.ceil(len(bases) / COLUMNS))
     height = 0.5 + rows * (1.1 + 0.26 * len(variants))
     figure, grid = panels(min(len(bases), COLUMNS), rows, height, width=7 if len(bases) == 1 else 3.2)
     for number, (axes, base) in enumerate(zip(grid.flat, bases, strict=False)):
         axes.axvline(0, color="black", lw=0.8)
-        for effect in (e for e in effects if e.dataset == base.dataset and e.variant != BASE):
+        for effect in (e for e in effects if e.dataset == base.dataset and e.variant in variants):
             _draw_effect(axes, variants[effect.variant], effect)
         axes.set_yticks(range(len(variants)), [""] * len(variants) if number % COLUMNS else variants)
         axes.set(title=base.data_title, xlabel=base.unit.gap_name, ylim=(len(variants) - 0.5, -0.5))
@@ -132,7 +137,12 @@ def forest(study: Study, effects: Sequence[Effect], stem: Path) -> None:
         axes.grid(axis="y", alpha=0.25)
     for axes in grid.flat[len(bases) :]:
         axes.set_visible(False)
-    _one_legend(figure, f"Each variant minus the base, {base_title(study)}: paired means with 95% intervals")
+    which = (
+        "Each variant"
+        if len(names) == len(variants)
+        else f"The first {len(variants)} of {len(names):,} variants"
+    )
+    _one_legend(figure, f"{which} minus the base, {base_title(study)}: paired means with 95% intervals")
     save(figure, stem)
 
 
@@ -172,5 +182,10 @@ def _one_legend(figure: Any, title: str | None = None) -> None:
         figure.set_figwidth(max(figure.get_figwidth(), 6.6))  # one panel is narrower than the legend
         columns = min(len(handles), 4)
         figure.legend(
-            handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False, title=title
+            handles.values(),
+            handles,
+            loc="outside lower center",
+            ncols=columns,
+            frameon=False,
+            title=title and textwrap.fill(title, 90),
         )

@@ -51,6 +51,14 @@ def test_the_latex_compiles():
     assert done.returncode == 0, done.stdout
 
 
+def test_figures_without_rows_say_so(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.append(figure))
+    study = make_study("s", {"dataset": "cora", "variants": {"v": {"lr": 0.1}}})
+    Report(Params(experiments={"x": Request("cora")}, studies={"s": study}), REPORTS).write_all()
+    assert [[text.get_text() for text in figure.texts] for figure in drawn] == [["not run"]] * 5
+
+
 def test_curves_show_the_spread_and_the_seeds_at_each_epoch(monkeypatch):
     curves = {"epoch": [1, 2], "seeds": [5, 3], "train_loss": [2, 1], "val_loss": [2, 1]}
     curves |= {"val_score": [0.5, 0.7], "val_score_std": [0.1, 0.2]}
