@@ -123,6 +123,11 @@ def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], di
         raise DamagedFileError(f"{path} is damaged, or is not a gat-bench {kind} file.") from error
 
 
+def frozen(value: Any) -> Any:
+    """A value from a header as it was saved, since JSON turns tuples into lists."""
+    return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+
 @contextmanager
 def damage_in(path: Path) -> Iterator[None]:
     """Blame `path` for a missing entry or a fault that is found in what `load_arrays` returned."""

@@ -1,17 +1,21 @@
 """gat-bench predict and explain."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from gat.cli.common import local_params, reading_options
+from gat.cli.common import json_option, local_params, print_json, reading_options
 from gat.data.reading import Reading
+from gat.errors import InputError
 from gat.exits import plain_exits
 
 if TYPE_CHECKING:
     from gat.data.graph import Graph
     from gat.training.saved_model import SavedModel
+
+log = logging.getLogger(__name__)
 
 model_argument = click.argument("model_file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 graph_option = click.option(
@@ -28,15 +32,35 @@ graph_option = click.option(
 @click.option(
     "--out", default="predictions.csv", show_default=True, type=click.Path(dir_okay=False, path_type=Path)
 )
+@json_option
 @plain_exits()
-def predict(model_file: Path, dataset: str | None, reading: Reading, out: Path) -> None:
-    """Write each node's class and probabilities, from a model saved with --save."""
-    from gat.files import write_csv
-    from gat.insight.inference import prediction_table
+def predict(model_file: Path, dataset: str | None, reading: Reading, out: Path, as_json: bool) -> None:
+    """Write each node's class and probabilities, from a model saved with --save.
 
-    columns = prediction_table(*_open(model_file, dataset, reading))
+    If the graph has labels, the predictions are also scored by the model's metric.
+    """
+    from gat.files import write_csv
+    from gat.insight.inference import Inference
+
+    model, graph = _open(model_file, dataset, reading)
+    inference, score = Inference(model, graph), None
+    columns = inference.table()
     write_csv(out, list(columns), zip(*columns.values(), strict=True))
-    click.echo(f"Wrote {len(columns['id']):,} predictions to {out}")
+    try:
+        score = inference.score() if graph.labelled.any() else None
+    except InputError as error:
+        log.warning("The predictions are not scored: %s", error)
+    if as_json:
+        scored = {"metric": model.metric.name, **score._asdict()} if score else None
+        return print_json({"out": str(out), "nodes": graph.num_nodes, "score": scored})
+    click.echo(f"Wrote {graph.num_nodes:,} predictions to {out}")
+    if score:
+        nodes = (
+            f"all {score.nodes:,} labelled nodes, which may include nodes that the model was trained on"
+            if score.split is None
+            else f"the {score.nodes:,} test nodes of split {score.split}"
+        )
+        click.echo(f"Their {model.metric.title} is {score.value:.2%} on {nodes}.")
 
 
 @click.command()
@@ -49,27 +73,41 @@ def predict(model_file: Path, dataset: str | None, reading: Reading, out: Path) 
 @click.option(
     "--out", default="explanation", show_default=True, type=click.Path(file_okay=False, path_type=Path)
 )
+@click.option("--numbers-only", is_flag=True, help="Print the measures and write no file, which is quick.")
+@json_option
 @plain_exits()
-def explain(model_file: Path, dataset: str | None, reading: Reading, node: str | None, out: Path) -> None:
-    """Export and draw the attention of a model saved with --save."""
-    from gat.insight import explain as module
+def explain(
+    model_file: Path,
+    dataset: str | None,
+    reading: Reading,
+    node: str | None,
+    out: Path,
+    numbers_only: bool,
+    as_json: bool,
+) -> None:
+    """Measure, export and draw the attention of a model saved with --save."""
+    from gat.insight.explain import Explanation
+    from gat.insight.measures import in_words
 
-    explanation = module.explain(*_open(model_file, dataset, reading), out, node)
-    for number, share in enumerate(explanation.evenness, start=1):
-        click.echo(
-            f"Layer {number}: the attention's entropy is {share:.2%} of uniform attention's, on average."
-        )
-    for path in explanation.files:
+    explanation = Explanation(*_open(model_file, dataset, reading), node)
+    files = [] if numbers_only else explanation.write_all(out)
+    if as_json:
+        return print_json({**explanation.summary(), "files": list(map(str, files))})
+    click.echo(
+        f"On {explanation.scope}, over the {explanation.measures[0].nodes:,} nodes with two or more edges:"
+    )
+    for layer in explanation.measures:
+        click.echo(in_words(layer))
+    for path in files:
         click.echo(f"Wrote {path}")
 
 
 def _open(model_file: Path, dataset: str | None, reading: Reading) -> tuple["SavedModel", "Graph"]:
     from gat.config.graphs import graph_loader
     from gat.data.public import DATASET_NAMES
-    from gat.errors import InputError
     from gat.training.saved_model import SavedModel
 
     model, params = SavedModel.open(model_file), local_params()
     if dataset is None and model.dataset not in {*DATASET_NAMES, *params.paths}:
         raise InputError(f"The model was trained on {model.dataset}: give a graph's path with --dataset.")
-    return model, graph_loader(params, reading, for_training=False)(dataset or model.dataset)
+    return model, graph_loader(params, model.reading(reading), for_training=False)(dataset or model.dataset)

@@ -33,6 +33,7 @@ class Dataset:
     in_percent: bool = True  # how its field writes the score
     inductive: bool = False  # whether it is several graphs, some kept for testing
     slow: bool = False  # whether one seed takes hours on a CPU
+    scaling: str = "none"  # its graph's, for reports, which open no graph
     splits: int | None = None  # how many it brings; None where any number can be drawn
     credit: str = ""  # who collected, labelled and split it
     # Of the prepared graph. A data set that declares one shares its name with users' own graphs.

@@ -58,7 +58,7 @@ class Graph:
 
     @property
     def metric(self) -> str:
-        return self.own_metric or ("micro_f1" if self.multilabel else "accuracy")
+        return self.own_metric or usual_metric(self.multilabel)
 
     @property
     def labelled(self) -> np.ndarray:
@@ -67,6 +67,19 @@ class Graph:
     @property
     def given_splits(self) -> np.ndarray:
         return self.split[None] if self.splits is None else self.splits
+
+    @cached_property
+    def directed(self) -> bool:
+        """Whether some edge lacks its reverse."""
+        source, target = self.edges.astype(np.int64)
+        reverses = np.sort(source * self.num_nodes + target)
+        return not np.array_equal(reverses, target * self.num_nodes + source)
+
+    @property
+    def edge_columns(self) -> tuple[str, str] | None:
+        """The columns of a user's table that held the sources and the targets."""
+        named = {role: column for _, column, role in self.columns}
+        return (named["source"], named["target"]) if {"source", "target"} <= named.keys() else None
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -132,6 +145,10 @@ class Graph:
         return open_graph(Path(path), for_training)
 
 
+def usual_metric(multilabel: bool) -> str:
+    return "micro_f1" if multilabel else "accuracy"
+
+
 def make_graph(
     *,
     name: str,
@@ -161,7 +178,7 @@ def make_graph(
             split=splits[0],
             splits=splits if len(splits) > 1 else None,
             graph_ids=None if graph_ids is None else graph_ids.astype(np.int32),
-            own_metric=None if own_metric == ("micro_f1" if multilabel else "accuracy") else own_metric,
+            own_metric=None if own_metric == usual_metric(multilabel) else own_metric,
             **description,
         )
         check_graph(graph)

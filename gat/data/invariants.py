@@ -70,6 +70,11 @@ def _check_description(graph: Graph) -> None:
     require(graph.own_metric in (None, *METRICS), f"its metric, {graph.own_metric!r}, is unknown.")
     require(is_names(graph.class_names), "the class names are not a list of texts.")
     require(is_names(graph.notes), "the notes are not a list of texts.")
+    require(
+        isinstance(graph.columns, tuple | list)
+        and all(is_names(row) and len(row) == 3 for row in graph.columns),
+        "its columns are not each a file, a name and a role.",
+    )
     if (ids := graph.node_ids) is not None:
         distinct = is_names(ids) and len(ids) == len(set(ids)) == graph.num_nodes
         require(distinct, "the node ids do not name each node once.")

@@ -7,14 +7,14 @@ import numpy as np
 
 from gat.data.graph import Graph
 from gat.data.invariants import check_graph, check_trainable, checked_csr, require
-from gat.files import damage_in, load_arrays, save_arrays
+from gat.files import damage_in, frozen, load_arrays, save_arrays
 
 # Version 2 adds the array `splits`, the scaling "binary" and the fields of `_NEW_IN_2`. A graph that uses
 # none of them is still written as version 1, so that its file keeps its bytes and DVC sees no change.
 FORMAT_VERSION = 2
 
-_NEW_IN_2 = {"own_metric": None, "val_per_class": False, "split_given": False}
-_NAME_LISTS = ("class_names", "node_ids", "feature_names", "notes")
+_NEW_IN_2 = {"own_metric": None, "val_per_class": False, "split_given": False, "columns": ()}
+_PLAIN_FIELDS = ("name", "scaling", "class_names", "node_ids", "feature_names", "notes")
 _SPARSE_PARTS = ("feature_values", "feature_columns", "feature_offsets")
 _TYPES = {
     "edges": ["int32"],
@@ -30,7 +30,7 @@ _TYPES = {
 
 
 def save_graph(graph: Graph, path: Path) -> None:
-    header = {name: getattr(graph, name) for name in ("name", "scaling", *_NAME_LISTS)}
+    header = {name: getattr(graph, name) for name in _PLAIN_FIELDS}
     header["num_features"] = graph.features.shape[1]
     added = {name: getattr(graph, name) for name in _NEW_IN_2}
     if newer := added != _NEW_IN_2 or graph.splits is not None or graph.scaling == "binary":
@@ -63,9 +63,6 @@ def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Graph:
         features = checked_csr("the features", values, columns, offsets, (len(arrays["split"]), width))
     else:
         features = arrays["features"]
-    names: dict[str, Any] = {
-        key: tuple(header[key]) if isinstance(header[key], list) else header[key] for key in _NAME_LISTS
-    }
     return Graph(
         features=features,
         edges=arrays["edges"],
@@ -73,6 +70,5 @@ def _assembled(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Graph:
         split=arrays["split"],
         splits=arrays.get("splits"),
         graph_ids=arrays.get("graph_ids"),
-        **{key: header[key] for key in ("name", "scaling", *_NEW_IN_2)},
-        **names,
+        **{key: frozen(header[key]) for key in (*_PLAIN_FIELDS, *_NEW_IN_2)},
     )

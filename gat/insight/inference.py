@@ -1,22 +1,24 @@
 """A saved model applied to a graph, which need not be the one that it was trained on."""
 
-import logging
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from gat.backends import get_backend
-from gat.data.graph import Graph
+from gat.data.graph import TEST, TRAIN, Graph
+from gat.data.resplit import count_splits, with_split
 from gat.errors import InputError
-from gat.models.layer import Layer
+from gat.insight.alignment import check_directions, labels_as_the_models, with_the_models_features
+from gat.models import MODEL_NAMES, model_named
+from gat.models.module import LayerModule
 from gat.models.network import Network
 from gat.settings import Experiment
 from gat.training.batches import Batches
+from gat.training.metrics import score_of
 from gat.training.saved_model import SavedModel
-
-log = logging.getLogger(__name__)
 
 
 class Attention(NamedTuple):
@@ -25,73 +27,84 @@ class Attention(NamedTuple):
     weights: np.ndarray  # (edges, heads)
 
 
+class Score(NamedTuple):
+    value: float
+    nodes: int
+    split: int | None  # whose test nodes were scored. None: all labelled nodes were
+
+
 class Inference:
     def __init__(self, model: SavedModel, graph: Graph) -> None:
         self.model, self.graph = model, graph
+        check_directions(graph, model)
+        aligned = with_the_models_features(graph, model)  # first, since it bounds the network's size
         experiment = Experiment(model.experiment.model, replace(model.experiment.settings, split=0))
-        backend = get_backend("dgl" if experiment.has_own_layer else "torch")
-        self.network = Network(experiment, model.num_features, len(model.class_names), [model.seed], backend)
+        sizes = model.num_features, len(model.class_names)
         try:
-            self.network.load_state_dict(
-                {name: torch.from_numpy(array) for name, array in model.weights.items()}
-            )
-        except RuntimeError as error:
-            raise InputError(f"The saved weights do not fit {experiment.model} as it is now.") from error
-        self.batches = Batches(
-            _with_the_models_columns(graph, model), experiment, torch.device("cpu"), model.scaler
-        )
+            self.network = Network(experiment, *sizes, [model.seed], get_backend("torch"))
+            self.network.load_state_dict({name: torch.tensor(array) for name, array in model.weights.items()})
+        except (RuntimeError, IndexError) as error:  # of a user's class: opening checked the others
+            cause = str(error).splitlines()[-1].strip()
+            raise InputError(
+                f"{model.origin} does not fit {experiment.model} as it is now: {cause}"
+            ) from error
+        self.batches = Batches(aligned, experiment, torch.device("cpu"), model.scaler)
 
-    @torch.no_grad()
-    def probabilities(self) -> np.ndarray:
+    @cached_property
+    def logits(self) -> torch.Tensor:
         """(nodes, classes)."""
         batch = self.batches.for_nodes(np.arange(self.graph.num_nodes))
-        logits = self.network(batch.blocks, batch.features)[:, 0]
-        return (logits.sigmoid() if self.model.multilabel else logits.softmax(1)).numpy()
+        with torch.no_grad():
+            return self._finite(self.network(batch.blocks, batch.features)[:, 0])
+
+    def table(self) -> dict[str, list[str] | np.ndarray]:
+        """Columns: the node's id, its predicted label or labels, and each class's probability."""
+        logits, names = self.logits, np.array(self.model.class_names)
+        if self.model.multilabel:
+            chances, labels = logits.sigmoid(), ["|".join(names[row]) for row in (logits > 0).numpy()]
+        else:
+            chances, labels = logits.softmax(1), names[logits.argmax(1).numpy()].tolist()
+        columns = {
+            f"p({name})": column.astype(float).round(6)
+            for name, column in zip(names, chances.numpy().T, strict=True)
+        }
+        return {"id": list(self.graph.ids), "label": labels, **columns}
+
+    def score(self) -> Score:
+        """The model's metric, on the test nodes of the model's split, or else on all labelled nodes."""
+        graph, number = self.graph, self.model.experiment.settings.split
+        if TRAIN not in graph.split or number >= (count_splits(graph) or np.inf):
+            number = 0
+        tested = with_split(graph, number).nodes_in(TEST)
+        nodes = tested if len(tested) else np.flatnonzero(graph.labelled)
+        labels = labels_as_the_models(graph, self.model)
+        value = score_of(self.logits.numpy()[nodes], labels[nodes], self.model.metric.name)
+        return Score(value, len(nodes), number if len(tested) else None)
 
     @torch.no_grad()
     def look_inside(self, nodes: np.ndarray) -> tuple[list[Attention], np.ndarray]:
         """Each layer's attention, and the first layer's output, for nodes that form whole graphs."""
-        if (kind := self.model.experiment.model) not in ("gat", "gatv2", "const-gat"):
-            raise InputError(f"explain needs a gat, gatv2 or const-gat model, and this one is {kind}.")
+        if not model_named(kind := self.model.experiment.model).attends:
+            names = ", ".join(name for name in MODEL_NAMES if model_named(name).attends)
+            raise InputError(f"explain needs a model with attention ({names}), and this one is {kind}.")
         batch = self.batches.for_nodes(nodes)
         features, attention, outputs = batch.features, [], []
         for layer, block in zip(self.network.layers, batch.blocks, strict=True):
-            assert isinstance(layer, Layer)
-            attention.append(
-                Attention(
-                    nodes[block.sources], nodes[block.targets], layer.attention(block, features)[:, 0].numpy()
-                )
-            )
-            features = layer.forward(block, features, None)
+            assert isinstance(layer, LayerModule)
+            weights = self._finite(layer.attention(block, features)[:, 0])
+            attention.append(Attention(nodes[block.sources], nodes[block.targets], weights.numpy()))
+            features = self._finite(layer.forward(block, features, None))
             outputs.append(features[:, 0].numpy())
         return attention, outputs[0]
 
-
-def _with_the_models_columns(graph: Graph, model: SavedModel) -> Graph:
-    wanted, present = model.feature_names, graph.feature_names
-    if wanted and present and wanted != present:
-        column = {name: index for index, name in enumerate(present)}
-        if missing := [name for name in wanted if name not in column]:
+    def _finite(self, values: torch.Tensor) -> torch.Tensor:
+        if not values.isfinite().all():
             raise InputError(
-                f"{graph.name} lacks {len(missing)} of the model's feature columns, such as {missing[0]!r}."
+                f"{self.model.origin} overflows on {self.graph.name}: its weights, or the graph's features, "
+                "are far larger than in training."
             )
-        if len(present) > len(wanted):
-            log.info("Ignoring %d columns that the model was not trained on.", len(present) - len(wanted))
-        return replace(graph, features=graph.features[:, [column[name] for name in wanted]])
-    if (count := graph.features.shape[1]) != model.num_features:
-        raise InputError(f"The model takes {model.num_features:,} features, but {graph.name} has {count:,}.")
-    return graph
+        return values
 
 
 def prediction_table(model: SavedModel, graph: Graph) -> dict[str, list[str] | np.ndarray]:
-    """Columns: the node's id, its predicted label or labels, and each class's probability."""
-    probabilities, names = Inference(model, graph).probabilities(), np.array(model.class_names)
-    if model.multilabel:
-        labels = ["|".join(names[row > 0.5]) for row in probabilities]
-    else:
-        labels = names[probabilities.argmax(axis=1)].tolist()
-    columns = {
-        f"p({name})": column.astype(float).round(6)
-        for name, column in zip(names, probabilities.T, strict=True)
-    }
-    return {"id": list(graph.ids), "label": labels, **columns}
+    return Inference(model, graph).table()

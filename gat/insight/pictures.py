@@ -1,4 +1,4 @@
-"""Three pictures of a trained model."""
+"""Four pictures of a trained model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,52 +11,85 @@ from gat.drawing import BLUE, GREY, ORANGE, house_style, panels, save
 from gat.insight.inference import Attention
 
 MAX_NEIGHBOURS = 30
+MAX_NUMBERED_HEADS = 12
+# The colour scale reaches at least this multiple of uniform attention, so a small difference looks small.
+LEAST_REACH = 1.5
 MAX_TSNE_NODES = 4000
-COLOURS = 10
-_BESIDE = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-_BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
+COLOURS = 20
 
 
 @house_style()
-def neighbourhood(graph: Graph, attention: Attention, centre: int, stem: Path) -> None:
-    """The node's edges, as thick as their mean attention, and the same weights head by head."""
-    edges = np.flatnonzero(attention.targets == centre)
-    shown = edges[np.argsort(-attention.weights[edges].mean(axis=1), kind="stable")[:MAX_NEIGHBOURS]]
-    sources, weights, ids = attention.sources[shown], attention.weights[shown], graph.ids
-    figure, ((star, grid),) = panels(2, height=4.2, width=4.6)
+def neighbourhood(graph: Graph, layers: Sequence[Attention], centre: int, stem: Path) -> None:
+    """A node's edges in every layer and head, as multiples of uniform attention on one logarithmic scale."""
+    from matplotlib.colors import LogNorm
+    from matplotlib.figure import Figure
 
-    others, means = sources[sources != centre], weights[sources != centre].mean(axis=1)
-    angles = np.linspace(0, 2 * np.pi, len(others), endpoint=False)
-    points = np.column_stack([np.sin(angles), np.cos(angles)])
-    for (x, y), source, mean in zip(points, others, means, strict=True):
-        star.plot([0, x], [0, y], color=GREY, lw=5 * mean / max(means.max(), 1e-9), zorder=1)
-        star.text(
-            1.36 * x, 1.27 * y, f"{ids[source][:14]}\n{mean:.3f}", ha="center", va="center", fontsize=7.5
-        )
-    _scatter_by_class(star, graph, np.append(others, centre), np.vstack([points, [0, 0]]), 150, _BELOW)
-    star.set(
-        title=f"Node {ids[centre][:14]} in layer 1, mean of the heads",
-        xlim=(-1.7, 1.7),
-        ylim=(-1.45, 1.45),
-        aspect=1,
-    )
-    star.axis("off")
+    # All layers list the edges in one order, since they cover whole graphs.
+    edges = np.flatnonzero(layers[0].targets == centre)
+    ratios = [layer.weights[edges] * len(edges) for layer in layers]
+    strength, sources = np.hstack(ratios).mean(axis=1).round(3), layers[0].sources[edges]
+    shown = np.lexsort((-strength, sources != centre))[:MAX_NEIGHBOURS]
+    widths = [min(max(block.shape[1], 1.6), MAX_NUMBERED_HEADS) for block in ratios]
+    figure = Figure((max(3 + 0.42 * sum(widths), 6.4), 1.9 + 0.23 * max(len(shown), 4)), layout="constrained")
+    (row,) = figure.subplots(1, len(layers), sharey=True, squeeze=False, width_ratios=widths)
+    part = f"The strongest {len(shown)} of the" if len(shown) < len(edges) else "The"
+    figure.suptitle(f"{part} {len(edges)} edges into node {_label(graph, centre)}", size="large")
 
-    if len(edges):
-        ratios = weights * len(edges)
-        reach = max(np.abs(ratios - 1).max(), 1e-3)
-        image = grid.imshow(ratios, cmap="RdBu_r", vmin=1 - reach, vmax=1 + reach, aspect="auto")
-        figure.colorbar(image, label=f"attention as a multiple of uniform (1/{len(edges)})")
-    grid.set_yticks(
-        range(len(sources)), ["itself" if source == centre else ids[source][:14] for source in sources]
-    )
-    grid.set_xticks(range(weights.shape[1]), range(1, weights.shape[1] + 1))
-    grid.set(
-        xlabel="head",
-        title="Head by head"
-        if len(shown) == len(edges)
-        else f"The strongest {len(shown)} of {len(edges)} edges",
-    )
+    # No weight can exceed the degree, and the ones near 0 would otherwise set the scale.
+    furthest = max(np.abs(np.log(block.clip(1 / max(len(edges), 1)))).max(initial=0) for block in ratios)
+    reach = max(np.exp(1.25 * furthest), LEAST_REACH)
+    scale = LogNorm(1 / reach, reach)
+    for number, (axes, block) in enumerate(zip(row, ratios, strict=True), start=1):
+        image = axes.pcolormesh(block[shown].clip(1 / reach), cmap="RdBu_r", norm=scale, ec="white", lw=0.5)
+        numbered = block.shape[1] <= MAX_NUMBERED_HEADS
+        for (y, x), ratio in np.ndenumerate(block[shown] if numbered else []):
+            colour = "white" if abs(scale(max(ratio, 1 / reach)) - 0.5) > 0.3 else "black"
+            text = f"{ratio:.2f}" if ratio < 10 else f"{ratio:.0f}"
+            axes.text(x + 0.5, y + 0.5, text, ha="center", va="center", size=8, color=colour)
+        heads = np.arange(0, block.shape[1], -(-block.shape[1] // MAX_NUMBERED_HEADS))
+        axes.set_xticks(heads + 0.5, heads + 1)
+        axes.set(title=f"Layer {number}", xlabel="head", frame_on=False)
+        axes.tick_params(length=0)
+    names = ["itself" if source == centre else _label(graph, source) for source in sources[shown]]
+    row[0].set_yticks(np.arange(len(shown)) + 0.5, names)
+    row[0].set(ylim=(max(len(shown), 1), 0), ylabel="from")
+    bar = figure.colorbar(image, ax=row, label="multiple of uniform attention", format="{x:.2g}")
+    bar.set_ticks([float(f"{reach**power:.2g}") for power in (-0.9, -0.45, 0, 0.45, 0.9)])
+    bar.minorticks_off()
+    save(figure, stem, ("png",))
+
+
+def _label(graph: Graph, node: int) -> str:
+    name = graph.node_ids[node][:14] if graph.node_ids else str(node)
+    if graph.multilabel or not graph.labelled[node]:
+        return name
+    return f"{name} (class {graph.class_names[graph.labels[node]][:16]})"
+
+
+@house_style()
+def self_attention(layers: Sequence[tuple[np.ndarray, np.ndarray]], stem: Path) -> None:
+    """Each layer has its nodes' degrees and the (nodes, heads) weights that they give themselves."""
+    figure, (row,) = panels(len(layers), height=3.0, width=3.6)
+    for number, (axes, (degrees, weights)) in enumerate(zip(row, layers, strict=True), start=1):
+        axes.set(title=f"Layer {number}", xlabel="degree, counting the node itself", ylim=(0, 1.02))
+        if not len(degrees):
+            axes.text(0.5, 0.5, "no node chooses between\nitself and a neighbour", ha="center")
+            continue
+        # Degrees are grouped by powers of 1.5, since the large ones are rare.
+        groups = np.unique((np.log(degrees) / np.log(1.5)).astype(int), return_inverse=True)[1]
+        columns = np.column_stack([degrees, 1 / degrees, weights])
+        means = np.array([columns[groups == group].mean(axis=0) for group in range(groups.max() + 1)])
+        degree, uniform, by_head = means[:, 0], means[:, 1], means[:, 2:]
+        heads = axes.plot(degree, by_head, color=BLUE, lw=0.7, alpha=0.4)
+        (mean,) = axes.plot(degree, by_head.mean(axis=1), "o-", color=BLUE, ms=4)
+        (plain,) = axes.plot(degree, uniform, "--", color=ORANGE)
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_major_formatter("{x:.0%}")
+        if number == 1:
+            names = ["mean of the heads", "each head", "a plain average: 1 / degree"]
+            figure.legend([mean, heads[0], plain], names, loc="outside lower center", ncols=3, frameon=False)
+    row[0].set_ylabel("attention that a node gives itself")
     save(figure, stem, ("png",))
 
 
@@ -73,6 +106,7 @@ def entropy(layers: Sequence[np.ndarray], stem: Path) -> None:
         )
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.yaxis.set_minor_formatter("")
+        axes.xaxis.set_major_formatter("{x:.0%}")
         axes.axvline(1, color=ORANGE, label="uniform attention")
         axes.set(
             title=f"Layer {number}",
@@ -115,27 +149,33 @@ def tsne(graph: Graph, nodes: np.ndarray, features: np.ndarray, attention: Atten
         )
     )
     size = 7 if len(chosen) > 300 else 40
-    _scatter_by_class(axes, graph, nodes[chosen], position[nodes[chosen]], size, _BESIDE)
+    _scatter_by_class(axes, graph, nodes[chosen], position[nodes[chosen]], size)
     sample = f", {len(chosen):,} of {len(nodes):,} nodes" if len(chosen) < len(nodes) else ""
     axes.set_title(f"t-SNE of the first layer's output on {graph.name}{sample}")
     axes.axis("off")
     save(figure, stem, ("png",))
 
 
-def _scatter_by_class(
-    axes: Any, graph: Graph, nodes: np.ndarray, points: np.ndarray, size: float, legend_at: dict[str, Any]
-) -> None:
+def _scatter_by_class(axes: Any, graph: Graph, nodes: np.ndarray, points: np.ndarray, size: float) -> None:
+    from matplotlib import colormaps
+
     by_class = not graph.multilabel and 0 < len(graph.class_names) <= COLOURS
     labels = graph.labels[nodes] if by_class else np.full(len(nodes), -1)
     handles, names = [], []
+    colours = [*colormaps["tab20"].colors[::2], *colormaps["tab20"].colors[1::2]]  # type: ignore[attr-defined]
     for label in np.unique(labels):
         handles.append(
             axes.scatter(
-                *points[labels == label].T, s=size, lw=0, zorder=2, color=f"C{label}" if label >= 0 else "0.3"
+                *points[labels == label].T,
+                s=size,
+                lw=0,
+                zorder=2,
+                color=colours[label] if label >= 0 else "0.3",
             )
         )
         names.append(graph.class_names[label] if label >= 0 else "unlabelled")
     if by_class:
+        beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
         axes.legend(
-            handles, names, title="true class", frameon=False, markerscale=(40 / size) ** 0.5, **legend_at
+            handles, names, title="true class", frameon=False, markerscale=(40 / size) ** 0.5, **beside
         )

@@ -105,7 +105,12 @@ def _dataset(name: str, authors: str, settings: dict[str, Any]) -> Dataset:
     ]
     credit = f"{authors}, with the split of Yang, Cohen and Salakhutdinov 2016."
     return Dataset(
-        name.capitalize(), sources, lambda folder: read_planetoid(name, folder), settings, credit=credit
+        name.capitalize(),
+        sources,
+        lambda folder: read_planetoid(name, folder),
+        settings,
+        scaling="row_sum",
+        credit=credit,
     )
 
 

@@ -88,6 +88,7 @@ DATASETS = {
         in_percent=False,
         inductive=True,
         slow=True,
+        scaling="standard",
         splits=1,
         credit=_CREDIT,
     )

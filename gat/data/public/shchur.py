@@ -45,6 +45,7 @@ def _entry(
         title,
         [Source(f"shchur/{file}", f"{URL}/{file}", contents=contents)],
         lambda folder: read_shchur(name, folder / file),
+        scaling="binary",
         credit=f"{credit}, as prepared by Shchur et al. 2018.",
         fingerprint=fingerprint,
     )

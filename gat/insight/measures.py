@@ -1,0 +1,65 @@
+"""How far a layer's attention is from a plain average. A node with one edge has no choice, so is left out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gat.insight.inference import Attention
+
+
+class LayerMeasures(NamedTuple):
+    """Means over nodes and heads. None where no node has a choice, or none attends to itself."""
+
+    layer: int  # from 1
+    nodes: int
+    entropy: float | None  # as a share of uniform attention's
+    self_attention: float | None  # the weight of a node's edge from itself
+    uniform: float | None  # what that would be in a plain average: 1 / degree, where degree counts the node
+    self_attention_by_head: list[float]
+
+
+def measure(layer: int, attention: Attention) -> LayerMeasures:
+    entropies, (degrees, own) = relative_entropy(attention), self_attention(attention)
+    return LayerMeasures(
+        layer=layer,
+        nodes=len(entropies),
+        entropy=_mean(entropies),
+        self_attention=_mean(own),
+        uniform=_mean(1 / degrees),
+        self_attention_by_head=own.mean(axis=0).tolist() if own.size else [],
+    )
+
+
+def relative_entropy(attention: Attention) -> np.ndarray:
+    """(nodes, heads): 1 is uniform attention, and 0 is all of it on one edge."""
+    from scipy.special import entr
+
+    _, target, sizes = np.unique(attention.targets, return_inverse=True, return_counts=True)
+    entropies = np.zeros((len(sizes), attention.weights.shape[1]))
+    np.add.at(entropies, target, entr(attention.weights))
+    return entropies[sizes > 1] / np.log(sizes[sizes > 1])[:, None]
+
+
+def self_attention(attention: Attention) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's degree, counting itself, and the (nodes, heads) weights that it gives itself."""
+    degrees = np.bincount(attention.targets)[attention.targets]
+    loops = (attention.sources == attention.targets) & (degrees > 1)
+    return degrees[loops], attention.weights[loops].astype(float)
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return float(values.mean()) if values.size else None
+
+
+def in_words(measures: LayerMeasures) -> str:
+    layer, _, entropy, own, uniform, by_head = measures
+    if entropy is None:
+        return f"Layer {layer}: no node has two edges to choose between."
+    text = f"Layer {layer}: the attention's entropy is {entropy:.2%} of uniform attention's, on average."
+    if own is None or uniform is None:
+        return f"{text} No node attends to itself."
+    heads = f" ({min(by_head):.1%} to {max(by_head):.1%}, by head)" if len(by_head) > 1 else ""
+    return (
+        f"{text} A node gives itself {own:.1%} of its attention{heads}, "
+        f"which is {own / uniform:.2f} times the {uniform:.1%} of a plain average."
+    )

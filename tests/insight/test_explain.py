@@ -1,0 +1,92 @@
+import csv
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gat.data.graph import TEST
+from gat.errors import InputError
+from gat.insight import page
+from gat.insight.explain import Explanation
+from gat.insight.inference import Attention
+from gat.insight.measures import in_words, measure
+from tests.helpers import gat_json, random_graph, record
+
+
+def test_the_measures_by_hand():
+    # Node 0 has one neighbour and node 1 has three. Node 2 has none, and so no choice.
+    attention = Attention(
+        sources=np.array([0, 1, 0, 1, 3, 4, 2]),
+        targets=np.array([0, 0, 1, 1, 1, 1, 2]),
+        weights=np.array([[0.5, 0.5, 0.25, 0.25, 0.25, 0.25, 1], [1, 0, 0, 1, 0, 0, 1]]).T,
+    )
+    measures = measure(1, attention)
+    assert measures == (1, 2, pytest.approx(0.5), 0.6875, 0.375, [0.375, 1])
+    assert "1.83 times the 37.5% of a plain average" in in_words(measures)
+
+
+def test_const_gat_gives_itself_one_over_the_degree_on_the_test_graphs(trained):
+    graph = random_graph(nodes=80, graphs=4, multilabel=True, degree=6)
+    degrees = np.bincount(graph.edges[1], minlength=80)[graph.split == TEST] + 1
+    explanation = Explanation(trained(graph, "const-gat")[0], graph)
+    for layer in explanation.measures:
+        assert layer.nodes == (degrees > 1).sum()
+        assert [layer.self_attention, layer.uniform] == pytest.approx([(1 / degrees[degrees > 1]).mean()] * 2)
+        assert layer.entropy == pytest.approx(1)
+    assert Explanation(explanation.model, graph, "1").nodes.tolist() == list(range(1, 80, 4))
+
+
+def test_a_model_without_attention_is_refused(trained):
+    with pytest.raises(InputError, match=r"with attention \(gat, .*and this one is mlp"):
+        Explanation(trained(random_graph(), "mlp")[0], random_graph())
+
+
+@pytest.mark.slow
+def test_a_node_without_edges_in_a_model_without_self_loops(trained):
+    explanation = Explanation(trained(random_graph(), self_loops=False)[0], random_graph(), "29")
+    assert in_words(explanation.measures[0]).endswith("No node attends to itself.")
+    assert all(path.stat().st_size for path in explanation.write_all(Path("out")))
+
+
+@pytest.mark.slow
+def test_the_commands_numbers_follow_from_the_exported_edges(trained):
+    random_graph().save(Path("graph.npz"))
+    trained(random_graph())[0].save(Path("model.npz"))
+    summary = gat_json("explain model.npz --dataset graph.npz")
+    edges = np.loadtxt("explanation/attention-layer1.csv", delimiter=",", skiprows=1)
+    own = edges[(edges[:, 0] == edges[:, 1]) & np.isin(edges[:, 0], random_graph().edges), 2:].mean(axis=0)
+    rows = list(csv.DictReader(Path("explanation/self-attention.csv").read_text().splitlines()))
+    assert summary["layers"][0]["self_attention_by_head"] == pytest.approx(own, abs=1e-6)
+    assert [float(row["self_attention"]) for row in rows[:8]] == pytest.approx(own, abs=1e-5)
+    assert sorted(summary["files"]) == sorted(map(str, Path("explanation").iterdir()))
+
+
+@pytest.mark.slow
+def test_the_page_is_drawn_again_only_for_another_model(trained):
+    def files():
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    graph, folder, file = random_graph(), Path("attention"), Path("model.npz")
+    model, _ = trained(graph)
+    model.save(file)
+    page.write_page(folder, record(), file, graph)
+    first = files()
+
+    # As another processor would have trained it.
+    rounded = {name: np.nextafter(array, np.float32(1)) for name, array in model.weights.items()}
+    replace(model, weights=rounded).save(file)
+    page.write_page(folder, record(val_loss=1.000001, seconds=9.0), file, graph)
+    assert files() == first
+
+    model.save(file)
+    (folder / "tsne.png").write_bytes(b"")
+    page.write_page(folder, record(), file, graph)
+    assert files() == first
+
+    trained(graph, lr=0.1)[0].save(file)
+    page.write_page(folder, record(val_loss=1.01), file, graph)
+    assert all(content != first[name] for name, content in files().items())
+
+    page.write_page(folder, record(error="diverged"), file, graph)
+    assert list(files()) == ["README.md"]
