@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -51,8 +53,14 @@ def _memory_statistic(group: Path, name: str) -> int:
 
 def _slurm_megabytes() -> float:
     """Some clusters use no control groups, and instead kill a job that they see over its limit."""
-    by_cores = _number_in("SLURM_MEM_PER_CPU") * _number_in("SLURM_CPUS_ON_NODE")
-    return min(_number_in("SLURM_MEM_PER_NODE"), by_cores)
+    stated = {"Node": _number_in("SLURM_MEM_PER_NODE"), "CPU": _number_in("SLURM_MEM_PER_CPU")}
+    if min(stated.values()) == math.inf and (job := os.environ.get("SLURM_JOB_ID")):
+        # sbatch and salloc set those variables, but a bare `srun --pty bash` does not.
+        with suppress(OSError):
+            about = subprocess.run(["scontrol", "show", "job", job], capture_output=True, text=True).stdout
+            for per, amount, unit in re.findall(r"MinMemory(Node|CPU)=([\d.]+)([MGT])", about):
+                stated[per] = float(amount) * 1024 ** "MGT".index(unit)
+    return min(stated["Node"], stated["CPU"] * _number_in("SLURM_CPUS_ON_NODE"))
 
 
 def _number_in(variable: str) -> float:
