@@ -53,9 +53,12 @@ class Leads:
     rival: str
     datasets: tuple[str, ...]
     by: Mapping[str, float] = field(default_factory=dict)  # the lead on a data set, if the claim has one
-    changes: Mapping[str, Any] = field(default_factory=dict)  # to both models' settings
+    changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # to each model's settings
     random_splits: bool = False
     at_the_cap: bool = False  # whether it is about equal training time, so that neither need converge
+
+    def changes_of(self, model: str) -> Mapping[str, Any]:
+        return self.changes.get(model, {})
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,10 @@ TABLE_3 = PaperTable(
 
 TABLES = (TABLE_2, TABLE_3)
 
+# Without it, Const-GAT's output layer can only average a node with its neighbours, while GAT's can attend to
+# the node itself.
+_OUTPUT_SKIP = {"skip": [2, 3]}
+
 CLAIMS: tuple[Claim, ...] = (
     Reaches("GAT reaches the accuracies of Table 2.", TABLE_2, "gat", text_recipe="paper-text"),
     Leads(
@@ -102,12 +106,20 @@ CLAIMS: tuple[Claim, ...] = (
         by={"ppi": 0.039},
     ),
     Leads(
-        "That lead shows that attention matters, so it should remain when both models get a skip "
-        "connection into the output layer.",
+        "That lead shows that attention matters, so a skip connection into Const-GAT's output layer should "
+        "not close the gap, at the same cap on epochs.",
         "gat",
         "const-gat",
         TABLE_3.datasets,
-        changes={"skip": [2, 3]},
+        changes={"const-gat": _OUTPUT_SKIP},
+        at_the_cap=True,
+    ),
+    Leads(
+        "Implied: GAT is still ahead when both models have that connection.",
+        "gat",
+        "const-gat",
+        TABLE_3.datasets,
+        changes={"gat": _OUTPUT_SKIP, "const-gat": _OUTPUT_SKIP},
         at_the_cap=True,
     ),
     Untestable(

@@ -122,10 +122,12 @@ class Report:
         if (own := tables.own_experiments(self.experiments)).rows:
             parts += [own.markdown(2), self._if_written("own.md", _formats("own"))]
         for name, study in self.params.studies.items():
-            stem, findings = f"studies/{name}", studies.findings(study, self.effects[name])
-            picture = f"![Paired differences from the base]({stem}.png)" if findings else ""
+            stem, effects = f"studies/{name}", self.effects[name]
+            compared = any(effect.pairs for effect in effects)
+            picture = f"![Paired differences from the base]({stem}.png)" if compared else ""
             parts.append(f"## {escape_markdown(study.title or name)}")
-            parts += map(escape_markdown, findings or ["No variant has been compared with the base yet."])
+            parts.append("" if compared else "No variant has been compared with the base yet.")
+            parts += map(escape_markdown, studies.findings(study, effects))
             parts.append(self._if_written(f"{stem}.md", picture, _formats(stem)))
         parts += [
             self._comparisons(),

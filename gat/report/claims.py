@@ -1,9 +1,7 @@
 """A paper's claims, each with the evidence of the rows. Rows are found by their settings, not by name."""
 
-import csv
 import itertools
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +15,7 @@ from gat.report.effects import too_few
 from gat.report.remarks import agrees
 from gat.report.series import MODIFIED, NOT_CONVERGED, Series
 from gat.report.table import Links, Table
+from gat.report.tuned import Rival, rivals_of
 from gat.report.wording import Unit, listed, title_of
 
 UNTESTED = "not tested yet"
@@ -58,14 +57,16 @@ class Contest(NamedTuple):
     sides: Sequence[Series]
     pairs: runs.Paired | None = None
 
-    def converged(self, claim: Leads) -> bool:
-        return claim.at_the_cap or all(series.converged for series in self.sides)
+    def is_fair(self, claim: Leads) -> bool:
+        """Whether both trained for as long as the claim needs."""
+        same_cap = len({series.settings.max_epochs for series in self.sides}) == 1
+        return (claim.at_the_cap and same_cap) or all(series.converged for series in self.sides)
 
     def strength(self, claim: Leads) -> tuple[int, ...]:
         """What decides between several contests. It never depends on a score."""
         n = self.pairs.n if self.pairs else sum(len(series.scores) for series in self.sides)
         on_one_page = len(set(map(_page, self.sides))) == 1
-        return bool(self.pairs), self.converged(claim), n, on_one_page
+        return bool(self.pairs), self.is_fair(claim), n, on_one_page
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class Evidence:
         best = []
         for params in (self.params, Params()):
             ours, rivals = (
-                self._matching(params, dataset, model, claim.changes, claim.random_splits)
+                self._matching(params, dataset, model, claim.changes_of(model), claim.random_splits)
                 for model in (claim.model, claim.rival)
             )
             contests = [
@@ -186,12 +187,11 @@ class Evidence:
     def _leads_when_tuned(self, claim: LeadsWhenTuned) -> list[Finding]:
         findings: dict[str, Finding] = {}
         for name in self.params.comparisons:
-            path, rivals = self.folder / "comparisons" / f"{name}.csv", defaultdict(list)
-            for row in csv.DictReader(path.read_text("utf-8").splitlines()) if path.exists() else ():
-                if row["dataset"] in DATASET_NAMES and row.get(f"{claim.model}_difference"):
-                    rivals[row["dataset"]].append(row)
-            for dataset, rows in rivals.items():
-                findings.setdefault(dataset, _against_tuned(claim.model, rows, f"comparisons/{name}"))
+            for dataset, rivals in rivals_of(
+                claim.model, self.folder / "comparisons" / f"{name}.csv"
+            ).items():
+                if dataset in DATASET_NAMES and dataset not in self.params.paths:
+                    findings.setdefault(dataset, _against_tuned(dataset, rivals, f"comparisons/{name}"))
         return list(findings.values())
 
 
@@ -203,14 +203,17 @@ def _fits(params: Params, series: Series, changes: Mapping[str, Any]) -> bool:
 def _judged(claim: Leads, dataset: str, contest: Contest, p_holm: float) -> Finding:
     sides, pages = contest.sides, [_page(series) for series in contest.sides]
     if contest.pairs is None:
-        # A model that runs only for this claim shows nowhere else on the first screen.
-        alone = [f"{title_of(s.model)} scores {_mean(s)}, n = {len(s.scores)}" for s in sides]
-        shown = bool(sides and claim.changes)
+        # Rows with a claim's own changes are in no table on this page, so their score is given here.
+        alone = [
+            f"{title_of(s.model)} scores {_mean(s)}, n = {len(s.scores)}"
+            for s in sides
+            if claim.changes_of(s.model)
+        ]
         return (
-            Finding(dataset, UNTESTED, f"no pair yet; {listed(alone)}", pages) if shown else Finding(dataset)
+            Finding(dataset, UNTESTED, f"no pair yet; {listed(alone)}", pages) if alone else Finding(dataset)
         )
     gap, n, _ = contest.pairs
-    if not contest.converged(claim):
+    if not contest.is_fair(claim):
         outcome = NOT_CONVERGED
     elif n < stats.MIN_SEEDS:
         outcome = too_few(claim.random_splits)
@@ -223,34 +226,23 @@ def _judged(claim: Leads, dataset: str, contest: Contest, p_holm: float) -> Find
     evidence = _gap(sides[0].unit, gap, n) + (" splits" if claim.random_splits else "")
     if not runs.same_device(sides[0].records, sides[1].records):
         evidence += ", on different devices"
-    if not all(_fits(Params(), series, claim.changes) for series in sides):
+    if not all(_fits(Params(), series, claim.changes_of(series.model)) for series in sides):
         evidence += ", with settings changed in params.yaml"
     return Finding(dataset, outcome, evidence, pages)
 
 
-def _against_tuned(model: str, rivals: Sequence[Mapping[str, str]], page: str) -> Finding:
-    """From a comparison's rows on one data set, which hold each rival minus the model."""
-
-    def lead(row: Mapping[str, str]) -> stats.Difference:
-        low, high = (
-            -float(row[f"{model}_{end}"]) if row[f"{model}_{end}"] else None for end in ("high", "low")
-        )
-        return stats.Difference(
-            -float(row[f"{model}_difference"]), low, high, float(row[f"{model}_p_holm"] or 1)
-        )
-
-    strongest = min(rivals, key=lambda row: lead(row).mean)
-    n, by_split = int(strongest["n"]), strongest["unit"] == "split"
-    clear = [gap.mean for gap in map(lead, rivals) if gap.p < stats.LEVEL]
-    if n < stats.MIN_SEEDS:
-        outcome = too_few(by_split)
+def _against_tuned(dataset: str, rivals: Sequence[Rival], page: str) -> Finding:
+    strongest = min(rivals, key=lambda rival: rival.lead.mean)
+    clear = [r.lead.mean for r in rivals if r.n >= stats.MIN_SEEDS and r.lead.p < stats.LEVEL]
+    if strongest.n < stats.MIN_SEEDS:
+        outcome = too_few(strongest.by_split)
     elif any(gap < 0 for gap in clear):
         outcome = BEHIND
     else:
         outcome = AHEAD if len(clear) == len(rivals) else LEVEL
-    gap = _gap(Unit.of(strongest["dataset"], strongest["metric"]), lead(strongest), n)
-    evidence = f"{gap}{' splits' if by_split else ''}, against {title_of(strongest['model'])}"
-    return Finding(strongest["dataset"], outcome, evidence, [page])
+    gap = _gap(Unit.of(dataset, strongest.metric), strongest.lead, strongest.n)
+    evidence = f"{gap}{' splits' if strongest.by_split else ''}, against {title_of(strongest.model)}"
+    return Finding(dataset, outcome, evidence, [page])
 
 
 def _verdict(model: str, findings: Sequence[Finding]) -> str:

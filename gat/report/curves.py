@@ -1,11 +1,10 @@
 """An experiment's mean learning curves, and whether they had flattened when training ended."""
 
-import csv
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from gat.errors import InputError
+from gat.report.published import read_published
 from gat.store.record import Record
 
 Curves = dict[str, list[float]]  # by column of reports/curves/NAME.csv
@@ -16,14 +15,8 @@ FLAT = 0.005
 
 def read_curves(path: Path) -> Curves:
     """Empty if there is no such file, or it has no epochs."""
-    if not path.exists():
-        return {}
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file))
-        return {name: [float(row[name] or 0) for row in rows] for name in (rows[0] if rows else ())}
-    except (OSError, csv.Error, ValueError, TypeError) as error:
-        raise InputError(f"{path} is not a file of curves as gat-bench writes them ({error}).") from error
+    rows = read_published(path, ("epoch", "seeds", "train_loss", "val_loss", "val_score"))
+    return {name: [row[name] or 0.0 for row in rows] for name in (rows[0] if rows else ())}
 
 
 def mean_validation_curve(records: Sequence[Record]) -> Curves:

@@ -37,7 +37,6 @@ def study_table(study: Study, effects: Sequence[Effect], params: Params, skipped
         *left_out,
         *_best(study, effects),
         *_outdated(study, effects, params),
-        *_capped(effects),
         *_devices(effects),
         _method(study, effects),
         *ran_on(records),
@@ -126,7 +125,7 @@ def _numbers(effect: Effect) -> dict[str, Any]:
 
 
 def findings(study: Study, effects: Sequence[Effect]) -> list[str]:
-    """A paragraph for each data set on which anything was compared."""
+    """A paragraph for each data set on which anything was compared, and a caveat if the cap stopped runs."""
     paragraphs = []
     for base in (effect for effect in effects if effect.variant == BASE):
         unit, few = base.unit, too_few(base.by_split)
@@ -155,7 +154,7 @@ def findings(study: Study, effects: Sequence[Effect]) -> list[str]:
         )
         rest = [f"{opening} {listed(groups[key])}." for key, opening in openings.items() if groups[key]]
         paragraphs.append(" ".join([first, *rest]))
-    return paragraphs
+    return paragraphs + _capped(effects)
 
 
 def _name(effect: Effect) -> str:
@@ -185,6 +184,8 @@ def _best(study: Study, effects: Sequence[Effect]) -> list[str]:
 
 
 def _capped(effects: Sequence[Effect]) -> list[str]:
+    if 0 < sum(runs.capped(e.records) for e in effects) == sum(len(e.records) for e in effects):
+        return ["The cap on epochs, not patience, stopped every run."]
     parts = [
         f"{count} of {counted(len(effect.records), 'run')} of {_name(effect)}"
         for effect in effects

@@ -38,7 +38,7 @@ def publish_study(name, variants):
 
 
 def publish_curve(name, scores_by_epoch):
-    (REPORTS / "curves").mkdir(exist_ok=True)
+    (REPORTS / "curves").mkdir(parents=True, exist_ok=True)
     lines = [f"{epoch},5,1,1,1,{score}\n" for epoch, score in scores_by_epoch.items()]
     header = "epoch,seeds,train_loss,train_score,val_loss,val_score\n"
     (REPORTS / "curves" / f"{name}.csv").write_text(header + "".join(lines))

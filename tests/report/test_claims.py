@@ -80,6 +80,27 @@ def test_one_side_alone_is_shown_but_tests_nothing():
     assert (verdict, link) == ("Not tested yet.", "[s](studies/s.md)")
 
 
+def test_a_skip_for_const_gat_alone_and_for_both():
+    skip = {"skip": [2, 3]}
+    variants = {"c": {"model": "const-gat", **skip}, "g": skip}
+    rows = {
+        "base": seeds(around(0.972), "ppi", epochs=500),
+        "c": seeds([0.98] * 5, "ppi", model="const-gat", changes=skip, epochs=500),
+        "g": seeds([0.99] * 2, "ppi", changes=skip, epochs=500),
+    }
+    publish_study("s", rows)
+    built = report(Params(studies={"s": make_study("s", {"dataset": "ppi", "variants": variants})}))
+    assert claim(built, "skip connection")[:2] == [
+        "GAT minus Const-GAT. PPI: −0.0080 [−0.0100, −0.0060] in micro-F1, n = 5.",
+        "It is not supported: GAT is behind on PPI.",
+    ]
+    assert claim(built, "both models")[:2] == [
+        "GAT minus Const-GAT. PPI: +0.0100 in micro-F1, n = 2.",
+        "It is not settled: there are too few seeds on PPI.",
+    ]
+    assert "The cap on epochs, not patience, stopped every run." in (REPORTS / "README.md").read_text()
+
+
 def test_a_claim_follows_an_edit_and_says_so():
     edit = {"dropout": 0.3}
     rows = {"base": seeds(around(0.83), changes=edit), "c": seeds([0.8] * 5, model="const-gat", changes=edit)}

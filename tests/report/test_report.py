@@ -14,6 +14,7 @@ from gat.config.params import Params, Request, make_study
 from gat.errors import InputError
 from gat.report import figures
 from gat.report.build import Report
+from gat.report.curves import read_curves
 from gat.report.series import Series
 from gat.report.table import Bold, Links, Table
 from gat.store.rows import Row, read_rows, write_rows
@@ -57,6 +58,27 @@ def test_figures_without_rows_say_so(monkeypatch):
     study = make_study("s", {"dataset": "cora", "variants": {"v": {"lr": 0.1}}})
     Report(Params(experiments={"x": Request("cora")}, studies={"s": study}), REPORTS).write_all()
     assert [[text.get_text() for text in figure.texts] for figure in drawn] == [["not run"]] * 5
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (",", "; ", None),
+        ("val_score", "score", "line 1: there is no column 'val_score'"),
+        ("0.6", "x", "line 3"),
+    ],
+)
+def test_curves_saved_by_a_spreadsheet_or_edited(old, new, cause):
+    publish_curve("x", {1: 0.5, 2: 0.6})
+    path = REPORTS / "curves" / "x.csv"
+    clean = read_curves(path)
+    path.write_text(path.read_text().replace(old, new), "utf-8-sig")
+    if cause:
+        with pytest.raises(InputError, match=cause):
+            read_curves(path)
+    else:
+        assert read_curves(path) == clean
+        assert clean["val_score"] == [0.5, 0.6]
 
 
 def test_curves_show_the_spread_and_the_seeds_at_each_epoch(monkeypatch):
