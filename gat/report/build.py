@@ -19,9 +19,7 @@ from gat.report.crosscheck import crosscheck
 from gat.report.effects import Effect, effects_of
 from gat.report.series import Series, planned, read_series
 from gat.report.table import Table, escape_markdown
-from gat.report.wording import listed, ran_on, title_of
 from gat.runs.plan import study_rows_path
-from gat.store.record import Record
 from gat.store.rows import read_rows
 
 
@@ -169,30 +167,6 @@ def experiments_shown(params: Params, part: str) -> list[str]:
     """The experiments in a paper's table, such as "table2", or in "own". Reads no rows."""
     tables_of = {name: planned(params, name).table for name in params.experiments}
     return [name for name, table in tables_of.items() if (table.name if table else "own") == part]
-
-
-def attention_page(record: Record, evenness: Sequence[float]) -> str:
-    """The text beside the pictures that `explain` draws. `evenness` is each layer's relative entropy."""
-    title = f"# Inside {title_of(record.identity.model)} on {title_of(record.identity.dataset)}"
-    if record.result.test is None:
-        return f"{title}\n\nSeed {record.result.seed} failed: {record.result.error}.\n"
-    shares = listed([f"{share:.2%} in layer {number}" for number, share in enumerate(evenness, start=1)])
-    parts = [
-        title,
-        " ".join(
-            [
-                f"Seed {record.result.seed}, which scores {record.result.test:.1%} on the test nodes.",
-                *ran_on([record]),
-            ]
-        ),
-        "![t-SNE of the first layer's output](tsne.png)",
-        "Each dot is a node, and each edge is as thick as the attention along it.",
-        "![Entropy of the attention](entropy.png)",
-        f"The mean entropy of a node's attention, as a share of uniform attention's, is {shares}. "
-        "At 100% a layer would simply average its neighbours.",
-        "![One node's attention](neighbourhood.png)",
-    ]
-    return "\n\n".join(parts) + "\n"
 
 
 def _paragraphs(*parts: str) -> str:

@@ -83,9 +83,9 @@ def changes_from(wanted: Settings, record: Record) -> Changes:
     """The row's settings that differ from `wanted`. A row says "auto" for whatever is its graph's own."""
     public = public_of(record.identity.dataset, [record])
     changed = record.identity.experiment.settings.differences(wanted)
-    own = {
+    own = {  # of a user's graph, the rows do not tell which
         "metric": (public.metric,) if public else ("accuracy", "micro_f1"),
-        "feature_scaling": (wanted.feature_scaling,),
+        "feature_scaling": (public.scaling if public else wanted.feature_scaling,),
     }
     return {
         name: value
