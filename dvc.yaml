@@ -2,14 +2,18 @@
 #
 # A training stage has two kinds of output. Its file under results/ is not in git, so a fresh clone
 # really trains. Its rows under reports/ are, and persist, so a stage that is stopped leaves them whole.
+# It also writes its own metrics. The tables write none, since theirs would stand beside later edits.
 # Finished seeds live in the store, outside DVC's outputs, so a rerun trains only what is missing.
 # Every report stage also refreshes reports/README.md, which as an output would have to wait for PPI.
+
+vars:
+  - comparisons: {}  # so that params.yaml may leave the section out
 
 stages:
   table2:
     cmd: python -m stages.report table2
     deps: [results/cora, results/citeseer, results/pubmed,
-           stages/report.py, gat/report, gat/paper.py, gat/drawing.py]
+           stages/report.py, gat/report, gat/references, gat/drawing.py]
     params: [margin, experiments]
     outs:
       - reports/table2.md: {cache: false}
@@ -19,13 +23,12 @@ stages:
       - reports/figures/table2-seeds.pdf: {cache: false}
       - reports/figures/table2-curves.png: {cache: false}
       - reports/figures/table2-curves.pdf: {cache: false}
-    metrics:
       - reports/metrics/table2.json: {cache: false}
 
   crosscheck:
     cmd: python -m stages.report crosscheck
-    deps: [results/crosscheck, results/cora, results/citeseer, results/pubmed,
-           stages/report.py, gat/report, gat/paper.py, gat/drawing.py]
+    deps: [results/crosscheck, reports/seeds/cora-gat.csv, reports/seeds/citeseer-gat.csv, reports/seeds/pubmed-gat.csv,
+           stages/report.py, gat/report, gat/references, gat/drawing.py]
     outs:
       - reports/crosscheck.md: {cache: false}
       - reports/crosscheck.tex: {cache: false}
@@ -33,16 +36,44 @@ stages:
 
   explain:
     cmd: python -m stages.explain
-    deps: [results/cora, stages/explain.py, gat/insight, gat/report, gat/drawing.py]
+    deps: [data/prepared/cora.npz, stages/explain.py, gat/insight, gat/report, gat/drawing.py,
+           gat/backends, gat/models, gat/training, gat/randomness.py]
     params: [backend, datasets.cora]
     outs:
       - reports/attention: {cache: false}
+
+  compare:
+    foreach: ${comparisons}
+    do:
+      cmd: python -m stages.compare '${key}'
+      deps: ["results/inputs/comparison-${key}.json", layers, gat/comparison, gat/config/comparison.py, gat/report,
+             gat/backends, gat/models, gat/training, gat/runs, gat/store, gat/randomness.py, gat/settings.py,
+             gat/data/graph.py, gat/data/resplit.py, gat/data/scaling.py]
+      params: [backend, "comparisons.${key}"]
+      outs:
+        - results/comparisons/${key}.json
+        - reports/comparisons/${key}.md: {cache: false, persist: true}
+        - reports/comparisons/${key}.csv: {cache: false, persist: true}
+        - reports/comparisons/${key}.tex: {cache: false, persist: true}
+        - reports/comparisons/${key}.png: {cache: false, persist: true}
+        - reports/comparisons/${key}.pdf: {cache: false, persist: true}
+        - reports/comparisons/${key}.trials.csv: {cache: false, persist: true}
+        - reports/comparisons/${key}.seeds.csv: {cache: false, persist: true}
+
+  comparison-inputs:
+    foreach: ${comparisons}
+    do:
+      cmd: python -m stages.inputs comparison '${key}'
+      always_changed: true
+      outs:
+        - results/inputs/comparison-${key}.json: {cache: false}
 
   study:
     foreach: ${studies}
     do:
       cmd: python -m stages.report study '${key}'
-      deps: ["results/studies/${key}.json", stages/report.py, gat/report, gat/paper.py, gat/drawing.py]
+      deps: ["results/studies/${key}.json", "results/inputs/study-${key}.json",
+             stages/report.py, gat/report, gat/references, gat/drawing.py]
       params: ["studies.${key}"]
       outs:
         - reports/studies/${key}.md: {cache: false}
@@ -55,40 +86,56 @@ stages:
     foreach: ${studies}
     do:
       cmd: python -m stages.sweep '${key}'
-      deps: [data/prepared, layers,
-             gat/config, gat/backends, gat/models, gat/training, gat/runs, gat/randomness.py, gat/data]
-      params: [backend, datasets, models, recipes, "studies.${key}"]
+      deps: ["results/inputs/study-${key}.json", layers,
+             gat/backends, gat/models, gat/training, gat/runs, gat/store, gat/randomness.py, gat/settings.py,
+             gat/data/graph.py, gat/data/resplit.py, gat/data/scaling.py]
+      params: [backend, "studies.${key}"]
       outs:
         - results/studies/${key}.json
         - reports/seeds/studies/${key}.csv: {cache: false, persist: true}
+      metrics:
+        - reports/metrics/seeds/studies/${key}.json: {cache: false}
+
+  study-inputs:
+    foreach: ${studies}
+    do:
+      cmd: python -m stages.inputs study '${key}'
+      always_changed: true
+      outs:
+        - results/inputs/study-${key}.json: {cache: false}
 
   train-on-dgl:
     foreach: [cora, citeseer, pubmed]
     do:
       cmd: python -m stages.crosscheck ${item}
-      deps: ["data/prepared/${item}.npz",
-             gat/backends/block.py, gat/backends/message_passing.py, gat/backends/plain.py, gat/backends/segments.py,
-             gat/models, gat/training, gat/randomness.py]
+      deps: ["data/prepared/${item}.npz", "results/plans/crosscheck/${item}.json",
+             gat/backends/block.py, gat/backends/message_passing.py, gat/backends/operations.py,
+             gat/backends/plain.py, gat/backends/segments.py, gat/models, gat/training, gat/randomness.py]
       params: [crosscheck, "datasets.${item}"]
       outs:
         - results/crosscheck/${item}.json
         - reports/seeds/crosscheck/${item}.csv: {cache: false, persist: true}
+      metrics:
+        - reports/metrics/seeds/crosscheck/${item}.json: {cache: false}
 
   train:
     foreach: ${experiments}
     do:
       cmd: python -m stages.train '${key}'
-      deps: ["data/prepared/${item.dataset}.npz", layers,
-             gat/config, gat/backends, gat/models, gat/training, gat/runs, gat/randomness.py, gat/data]
-      params: [backend, models, recipes, "datasets.${item.dataset}", "experiments.${key}"]
+      deps: ["data/prepared/${item.dataset}.npz", "results/plans/experiments/${key}.json", layers,
+             gat/backends, gat/models, gat/training, gat/runs, gat/store, gat/randomness.py, gat/settings.py,
+             gat/data/graph.py, gat/data/resplit.py, gat/data/scaling.py]
+      params: [backend, "datasets.${item.dataset}", "experiments.${key}"]
       outs:
         - results/${item.dataset}/${key}.json
         - reports/seeds/${key}.csv: {cache: false, persist: true}
         - reports/curves/${key}.csv: {cache: false, persist: true}
+      metrics:
+        - reports/metrics/seeds/${key}.json: {cache: false}
 
   table3:
     cmd: python -m stages.report table3
-    deps: [results/ppi, stages/report.py, gat/report, gat/paper.py, gat/drawing.py]
+    deps: [results/ppi, stages/report.py, gat/report, gat/references, gat/drawing.py]
     params: [margin, experiments]
     outs:
       - reports/table3.md: {cache: false}
@@ -98,27 +145,40 @@ stages:
       - reports/figures/table3-seeds.pdf: {cache: false}
       - reports/figures/table3-curves.png: {cache: false}
       - reports/figures/table3-curves.pdf: {cache: false}
-    metrics:
       - reports/metrics/table3.json: {cache: false}
 
   own:
-    cmd: python -m stages.report own
-    deps: [results, stages/report.py, gat/report, gat/paper.py, gat/drawing.py]
+    cmd: [python -m stages.own, python -m stages.report own]
+    deps: [results/inputs/own.json, layers, gat/backends, gat/models, gat/training, gat/randomness.py,
+           stages/report.py, gat/report, gat/references, gat/drawing.py]
     params: [experiments]
     outs:
       - reports/own.md: {cache: false}
       - reports/own.tex: {cache: false}
       - reports/own.csv: {cache: false}
 
+  own-inputs:
+    cmd: python -m stages.inputs own
+    always_changed: true
+    outs:
+      - results/inputs/own.json: {cache: false}
+
+  plan:
+    cmd: python -m stages.plan cora citeseer pubmed
+    deps: [params.yaml, stages/plan.py, gat/config, gat/models, gat/data/public, gat/settings.py]
+    outs:
+      - results/plans: {cache: false}
+
   preprocess:
     foreach: ${datasets}
     do:
       cmd: python -m stages.preprocess '${key}'
-      deps: ["${item.path}", gat/data]
+      deps: ["${item.path}", "results/plans/datasets/${key}.json", gat/data, gat/tables.py]
       outs: ["data/prepared/${key}.npz"]
 
   download:
-    foreach: [cora, citeseer, pubmed, ppi, karate]
+    foreach: [cora, citeseer, pubmed, ppi, karate, cora-lcc, citeseer-lcc, coauthor-cs, coauthor-physics,
+              amazon-computers, amazon-photo, minesweeper, tolokers, chameleon-filtered, squirrel-filtered]
     do:
       cmd: python -m stages.download ${item}
       deps: [gat/data/public]

@@ -1,8 +1,9 @@
 # Edit this file, then run `dvc repro`: only what an edit touches is trained again.
-# docs/settings.md explains every key, and docs/ablations.md the studies.
+# docs/settings.md explains the settings, docs/commands.md the other keys, and docs/ablations.md the studies.
 
 backend: auto                     # auto | dgl | numba | torch; auto is numba on a CPU, torch on a GPU
 margin: null                      # for the verdicts, on a scale of 0 to 1; null is the paper's own std
+max_seeds: null                   # for a quick look: a cap on the seeds of everything below
 
 crosscheck:
   seeds: 10                       # of each citation graph, trained on the dgl backend
@@ -118,6 +119,17 @@ datasets:
   karate:
     path: data/raw/karate         # written by the download stage
     max_epochs: 200               # the cap
+  # More public graphs, which docs/datasets.md describes. They start from Cora's settings.
+  cora-lcc: {path: data/raw/cora-lcc}
+  citeseer-lcc: {path: data/raw/citeseer-lcc}
+  coauthor-cs: {path: data/raw/coauthor-cs}
+  coauthor-physics: {path: data/raw/coauthor-physics}
+  amazon-computers: {path: data/raw/amazon-computers}
+  amazon-photo: {path: data/raw/amazon-photo}
+  minesweeper: {path: data/raw/minesweeper}
+  tolokers: {path: data/raw/tolokers}
+  chameleon-filtered: {path: data/raw/chameleon-filtered}
+  squirrel-filtered: {path: data/raw/squirrel-filtered}
 
 # Applied over the data set's settings. The paper gives only GCN-64's 64 ReLU units:
 # all else here is an assumption, taken from Kipf and Welling (2017).
@@ -193,6 +205,41 @@ recipes:
     init: pygat
     bias: none
     output_activation: elu
+  kipf:
+    activation: relu
+    bias: none
+    skip: []
+    dropout: 0.5
+    feature_scaling: row_sum
+    lr: 0.01
+    weight_decay: 0.0005
+    weight_decay_on: first_layer
+    l2_in_val_loss: true
+    patience: 10
+    patience_on: window
+    keep_on: last
+    max_epochs: 200
+    models:                       # these come last, each for one model
+      gcn: {hidden: [16]}
+      mlp: {hidden: [16]}
+  shchur:
+    bias: per_head
+    skip: []
+    feature_scaling: binary
+    lr: 0.01
+    decay_biases: false
+    l2_in_val_loss: true
+    patience: 50
+    patience_on: loss
+    keep_on: loss
+    ties_count: true
+    max_epochs: 100000
+    models:                       # these come last, each for one model
+      gat: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
+      const-gat: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
+      gatv2: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
+      gcn: {hidden: [64], activation: relu, dropout: 0.8, weight_decay: 0.001, weight_decay_on: first_layer, self_loops: false}
+      gcn64: {hidden: [64], activation: relu, dropout: 0.8, weight_decay: 0.001, weight_decay_on: first_layer, self_loops: false}
 
 # Each is a stage, train@NAME, and a row of a table. An entry may also change any setting.
 experiments:
@@ -206,7 +253,17 @@ experiments:
   citeseer-mlp: {dataset: citeseer, model: mlp, seeds: 100}
   pubmed-mlp: {dataset: pubmed, model: mlp, seeds: 100}
   ppi-gat: {dataset: ppi, model: gat, seeds: 10}
-  ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10}
+  # Const-GAT is still improving at epoch 500. Its seeds go on from there until patience stops them.
+  ppi-const-gat-500: {dataset: ppi, model: const-gat, seeds: 10}
+  ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10, max_epochs: 3000}
+
+# Each is a stage, compare@NAME: every model gets the same search, and each split chooses by validation.
+# An entry may also have trials, splits, seeds, any setting, and a `space`: see docs/compare.md.
+comparisons:
+  cora:
+    title: Five models on Cora, tuned alike
+    dataset: cora
+    models: [gat, gatv2, gcn, sage, mlp]
 
 # Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
 studies:
@@ -254,3 +311,11 @@ studies:
     seeds: 3
     variants:
       GCN-64: {model: gcn64}
+  ppi-skip:
+    title: What is attention worth on PPI?
+    dataset: ppi
+    seeds: 10
+    variants:
+      Const-GAT: {model: const-gat}
+      Const-GAT with an output skip: {model: const-gat, skip: [2, 3], seeds: 5}
+      GAT with an output skip: {skip: [2, 3], seeds: 2}

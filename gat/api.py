@@ -1,5 +1,6 @@
 """The Python interface. It starts from the paper's settings, and never reads params.yaml."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ from gat.config.execution import Execution
 from gat.config.params import Params, seed_range
 from gat.data.graph import Graph
 from gat.data.load import load_graph
+from gat.data.reading import Reading
 from gat.errors import InputError
 from gat.launch.task import Event, Finished, Task
 from gat.report.series import Series
@@ -19,7 +21,9 @@ from gat.training.saved_model import SavedModel
 if TYPE_CHECKING:
     import pandas as pd
 
-Dataset = Any  # a built-in name, a path, a Graph or a DGLGraph
+Dataset = Any  # a built-in name, a path, a Graph, or a graph of PyG, DGL or networkx
+Columns = Mapping[str, str] | None
+Names = str | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,12 @@ class Results:
     models: list[Path]  # the files that `save` asked for
 
 
-def load(dataset: Dataset) -> Graph:
-    """Load a built-in data set or your own files, or convert a DGLGraph with "feat" and "label"."""
-    return _load(dataset, for_training=True)
+def load(dataset: Dataset, *, columns: Columns = None, ignore: Names = (), directed: bool = False) -> Graph:
+    """Load a built-in data set or your own files, or convert a graph of PyG, DGL or networkx.
+
+    The other arguments are the command's --column, --ignore and --directed.
+    """
+    return _load(dataset, _reading(columns, ignore, directed), for_training=True)
 
 
 def run(
@@ -56,7 +63,14 @@ def run(
     (outcome,) = run_jobs(
         [job], execution, "fresh" if fresh else "resume", verbose=verbose, save_models=bool(save)
     )
-    series = Series(job.identity.label, job.graph.name, job.identity.model, outcome.records, seeds)
+    series = Series(
+        job.identity.label,
+        job.graph.name,
+        job.identity.model,
+        outcome.records,
+        seeds,
+        recipe=settings.get("recipe"),
+    )
     models = export_models(outcome, Path(save)) if save else []
     return Results(pd.DataFrame(map(as_dict, outcome.records)), series.numbers(), models)
 
@@ -99,27 +113,31 @@ def train(
     return runs
 
 
-def predict(model_file: str | Path, dataset: Dataset) -> "pd.DataFrame":
+def predict(
+    model_file: str | Path, dataset: Dataset, *, columns: Columns = None, ignore: Names = ()
+) -> "pd.DataFrame":
     """Each node's id, predicted label and class probabilities. The graph needs no labels."""
     import pandas as pd
 
     from gat.insight.inference import prediction_table
 
-    return pd.DataFrame(
-        prediction_table(SavedModel.open(Path(model_file)), _load(dataset, for_training=False))
-    )
+    return pd.DataFrame(prediction_table(*_model_and_graph(model_file, dataset, _reading(columns, ignore))))
 
 
 def explain(
-    model_file: str | Path, dataset: Dataset, out: str | Path, *, node: str | None = None
+    model_file: str | Path,
+    dataset: Dataset,
+    out: str | Path,
+    *,
+    node: str | None = None,
+    columns: Columns = None,
+    ignore: Names = (),
 ) -> list[Path]:
     """Write three pictures and each layer's attention into the folder `out`, and return their paths."""
     from gat.insight import explain as module
 
-    graph = _load(dataset, for_training=False)
-    return module.explain(
-        SavedModel.open(Path(model_file)), graph, Path(out), None if node is None else str(node)
-    ).files
+    model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore))
+    return module.explain(model, graph, Path(out), None if node is None else str(node)).files
 
 
 def _job(
@@ -133,14 +151,23 @@ def _job(
     return make_job(Params(), load(dataset), _name(model), settings, seeds, execution, backend=backend)
 
 
-def _load(dataset: Dataset, for_training: bool) -> Graph:
+def _reading(columns: Columns, ignore: Names, directed: bool = False) -> Reading:
+    return Reading(dict(columns or {}), (ignore,) if isinstance(ignore, str) else tuple(ignore), directed)
+
+
+def _model_and_graph(model_file: str | Path, dataset: Dataset, reading: Reading) -> tuple[SavedModel, Graph]:
+    model = SavedModel.open(Path(model_file))
+    return model, _load(dataset, reading, for_training=False)
+
+
+def _load(dataset: Dataset, reading: Reading, for_training: bool) -> Graph:
     if isinstance(dataset, Graph):
         return dataset
     if isinstance(dataset, str | Path):
-        return load_graph(dataset, for_training=for_training)
-    from gat.data.own import from_dgl
+        return load_graph(dataset, reading, for_training=for_training)
+    from gat.data.own import from_object
 
-    return from_dgl(dataset, for_training=for_training)
+    return from_object(dataset, reading, for_training=for_training)
 
 
 def _name(model: str | type) -> str:

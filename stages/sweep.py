@@ -1,14 +1,17 @@
 """Train one entry of `studies`."""
 
 import sys
-from pathlib import Path
 
 from gat.config.execution import Execution
+from gat.config.graphs import graph_loader
 from gat.exits import plain_exits
-from gat.runs.plan import plan_study, study_rows_path
-from stages import REPORTS, params, prepared, train_and_publish
+from gat.runs.plan import announce, plan_study, study_rows_path
+from stages import REPORTS, RESULTS, params
+from stages.training import train_and_publish, write_result
 
 with plain_exits():
-    name, config = sys.argv[1], params()
-    plan = plan_study(config, config.studies[name], prepared, Execution.from_environment())
-    train_and_publish(plan, Path("results/studies") / f"{name}.json", study_rows_path(REPORTS, name))
+    study = params().study(sys.argv[1])
+    plan = plan_study(params(), study, graph_loader(params()), Execution.from_environment())
+    announce(params(), study, plan)
+    outcomes = train_and_publish(plan, study_rows_path(REPORTS, study.name))
+    write_result(RESULTS / "studies" / f"{study.name}.json", outcomes)

@@ -22,6 +22,7 @@ from gat.training.result import SeedResult
 ROOT = Path(__file__).parents[1]
 MIRROR = mirror()
 BACKENDS = ["numba", "torch", "dgl"]
+HANG_SECONDS = 1200  # only a guard against a hang: no test may depend on how fast the machine is
 COMMAND = [sys.executable, "-m", "gat"]
 
 
@@ -71,7 +72,7 @@ def gat_bench(arguments, *more, code=0, env=None, prefix=(), cwd=None):
     """Run the real command, and check its exit code and that it shows no traceback."""
     command = [*prefix, *COMMAND, *arguments.split(), *map(str, more)]
     done = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd, timeout=400
+        command, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd, timeout=HANG_SECONDS
     )
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
@@ -98,7 +99,7 @@ def results(summary):
     return [{name: value for name, value in run.items() if name != "seconds"} for run in summary["runs"]]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=HANG_SECONDS):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -124,7 +125,9 @@ def record(seed=0, test=0.8, dataset="cora", model="gat", changes=None, backend=
 
 def mlflow_runs(uri):
     """A client, the parent runs, and the children in the order of their seeds."""
-    from gat.tracking.mlflow_view import EXPERIMENT, MlflowClient
+    from mlflow import MlflowClient
+
+    from gat.tracking.destination import EXPERIMENT
 
     client = MlflowClient(uri)
     runs = client.search_runs([client.get_experiment_by_name(EXPERIMENT).experiment_id])

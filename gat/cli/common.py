@@ -15,8 +15,11 @@ from gat.data.reading import ROLES, Reading
 
 log = logging.getLogger(__name__)
 
-DATASET_HELP = "cora, citeseer, pubmed, ppi, karate, a name from params.yaml, or the path of your own graph."
+DATASET_HELP = (
+    "A built-in name such as cora, ppi or karate, a name from params.yaml, or the path of your graph."
+)
 
+FOLDER = click.Path(file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 set_option = click.option(
     "--set",
@@ -86,7 +89,10 @@ def local_params() -> Params:
     if not path.exists():
         return paper_params()
     log.info("Reading ./params.yaml.")
-    return read_params(path)
+    params = read_params(path)
+    for place, fault in params.faults.items():
+        log.warning("params.yaml: %s cannot be used: %s", place, fault)
+    return params
 
 
 def print_json(value: Any) -> None:

@@ -38,6 +38,7 @@ def list_entries(as_json: bool) -> None:
         if identity:
             original = paper_experiment(identity.dataset, identity.model, inductive=True).settings
             changes = describe(identity.experiment.settings.differences(original))
+            changes += f" (edited code {identity.behaviour})" if identity.behaviour else ""
             about.update(
                 experiment=identity.label, backend=identity.backend, device=identity.device, changes=changes
             )
@@ -109,14 +110,22 @@ def merge(folder: Path) -> None:
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @plain_exits()
 def import_rows(paths: tuple[Path, ...]) -> None:
-    """Add published rows, from these CSV files or folders. Default: reports/seeds."""
+    """Add published rows and their curves, from these CSV files or folders. Default: reports/seeds."""
     from gat.store import upkeep
+    from gat.store.curves import with_whole_curve
     from gat.store.entries import Store
     from gat.store.rows import read_rows
 
     paths = paths or (Path("reports/seeds"),)
     files = [file for path in paths for file in (sorted(path.rglob("*.csv")) if path.is_dir() else [path])]
-    if not (records := [row.record for file in files for row in read_rows(file)]):
+    records = []
+    for file in files:
+        # reports/curves/ lies beside reports/seeds/.
+        reports = next(
+            (each.parent for each in file.absolute().parents if each.name == "seeds"), Path("reports")
+        )
+        records += [with_whole_curve(reports, row.record) for row in read_rows(file)]
+    if not records:
         raise InputError(f"There are no rows in {', '.join(map(str, paths))}.")
     _say(upkeep.add_records(Store.at_home(), records))
 

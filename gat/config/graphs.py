@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gat.config.params import Params
 from gat.data.graph import Graph
-from gat.data.load import load_graph
+from gat.data.load import load_graph, load_public
 from gat.data.reading import Reading
 
 Loader = Callable[[str], Graph]
@@ -18,9 +18,15 @@ def graph_loader(params: Params, reading: Reading | None = None, *, for_training
 
     @functools.cache
     def load(dataset: str) -> Graph:
+        params.check(f"datasets.{dataset}")
+        if dataset in params.datasets and dataset not in params.paths and asked == Reading():
+            return load_public(dataset)
         saved = params.readings.get(dataset, Reading())
-        both = Reading(
-            {**saved.columns, **asked.columns}, saved.ignore + asked.ignore, saved.directed or asked.directed
+        both = replace(
+            asked,
+            columns={**saved.columns, **asked.columns},
+            ignore=saved.ignore + asked.ignore,
+            directed=saved.directed or asked.directed,
         )
         graph = load_graph(params.paths.get(dataset, dataset), both, for_training=for_training)
         return replace(graph, name=dataset) if dataset in params.paths else graph

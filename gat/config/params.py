@@ -1,27 +1,42 @@
-"""params.yaml, checked whole before anything trains."""
+"""What params.yaml asks for, and the one way from a data set, model, recipe and changes to an experiment.
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+A misspelt key is refused when the file is read. Any other fault waits until its entry is used, so that a
+half-finished edit of Cora does not stop a run on Citeseer.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from gat.config import comparison
+from gat.config.entries import (
+    MAX_SEEDS,
+    NAMES,
+    SECTION,
+    SEEDS,
+    TEXT,
+    VARIANT_RULES,
+    at,
+    check_name,
+    check_spelling,
+    mapping,
+)
 from gat.config.execution import BACKENDS
 from gat.config.experiment import check_model, make_experiment
-from gat.config.recipes import RECIPES
-from gat.config.study import BASE, Study
+from gat.config.recipes import RECIPE_RULES, recipe_changes
+from gat.config.study import BASE, Skipped, Study, check_study_spelling, make_study
 from gat.config.yaml_text import read_yaml
-from gat.data.public import DATASET_NAMES, dataset_named
+from gat.data.public import DATASET_NAMES, dataset_named, is_reserved
 from gat.data.reading import ROLES, Reading
 from gat.errors import InputError, unknown_name
 from gat.models import model_named
-from gat.paper import MEASURED
+from gat.references import MEASURED
 from gat.rules import FLAG, POSITIVE, Rule, one_of, or_null, whole
 from gat.settings import RULES, Changes, Experiment, Settings, check_settings
 
-MAX_SEEDS = 100_000
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -50,9 +65,29 @@ class Params:
     readings: dict[str, Reading] = field(default_factory=dict)  # of the user's own data sets
     comparisons: dict[str, dict[str, Any]] = field(default_factory=dict)  # as written
     max_seeds: int | None = None
+    # The entries that could not be read and are missing above, as in {"datasets.cora": "lr must be ..."}.
+    faults: dict[str, str] = field(default_factory=dict)
 
     def capped(self, seeds: int) -> int:
         return min(seeds, self.max_seeds or seeds)
+
+    def check(self, *places: str) -> None:
+        """Raise the fault of an entry that is about to be used."""
+        for place in places:
+            if place in self.faults:
+                raise InputError(f"params.yaml: {place}: {self.faults[place]}")
+
+    def request(self, name: str) -> Request:
+        self.check(f"experiments.{name}")
+        if name not in self.experiments:
+            raise unknown_name("experiment", name, self.experiments)
+        return self.experiments[name]
+
+    def study(self, name: str) -> Study:
+        self.check(f"studies.{name}")
+        if name not in self.studies:
+            raise unknown_name("study", name, self.studies)
+        return self.studies[name]
 
     def starting_settings(self, dataset: str) -> Settings:
         public = dataset in DATASET_NAMES and dataset not in self.paths
@@ -63,16 +98,27 @@ class Params:
     ) -> Experiment:
         """Settings apply in this order: the data set's, the model's, the recipe's, then `changes`."""
         changes = dict(changes)
+        recipe = changes.pop("recipe", None)
+        self.check(f"datasets.{dataset}", f"models.{model}", f"recipes.{recipe}")
         settings = self.starting_settings(dataset)
         layers = [self.datasets.get(dataset, {}), model_named(model).settings, self.models.get(model, {})]
-        if (recipe := changes.pop("recipe", None)) is not None:
-            known = RECIPES.keys() | self.recipes.keys()
-            if not isinstance(recipe, str) or recipe not in known:
-                raise unknown_name("recipe", recipe, known)
-            layers += [RECIPES.get(recipe, {}), self.recipes.get(recipe, {})]
+        if recipe is not None:
+            layers.append(recipe_changes(recipe, model, self.recipes))
         for layer in layers:
             settings = settings.updated(layer)
         return make_experiment(model, settings, changes, inductive=inductive, strict=strict)
+
+    def skipped(self, study: Study) -> list[Skipped]:
+        """The variants that the study must run without. A fault in its base is raised."""
+        found: dict[tuple[str, str], Skipped] = {}
+        for dataset, variant, model, changes, strict in replace(study, splits=0).cells():
+            try:
+                self.experiment(dataset, model, changes, inductive=True, strict=strict)
+            except InputError as error:
+                if variant == BASE:
+                    raise InputError(f"The base of {study.name} on {dataset}: {error}") from None
+                found[dataset, variant] = Skipped(dataset, variant, str(error))
+        return list(found.values())
 
 
 def paper_experiment(dataset: str, model: str, *, inductive: bool = False) -> Experiment:
@@ -91,198 +137,110 @@ def paper_params() -> Params:
 
 def seed_range(first: int, count: int) -> range:
     first = whole(0, 2**31 - 1 - MAX_SEEDS).check("the first seed", first)
-    return range(first, first + _SEEDS.check("seeds", count))
+    return range(first, first + SEEDS.check("seeds", count))
 
 
 def read_params(path: Path) -> Params:
-    with _at(str(path)):
-        top = check_settings(_mapping(read_yaml(path) or {}), _TOP)
-        paths, datasets, readings = {}, {}, {}
-        for name, entry in _entries(top, "datasets", {**RULES, "path": _TEXT, **_READING}):
-            with _at(f"datasets.{name}"):
-                readings[name] = Reading(**{key: entry.pop(key) for key in _READING if key in entry})
-                where, datasets[name] = entry.pop("path", None), entry
-                if name not in DATASET_NAMES and where is None:
-                    raise InputError(
-                        f"needs a path, or one of the built-in names: {', '.join(DATASET_NAMES)}."
-                    )
-                if name not in DATASET_NAMES:
-                    paths[name] = path.parent / Path(where).expanduser()
-                elif where not in (None, f"data/raw/{name}"):
-                    raise InputError(
-                        f"the built-in {name} is in data/raw/{name}: give your own files another name."
-                    )
-        with _at("crosscheck"):
-            crosscheck = check_settings(top.get("crosscheck", {}), {"seeds": _SEEDS})
-        params = Params(
-            backend=top.get("backend", "auto"),
-            margin=top.get("margin"),
-            crosscheck_seeds=crosscheck.get("seeds", Params.crosscheck_seeds),
-            paths=paths,
-            readings=readings,
-            comparisons={
-                check_name(name): _mapping(entry) for name, entry in top.get("comparisons", {}).items()
-            },
-            datasets=datasets,
-            models=dict(_entries(top, "models", RULES)),
-            recipes=dict(_entries(top, "recipes", RULES)),
-            experiments={
-                name: _request(name, entry) for name, entry in _entries(top, "experiments", _EXPERIMENT)
-            },
-            studies={name: make_study(name, entry) for name, entry in _entries(top, "studies", _STUDY)},
-        )
-        _check_together(params)
-        return params
+    with at(str(path)):
+        top = check_settings(mapping(read_yaml(path) or {}), _TOP)
+        _check_spelling(top)
+    params = Params(top.get("backend", "auto"), top.get("margin"), max_seeds=top.get("max_seeds"))
+
+    def sound(section: str, make: Callable[[str, Any], Entry]) -> Iterator[tuple[str, Entry]]:
+        for name, entry in top.get(section, {}).items():
+            try:
+                yield name, make(name, entry)
+            except InputError as error:
+                params.faults[f"{section}.{name}"] = str(error)
+
+    for name, (where, reading, changes) in sound("datasets", functools.partial(_dataset, path.parent)):
+        params.datasets[name], params.readings[name] = changes, reading
+        if where:
+            params.paths[name] = path.parent / Path(where).expanduser()
+    params.models.update(sound("models", lambda _, entry: check_settings(mapping(entry))))
+    params.recipes.update(sound("recipes", lambda _, entry: check_settings(mapping(entry), RECIPE_RULES)))
+    for name, request in sound("experiments", _request):
+        params.experiments[name] = replace(request, seeds=params.capped(request.seeds))
+    for name, study in sound("studies", make_study):
+        params.studies[name] = study.capped(params.max_seeds)
+    params.comparisons.update(sound("comparisons", lambda _, entry: mapping(entry)))
+    crosscheck = dict(sound("crosscheck", SEEDS.check))
+    return replace(params, crosscheck_seeds=params.capped(crosscheck.get("seeds", Params.crosscheck_seeds)))
 
 
-def _request(name: str, entry: dict[str, Any]) -> Request:
+def _check_spelling(top: dict[str, Any]) -> None:
+    checks: dict[str, Callable[[Any], object]] = {
+        "datasets": _check_dataset_spelling,
+        "models": lambda entry: check_spelling(entry, RULES),
+        "recipes": _check_recipe_spelling,
+        "experiments": lambda entry: check_spelling(entry, _EXPERIMENT),
+        "studies": check_study_spelling,
+        "comparisons": lambda entry: isinstance(entry, dict) and comparison.check_spelling(entry),
+    }
+    for section, check in checks.items():
+        for name, entry in top.get(section, {}).items():
+            with at(f"{section}.{name}"):
+                check_model(str(name)) if section == "models" else check_name(name)
+                check(entry)
+                has_path = isinstance(entry, dict) and "path" in entry
+                if section == "datasets" and name not in DATASET_NAMES and not has_path:
+                    raise InputError(f"needs a path. {unknown_name('data set', name, DATASET_NAMES)}")
+    with at("crosscheck"):
+        check_spelling(top.get("crosscheck"), {"seeds": SEEDS})
+
+
+def _check_dataset_spelling(entry: Any) -> None:
+    check_spelling(entry, _DATASET)
+    if isinstance(entry, dict):
+        with at("columns"):
+            check_spelling(entry.get("columns"), _COLUMNS)
+
+
+def _check_recipe_spelling(entry: Any) -> None:
+    check_spelling(entry, RECIPE_RULES)
+    by_model = entry.get("models") if isinstance(entry, dict) else None
+    for model, changes in by_model.items() if isinstance(by_model, dict) else ():
+        with at(f"models.{model}"):
+            check_model(str(model))
+            check_spelling(changes, RULES)
+
+
+def _dataset(root: Path, name: str, entry: Any) -> tuple[str | None, Reading, Changes]:
+    """The path if the files are the user's own, how to read them, and the settings."""
+    entry = check_settings(mapping(entry), _DATASET)
+    reading = Reading(**{key: entry.pop(key) for key in _READING if key in entry})
+    where = entry.pop("path", None)
+    if name in DATASET_NAMES and where in (None, f"data/raw/{name}"):
+        # A user may have had files there before the name was built in. The download stage leaves urls.txt.
+        files = {file.name for file in (root / where).glob("*")} if where else set()
+        if is_reserved(name) or not files or "urls.txt" in files:
+            return None, reading, entry
+    if is_reserved(name):
+        raise InputError(f"the built-in {name} is in data/raw/{name}: give your own files another name.")
+    return where, reading, entry
+
+
+def _request(_: str, entry: Any) -> Request:
+    entry = check_settings(mapping(entry), _EXPERIMENT)
     if "dataset" not in entry:
-        raise InputError(f"experiments.{name} needs a dataset.")
+        raise InputError("an experiment needs a dataset.")
     own = {key: entry.pop(key) for key in ("dataset", "model", "seeds") if key in entry}
     return Request(**own, changes=entry)
 
 
-def make_study(name: str, entry: dict[str, Any]) -> Study:
-    with _at(f"studies.{name}"):
-        entry = check_settings(entry, _STUDY)
-        if "dataset" not in entry or not (entry.get("variants") or entry.get("grid")):
-            raise InputError("needs a dataset, and variants or a grid.")
-        variants = {str(variant): changes for variant, changes in entry.pop("variants", {}).items()}
-        for variant, changes in variants.items():
-            with _at(f"variants.{variant}"):
-                if variant in (BASE, ""):
-                    raise InputError(f"a variant needs a name, and {BASE!r} is taken.")
-                check_settings(_mapping(changes), VARIANT_RULES)
-        for key, values in entry.get("grid", {}).items():
-            with _at("grid"):
-                if not isinstance(values, list) or not values:
-                    raise InputError(f"{key} must be a list of values, not {values!r}.")
-                for value in values:
-                    check_settings({key: value}, VARIANT_RULES)
-        datasets = entry.pop("dataset")
-        own = {key: entry.pop(key) for key in ("title", "model", "seeds", "splits", "grid") if key in entry}
-        if own.get("splits") and any(
-            "split" in part for part in (entry, own.get("grid", {}), *variants.values())
-        ):
-            raise InputError("split has no effect here: splits chooses them.")
-        return Study(name, datasets, **own, variants=variants, changes=entry)
-
-
-def check_study(params: Params, study: Study) -> None:
-    """Refuse what can be refused without loading a graph."""
-    for cell in study.cells():
-        with _at(cell.variant):
-            params.experiment(cell.dataset, cell.model, cell.changes, inductive=True, strict=cell.strict)
-    for key in (key for key, values in study.grid.items() if len(values) > 1):
-        outcomes = defaultdict(set)  # the experiments along this key, for each choice of the other keys
-        for dataset, _, model, changes, _ in (cell for cell in study.cells() if not cell.strict):
-            others = repr({"dataset": dataset, "model": model, **changes, key: None})
-            outcomes[others].add(params.experiment(dataset, model, changes, inductive=True, strict=False))
-        if all(len(experiments) == 1 for experiments in outcomes.values()):
-            raise InputError(f"{key} has no effect anywhere in the grid.")
-
-
-def _check_together(params: Params) -> None:
-    def check_dataset(name: str) -> None:
-        if name not in (known := params.datasets.keys() | set(DATASET_NAMES)):
-            raise unknown_name("data set", name, known)
-
-    for name in params.models:
-        with _at("models"):
-            check_model(name)
-    for name, changes in params.datasets.items():
-        with _at(f"datasets.{name}"):
-            preset = params.starting_settings(name)
-            make_experiment(
-                "gat", preset, changes, inductive=name in params.paths or dataset_named(name).inductive
-            )
-    for name, request in params.experiments.items():
-        with _at(f"experiments.{name}"):
-            check_dataset(request.dataset)
-            params.experiment(request.dataset, request.model, request.changes, inductive=True)
-    for name, study in params.studies.items():
-        with _at(f"studies.{name}"):
-            for dataset in study.datasets:
-                check_dataset(dataset)
-            check_study(params, study)
-
-
-def check_name(name: Any) -> str:
-    """Names become file names and arguments of DVC's commands."""
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][\w-]{0,79}", name, re.ASCII):
-        raise InputError(f"{name!r} cannot be a name: use letters, digits, - and _, and quote a number.")
-    return name
-
-
-def _entries(
-    top: dict[str, Any], section: str, rules: Mapping[str, Rule]
-) -> list[tuple[str, dict[str, Any]]]:
-    entries = []
-    for name, entry in top.get(section, {}).items():
-        with _at(f"{section}.{name}"):
-            entries.append(
-                (
-                    str(name) if section == "models" else check_name(name),
-                    check_settings(_mapping(entry), rules),
-                )
-            )
-    return entries
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"expected lines of `key: value`, not {value!r}.")
-    return value
-
-
-@contextmanager
-def _at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
-def _is_names(value: Any) -> bool:
-    return isinstance(value, str) or (isinstance(value, list | tuple) and {type(v) for v in value} == {str})
-
-
-_TEXT = Rule("text", lambda value: isinstance(value, str))
-_SECTION = Rule(
-    "lines of `key: value`", lambda value: isinstance(value, dict | None), lambda value: value or {}
-)
-_SEEDS = whole(1, MAX_SEEDS)
 _TOP = {
     "backend": one_of(*BACKENDS),
     "margin": or_null(POSITIVE),
+    "max_seeds": or_null(SEEDS),
     **dict.fromkeys(
-        ("crosscheck", "datasets", "models", "recipes", "experiments", "studies", "comparisons"), _SECTION
+        ("crosscheck", "datasets", "models", "recipes", "experiments", "studies", "comparisons"), SECTION
     ),
 }
+_COLUMNS = dict.fromkeys(ROLES, TEXT)
 _READING = {
-    "columns": Rule(
-        _SECTION.wanted,
-        _SECTION.accepts,
-        lambda value: check_settings(value or {}, dict.fromkeys(ROLES, _TEXT)),
-    ),
-    "ignore": Rule(
-        "a name or a list of names",
-        lambda v: v == [] or _is_names(v),
-        lambda v: (v,) if isinstance(v, str) else tuple(v),
-    ),
+    "columns": Rule(SECTION.wanted, SECTION.accepts, lambda value: check_settings(value or {}, _COLUMNS)),
+    "ignore": Rule(NAMES.wanted, lambda value: value == [] or NAMES.accepts(value), NAMES.clean),
     "directed": FLAG,
 }
-VARIANT_RULES = {**RULES, "model": Rule(_TEXT.wanted, _TEXT.accepts, check_model), "recipe": or_null(_TEXT)}
-_EXPERIMENT = {**VARIANT_RULES, "dataset": _TEXT, "seeds": _SEEDS}
-_STUDY = {
-    **_EXPERIMENT,
-    "dataset": Rule(
-        "a name or a list of names",
-        _is_names,
-        lambda v: (v,) if isinstance(v, str) else tuple(dict.fromkeys(v)),
-    ),
-    "title": _TEXT,
-    "splits": whole(0, 1000),
-    "variants": _SECTION,
-    "grid": _SECTION,
-}
+_DATASET = {**RULES, "path": TEXT, **_READING}
+_EXPERIMENT = {**VARIANT_RULES, "dataset": TEXT, "seeds": SEEDS}

@@ -20,11 +20,12 @@ from gat.data.graph import Graph
 from gat.errors import GatBenchError
 from gat.launch.resources import count_gpus, worker_environment
 from gat.launch.task import Event, Finished, Task
+from gat.store.record import Record
 
 
 class _Process:
     def __init__(self, number: int, threads: int) -> None:
-        self.number, self.key = number, ""
+        self.number, self.fingerprint = number, ""
         self.unfinished: set[int] = set()
         self.connection, theirs = Pipe()
         # Ctrl-C is for the parent alone, which then stops the workers. A child inherits the blocked signal.
@@ -45,8 +46,8 @@ class _Process:
         device = f"cuda:{self.number % max(count_gpus(), 1)}" if task.identity.device == "cuda" else "cpu"
         self.task, self.unfinished = task, set(task.seeds)
         with suppress(OSError):  # a dead worker is noticed when its pipe is read
-            self.connection.send((task, device, None if task.identity.key == self.key else graph))
-        self.key = task.identity.key
+            self.connection.send((task, device, None if graph.fingerprint == self.fingerprint else graph))
+        self.fingerprint = graph.fingerprint
 
     def stop(self) -> int:
         self.process.kill()  # safe at any moment: all that a worker writes is atomic
@@ -77,6 +78,18 @@ def launch(
     finally:
         for worker in pool:
             worker.stop()
+
+
+def train(tasks: Sequence[Task], graphs: Mapping[str, Graph], workers: int) -> list[Record]:
+    """Run tasks of one seed each in silence, and return their records in order."""
+    found = {}
+
+    def collect(event: Event) -> None:
+        if isinstance(event, Finished):
+            found[event.record.identity.key, event.record.result.seed] = event.record
+
+    launch(tasks, graphs, workers, collect)
+    return [found[task.identity.key, task.seeds[0]] for task in tasks]
 
 
 def _relay(worker: _Process, on_event: Callable[[Event], None]) -> bool:
@@ -115,10 +128,13 @@ def _serve(connection: Connection) -> None:
     try:
         from gat.launch.worker import Worker
 
+        key = ""
         while True:
-            task, device, graph = inbox.get()
-            if graph is not None:
-                worker = Worker(graph, task, device, connection.send)
+            task, device, another_graph = inbox.get()
+            if another_graph is not None:
+                graph = another_graph
+            if task.identity.key != key:
+                key, worker = task.identity.key, Worker(graph, task, device, connection.send)
             worker.run(task)
     except Exception as error:
         with suppress(OSError):

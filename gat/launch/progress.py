@@ -3,9 +3,16 @@
 import io
 import statistics
 import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from gat.launch.task import EpochDone
-from gat.store.record import Record
+from gat.launch.task import EpochDone, Task
+from gat.store.record import Identity, Record
+from gat.training.result import SeedResult
+
+LONG_RUN_SECONDS = 30 * 60
+# Until a seed has finished, a cap tells how long one takes, unless it is only there for safety.
+DISTANT_CAP, USUAL_EPOCHS = 5000, 1000
 
 
 class _WholeLines(io.StringIO):
@@ -18,42 +25,84 @@ class _WholeLines(io.StringIO):
 
 
 class ProgressBar:
-    def __init__(self, total: int, metric: str, verbose: bool) -> None:
+    """Counts seeds, and moves with their epochs. `metrics` has the score's title for each key."""
+
+    def __init__(self, tasks: Sequence[Task], metrics: Mapping[str, str], workers: int) -> None:
         from tqdm import tqdm
 
-        self.metric, self.verbose = {"micro_f1": "F1"}.get(metric, metric), verbose
-        self.scores: dict[str, list[float]] = {}
-        self.mean = ""
+        self.metrics, self.verbose, self.searching = metrics, tasks[0].every_epoch, tasks[0].searching
+        self.identities = {task.identity.key: task.identity for task in tasks}
+        self.total, self.finished = sum(len(task.seeds) for task in tasks), 0
+        self.at_once = sum(len(task.seeds) for task in tasks[:workers])
+        self.stored: dict[str, list[SeedResult]] = defaultdict(list)
+        self.shares: dict[tuple[str, int], float] = {}  # how far each running seed has come
+        self.mean, self.advised = "", self.searching
         # A log file gets an update every half minute, where a terminal gets them as they come.
         file, pause = (sys.stderr, 0.2) if sys.stderr.isatty() else (_WholeLines(), 30)
         self.bar = tqdm(
-            total=total, file=file, unit="seed", mininterval=pause, maxinterval=pause, miniters=0, smoothing=0
+            total=self.total,
+            file=file,
+            bar_format=self._format(),
+            mininterval=pause,
+            maxinterval=pause,
+            miniters=0,
+            smoothing=0,
         )
 
     def show_stored(self, record: Record) -> None:
         if record.result.test is not None:
-            self.scores.setdefault(record.identity.key, []).append(record.result.test)
+            self.stored[record.identity.key].append(record.result)
 
     def show_finished(self, record: Record) -> None:
+        key, result = record.identity.key, record.result
         self.show_stored(record)
-        if record.result.error:
-            self.write(f"{record.identity.label}: seed {record.result.seed} failed: {record.result.error}")
-        if scores := self.scores.get(record.identity.key):
-            self.mean = f"mean test {self.metric} {statistics.fmean(scores):.4f}"
-        self.bar.set_description_str(record.identity.label, refresh=False)
-        self.bar.set_postfix_str(self.mean, refresh=False)
-        self.bar.update()
+        if result.error and not self.searching:
+            self.write(f"{record.identity.label}: seed {result.seed} failed: {result.error}")
+        if self.stored[key] and not self.searching:
+            mean = statistics.fmean(each.test or 0 for each in self.stored[key])
+            self.mean = f"mean test {self.metrics[key]} {mean:.4f}"
+        self.finished += 1
+        self.shares.pop((key, result.seed), None)
+        self.bar.set_description_str(f"{record.identity.label}: ", refresh=False)
+        self._draw(self.mean)
 
     def show_epoch(self, event: EpochDone) -> None:
-        seed, number, (train_loss, train_score, val_loss, val_score), seconds = event
+        key, seed, number, (train_loss, train_score, val_loss, val_score), seconds = event
+        metric, expected = self.metrics[key], self._expected_epochs(key)
         if self.verbose:
             self.write(
-                f"seed {seed} epoch {number:4d}  train loss {train_loss:.4f} {self.metric} {train_score:.4f}"
-                f"  val loss {val_loss:.4f} {self.metric} {val_score:.4f}"
+                f"seed {seed} epoch {number:4d}  train loss {train_loss:.4f} {metric} {train_score:.4f}"
+                f"  val loss {val_loss:.4f} {metric} {val_score:.4f}"
             )
-        now = f"seed {seed} epoch {number}, val {self.metric} {val_score:.4f}, {seconds:.2g} s/epoch"
-        self.bar.set_postfix_str(", ".join(filter(None, [self.mean, now])), refresh=False)
-        self.bar.update(0)
+        share = min(number / expected, 0.99)
+        if (key, seed) not in self.shares and number * seconds > 2 * self.bar.format_dict["elapsed"]:
+            self.bar.initial += share  # resumed epochs say nothing of the pace
+        self.shares[key, seed] = share
+        if not self.advised and number > 1:
+            self._advise(self.identities[key], seconds * expected)
+        now = f"seed {seed} epoch {number}, val {metric} {val_score:.4f}, {seconds:.2g} s/epoch"
+        self._draw(", ".join(filter(None, [self.mean, now])))
+
+    def _expected_epochs(self, key: str) -> float:
+        if self.stored[key]:
+            return statistics.fmean(result.epochs for result in self.stored[key])
+        cap = self.identities[key].experiment.settings.max_epochs
+        return cap if cap <= DISTANT_CAP else USUAL_EPOCHS
+
+    def _advise(self, identity: Identity, seconds_a_seed: float) -> None:
+        left = max(1, (self.total - self.finished) / self.at_once) * seconds_a_seed
+        if left >= LONG_RUN_SECONDS:
+            self.advised = True
+            self.write(long_run_advice(identity, seconds_a_seed, left))
+
+    def _format(self) -> str:
+        count = f"{self.finished}/{self.total} seeds"
+        return "{desc}{percentage:3.0f}%|{bar}| " + count + " [{elapsed}<{remaining}{postfix}]"
+
+    def _draw(self, postfix: str) -> None:
+        self.bar.bar_format = self._format()
+        self.bar.set_postfix_str(postfix, refresh=False)
+        self.bar.update(max(0, min(self.finished + sum(self.shares.values()), self.total) - self.bar.n))
 
     def write(self, text: str) -> None:
         self.bar.clear()  # the next update draws it again
@@ -61,3 +110,17 @@ class ProgressBar:
 
     def close(self) -> None:
         self.bar.close()
+
+
+def long_run_advice(identity: Identity, seconds_a_seed: float, seconds_left: float) -> str:
+    def duration(seconds: float) -> str:
+        return f"{seconds / 3600:.1f} hours" if seconds >= 5400 else f"{max(seconds / 60, 1):.0f} min"
+
+    lines = [
+        f"This may take about {duration(seconds_left)}, at {duration(seconds_a_seed)} a seed.",
+        "You can stop it with Ctrl-C at any time: the same command goes on from its last checkpoint.",
+        "For a quick look, add --seeds 1 --set max_epochs=20, or lower max_seeds in params.yaml.",
+    ]
+    if identity.device == "cpu":
+        lines.append("On a machine with an NVIDIA GPU, --device cuda is far faster.")
+    return "\n".join(lines)

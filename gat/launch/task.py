@@ -1,6 +1,7 @@
 """What a launcher gives to a worker, and what comes back."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from gat.store.entries import Store
@@ -18,6 +19,13 @@ class Task:
     checkpoint_seconds: float
     save_models: bool = False
     every_epoch: bool = False  # report each epoch, not only one a second
+    code: str = ""  # the hash of the code that trains
+    end_states: tuple[Path, ...] = ()  # of each seed under a lower cap, if all have one
+    searching: bool = False  # one of many trials, which may fail and will not be taken further
+
+    @classmethod
+    def throwaway(cls, identity: Identity, seed: int, code: str = "") -> "Task":
+        return cls(identity, (seed,), None, "", 1, 0, code=code)
 
     def failed(self, seed: int, reason: str) -> "Finished":
         return Finished(
@@ -31,6 +39,7 @@ class Finished(NamedTuple):
 
 
 class EpochDone(NamedTuple):
+    key: str
     seed: int
     number: int
     measures: Epoch

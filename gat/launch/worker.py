@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +16,16 @@ from gat.errors import InputError
 from gat.files import DamagedFileError, WriteError
 from gat.launch.provenance import provenance
 from gat.launch.task import EpochDone, Event, Finished, Note, Task
+from gat.store.code import ROUNDING, begins_with, epochs_to_replay
+from gat.store.entries import Store, read_checkpoint
 from gat.store.record import Record
 from gat.training import checkpoint
 from gat.training.batches import Batches
 from gat.training.loop import Training
+from gat.training.result import Epoch
 from gat.training.saved_model import SavedModel
+
+SMALL_MODEL = 250_000  # parameters, whose checkpoint takes 4 MB
 
 
 class Worker:
@@ -46,45 +52,64 @@ class Worker:
         gc.collect()
         torch.cuda.empty_cache()
         if (half := len(task.seeds) // 2) == 0:
+            if task.searching:
+                return self.emit(task.failed(task.seeds[0], "out of memory"))
             raise InputError(
                 "One seed does not fit in the GPU's memory: use --device cpu, or a smaller model."
             )
         self.emit(Note(f"{len(task.seeds)} seeds at once do not fit in the GPU's memory: trying {half}."))
-        self.run(replace(task, seeds=task.seeds[:half]))
-        self.run(replace(task, seeds=task.seeds[half:]))
+        self.run(replace(task, seeds=task.seeds[:half], end_states=task.end_states[:half]))
+        self.run(replace(task, seeds=task.seeds[half:], end_states=task.end_states[half:]))
 
     def _train(self, task: Task) -> None:
         if not self.warm:  # compiling kernels is start-up, and no part of a seed's seconds
             with np.errstate(all="ignore"):
                 Training(self.batches, task.seeds[:1], self.backend).run_epoch()
             self.warm = True
-        training = Training(self.batches, task.seeds, self.backend)
-        self._resume(task, training)
+        training = self._resumed(task)
         self.reported = self.checkpointed = time.monotonic()
         results = training.run(lambda _: self._after_epoch(task, training))
 
         ran_on = provenance(task.commit, task.identity.backend, str(self.device), task.threads)
         for index, result in enumerate(results):
-            record = Record(task.identity, result, ran_on)
+            record = Record(task.identity, result, replace(ran_on, code=task.code))
             self.emit(Finished(record, self._store(task, record, training, index)))
 
-    def _resume(self, task: Task, training: Training) -> None:
+    def _resumed(self, task: Task) -> Training:
+        training = Training(self.batches, task.seeds, self.backend)
         try:
-            saved = task.store.get_checkpoint(task.identity.key, task.seeds) if task.store else None
+            saved = _saved_state(task)
         except DamagedFileError as error:
             self.emit(Note(f"{error} Starting from the first epoch."))
-            return
-        if saved:
-            checkpoint.restore(training, saved)
-            seeds = f"seed {task.seeds[0]}" if len(task.seeds) == 1 else f"{len(task.seeds)} seeds"
-            self.emit(Note(f"{task.identity.label}: resuming {seeds} from epoch {training.epoch}."))
+            return training
+        if saved is None:
+            return training
+        if (saved[0].get("code") != task.code or task.identity.layer_source) and not self._repeats(
+            task, saved
+        ):
+            self.emit(Note(f"{task.identity.label}: the code has changed, so its checkpoint is not used."))
+            return training
+        checkpoint.restore(training, saved)
+        seeds = f"seed {task.seeds[0]}" if len(task.seeds) == 1 else f"{len(task.seeds)} seeds"
+        self.emit(Note(f"{task.identity.label}: resuming {seeds} from epoch {training.epoch}."))
+        return training
+
+    def _repeats(self, task: Task, saved: checkpoint.Snapshot) -> bool:
+        """Whether today's code starts as the code that wrote the checkpoint did."""
+        counters, history = saved[0], saved[1][f"history/{task.seeds[0]}"]
+        epochs = epochs_to_replay(len(history), counters["seconds"])
+        (replayed,) = Training(self.batches, task.seeds[:1], self.backend).first_epochs(epochs)
+        return begins_with(dict(zip(Epoch._fields, history.T.tolist(), strict=True)), replayed, ROUNDING)
 
     def _after_epoch(self, task: Task, training: Training) -> None:
         now = time.monotonic()
+        for text in training.take_notes():
+            self.emit(Note(f"{task.identity.label}: {text}"))
         if task.store and now - self.checkpointed >= task.checkpoint_seconds:
             self.checkpointed = now
+            counters, arrays = checkpoint.snapshot(training)
             try:
-                task.store.put_checkpoint(task.identity, task.seeds, *checkpoint.snapshot(training))
+                task.store.put_checkpoint(task.identity, task.seeds, {**counters, "code": task.code}, arrays)
             except WriteError as error:
                 self.emit(Note(f"{error} Training goes on without this checkpoint."))
         if task.every_epoch or now - self.reported >= 1:
@@ -93,7 +118,11 @@ class Worker:
                 if len(progress.history) == training.epoch:
                     self.emit(
                         EpochDone(
-                            seed, training.epoch, progress.history[-1], training.seconds / training.epoch
+                            task.identity.key,
+                            seed,
+                            training.epoch,
+                            progress.history[-1],
+                            training.seconds / training.epoch,
                         )
                     )
 
@@ -109,8 +138,30 @@ class Worker:
         except WriteError as error:
             self.emit(Note(str(error)))
             return False
+        with suppress(WriteError):  # it only saves time
+            _keep_end_state(task, task.store, training, index)
         task.store.drop_checkpoint(task.identity.key, task.seeds)
         return True
+
+
+def _saved_state(task: Task) -> checkpoint.Snapshot | None:
+    saved = task.store.get_checkpoint(task.identity.key, task.seeds) if task.store else None
+    if saved is None and task.end_states:
+        return checkpoint.stacked([read_checkpoint(path) for path in task.end_states])
+    return saved
+
+
+def _keep_end_state(task: Task, store: Store, training: Training, index: int) -> None:
+    """Keep it for a slow seed, and for a small model that the cap stopped before patience did."""
+    progress, settings = training.progress[index], training.batches.experiment.settings
+    slow = training.seconds >= task.checkpoint_seconds and (progress.capped or len(task.seeds) == 1)
+    small = sum(weight.numel() for weight in training.weights.values()) <= SMALL_MODEL * len(task.seeds)
+    if not (task.searching or progress.diverged) and (
+        slow or (progress.capped and settings.patience and small)
+    ):
+        seed, (counters, arrays) = task.seeds[index], checkpoint.snapshot_of_seed(training, index)
+        path = store.end_state_path(task.identity, seed, training.epoch)
+        store.put_checkpoint(task.identity, [seed], {**counters, "code": task.code}, arrays, path)
 
 
 def _saved_model(training: Training, index: int) -> SavedModel:

@@ -2,18 +2,22 @@
 
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from gat.config.entries import VARIANT_RULES
 from gat.config.execution import BACKENDS, Execution
 from gat.config.params import Params
 from gat.data.graph import Graph
+from gat.data.resplit import check_split
 from gat.errors import InputError
+from gat.launch import gpus
 from gat.launch.resources import count_gpus
 from gat.rules import one_of
-from gat.settings import Experiment
+from gat.settings import Metric, check_settings, is_own_layer, metric_of
 from gat.store.layer_source import layer_source_hash
 from gat.store.record import Identity, Record
+from gat.training.classes import fitted_to, majority_score
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,10 @@ class Job:
     graph: Graph
     identity: Identity
     seeds: tuple[int, ...]
+
+    @property
+    def metric(self) -> Metric:
+        return metric_of(self.identity.experiment.settings, self.graph.metric)
 
 
 def make_job(
@@ -35,38 +43,50 @@ def make_job(
     strict: bool = True,
 ) -> Job:
     """`backend` overrides that of `params`."""
+    own = None
+    if is_own_layer(model):
+        from gat.models.own_class import OwnClass  # imports torch
+
+        own = OwnClass(model)
+        params = replace(params, models={**params.models, model: own.defaults | params.models.get(model, {})})
+        changes = own.usable(check_settings(changes, VARIANT_RULES), strict)
     inductive = graph.graph_ids is not None
-    experiment = params.experiment(graph.name, model, changes, inductive=inductive, strict=strict)
-    if experiment.settings.split and (inductive or graph.multilabel):
-        raise InputError("split: random splits need a single graph with one class for each node.")
-    if experiment.settings.feature_scaling == graph.scaling:
-        experiment = Experiment(model, experiment.settings.updated({"feature_scaling": "auto"}))
-    if backend is None:
-        backend = "dgl" if experiment.has_own_layer else params.backend
-    identity = Identity(
-        graph.name,
-        graph.fingerprint,
-        model,
-        layer_source_hash(model) if experiment.has_own_layer else "",
-        experiment.settings.differences(),
-        *_backend_and_device(one_of(*BACKENDS).check("backend", backend), experiment, execution),
-    )
+    settings = params.experiment(graph.name, model, changes, inductive=inductive, strict=strict).settings
+    check_split(graph, settings.split)
+    settings = fitted_to(graph, settings)
+    if settings.feature_scaling == graph.scaling:
+        settings = settings.updated({"feature_scaling": "auto"})
+
+    source, backend = "", one_of(*BACKENDS).check("backend", backend or ("auto" if own else params.backend))
+    if own:
+        if backend not in ("auto", own.backend):
+            raise InputError(f"{own.name} is {own.kind}, so it cannot run on the {backend} backend.")
+        backend = own.backend
+        source = layer_source_hash(model) + ("-non-zeros" if own.drops_non_zeros(graph, settings) else "")
+    where = _backend_and_device(backend, execution)
+    identity = Identity(graph.name, graph.fingerprint, model, source, settings.differences(), *where)
     return Job(graph, identity, tuple(seeds))
 
 
-def _backend_and_device(backend: str, experiment: Experiment, execution: Execution) -> tuple[str, str]:
-    if experiment.has_own_layer and backend not in ("auto", "dgl"):
-        raise InputError(f"{experiment.model} is a DGL layer, so it cannot run on the {backend} backend.")
-    backend, device = "dgl" if experiment.has_own_layer else backend, execution.device
+def _backend_and_device(backend: str, execution: Execution) -> tuple[str, str]:
+    device = execution.device
     if device == "auto" and execution.launcher == "slurm":
         device = "cuda" if execution.gpus else "cpu"
     elif device == "auto":
-        device = (
-            "cuda" if backend != "numba" and count_gpus() and (backend != "dgl" or _dgl_has_cuda()) else "cpu"
-        )
+        device = "cuda" if backend != "numba" and _gpu_is_usable(backend) else "cpu"
     if backend == "numba" and device == "cuda":
         raise InputError("The numba backend runs on CPUs only: use --backend torch, or --device cpu.")
     return ({"cpu": "numba", "cuda": "torch"}[device] if backend == "auto" else backend), device
+
+
+def _gpu_is_usable(backend: str) -> bool:
+    if not count_gpus():
+        gpus.warn_if_unused()
+        return False
+    if backend == "dgl" and not _dgl_has_cuda():
+        gpus.warn_of_cpu_build("DGL")
+        return False
+    return True
 
 
 def _dgl_has_cuda() -> bool:
@@ -91,10 +111,11 @@ class Outcome:
         scores = [record.result.test for record in self.records if record.result.test is not None]
         return {
             **{name: getattr(identity, name) for name in ("dataset", "model", "backend", "device")},
-            "metric": self.job.graph.metric,
+            "metric": self.job.metric.name,
             "n": len(scores),
             "mean": statistics.fmean(scores) if scores else None,
             "std": statistics.stdev(scores) if len(scores) > 1 else None,
+            "majority": majority_score(self.job.graph, identity.experiment.settings),
             "failed": len(self.failed),
             "runs": [record.result.row() for record in self.records],
         }

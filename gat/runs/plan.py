@@ -1,40 +1,60 @@
 """The jobs that params.yaml asks for."""
 
+import logging
+from collections import defaultdict
 from pathlib import Path
 
+from gat.config.entries import at
 from gat.config.execution import Execution
 from gat.config.graphs import Loader
 from gat.config.params import Params
 from gat.config.study import Study
-from gat.errors import unknown_name
+from gat.errors import InputError
 from gat.runs.job import Job, Outcome, make_job
 from gat.store.rows import Row
 
 Plan = list[tuple[str, Job]]  # each job with its variant's name, which is empty outside a study
 
+log = logging.getLogger(__name__)
+
 
 def plan_experiment(params: Params, name: str, load: Loader, execution: Execution) -> Plan:
-    if name not in params.experiments:
-        raise unknown_name("experiment", name, params.experiments)
-    request = params.experiments[name]
-    return [
-        (
-            "",
-            make_job(
-                params, load(request.dataset), request.model, request.changes, range(request.seeds), execution
-            ),
-        )
-    ]
+    request = params.request(name)
+    graph, seeds = load(request.dataset), range(request.seeds)
+    with at(f"experiments.{name}"):
+        return [("", make_job(params, graph, request.model, request.changes, seeds, execution))]
 
 
 def plan_study(params: Params, study: Study, load: Loader, execution: Execution) -> Plan:
-    return [
-        (
-            variant,
-            make_job(params, load(dataset), model, changes, range(study.seeds), execution, strict=strict),
-        )
-        for dataset, variant, model, changes, strict in study.cells()
-    ]
+    skipped, plan = {(dataset, variant) for dataset, variant, _ in params.skipped(study)}, []
+    for dataset, variant, model, changes, strict in study.cells():
+        if (dataset, variant) not in skipped:
+            graph, seeds = load(dataset), range(study.seeds_of(variant))
+            with at(variant):
+                plan.append(
+                    (variant, make_job(params, graph, model, changes, seeds, execution, strict=strict))
+                )
+    return plan
+
+
+def announce(params: Params, study: Study, plan: Plan) -> None:
+    for dataset, variant, reason in params.skipped(study):
+        log.warning("Leaving out %r on %s: %s", variant, dataset, reason)
+    runs = {(job.identity.key, seed) for _, job in plan for seed in job.seeds}
+    log.info("The study %s has %s runs.", study.name, f"{len(runs):,}")
+
+
+def refuse_idle_parts(params: Params, study: Study) -> None:
+    """For a study typed just now, where a variant that cannot run or a key without effect is a slip."""
+    for _, variant, reason in params.skipped(study):
+        raise InputError(f"{variant}: {reason}")
+    for key in (key for key, values in study.grid.items() if len(values) > 1):
+        outcomes = defaultdict(set)  # the experiments along this key, for each choice of the other keys
+        for dataset, _, model, changes, _ in (cell for cell in study.cells() if not cell.strict):
+            others = repr({"dataset": dataset, "model": model, **changes, key: None})
+            outcomes[others].add(params.experiment(dataset, model, changes, inductive=True, strict=False))
+        if all(len(experiments) == 1 for experiments in outcomes.values()):
+            raise InputError(f"{key} has no effect anywhere in the grid.")
 
 
 def rows_of(plan: Plan, outcomes: list[Outcome]) -> list[Row]:
@@ -59,3 +79,7 @@ def crosscheck_rows_path(reports: Path, dataset: str) -> Path:
 
 def curves_path(reports: Path, name: str) -> Path:
     return reports / "curves" / f"{name}.csv"
+
+
+def classes_path(reports: Path, name: str) -> Path:
+    return reports / "classes" / f"{name}.json"

@@ -1,77 +1,90 @@
-"""Copy whatever has finished from the store to reports/seeds/, without training."""
+"""Write finished seeds to reports/: their rows, their curves and the metrics that DVC shows."""
 
+import json
+import statistics
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from gat.config.execution import Execution
-from gat.config.graphs import graph_loader
-from gat.config.params import Params
-from gat.runs import plan as plans
-from gat.runs.plan import Plan
-from gat.store.entries import Store
-from gat.store.rows import Row, read_rows, write_curves, write_rows
-
-_WAYS_TO_RUN = (("numba", "cpu"), ("torch", "cuda"), ("torch", "cpu"), ("dgl", "cpu"), ("dgl", "cuda"))
-
-
-def publish_finished(params: Params, reports: Path) -> None:
-    store, load, execution = Store.at_home(), graph_loader(params), Execution(device="cpu")
-    # A report must not download a data set that nothing was trained on.
-    known = {identity.dataset for identity in map(store.identity, store.all_keys()) if identity} | set(
-        params.paths
-    )
-
-    for name, request in params.experiments.items():
-        if request.dataset in known:
-            path = plans.experiment_rows_path(reports, name)
-            if rows := _refresh(
-                path, plans.plan_experiment(params, name, load, execution), store, params.backend
-            ):
-                write_curves(plans.curves_path(reports, name), [row.record for row in rows])
-    for name, study in params.studies.items():
-        if datasets := tuple(dataset for dataset in study.datasets if dataset in known):
-            plan = plans.plan_study(params, replace(study, datasets=datasets), load, execution)
-            _refresh(plans.study_rows_path(reports, name), plan, store, params.backend)
+from gat.data.public import public_dataset
+from gat.files import write_text
+from gat.runs.job import Job, Outcome
+from gat.runs.plan import Plan, classes_path, curves_path, rows_of
+from gat.store.curves import seeds_in_mean_curve, with_whole_curve, write_mean_curve, write_whole_curve
+from gat.store.record import Identity
+from gat.store.rows import Row, leading, read_rows, write_rows
+from gat.training.classes import ClassResults
 
 
-def _refresh(path: Path, plan: Plan, store: Store, backend: str) -> list[Row]:
-    """Take the backend and device with the most seeds. Returns the rows if the file changed."""
+def is_slow(identity: Identity) -> bool:
+    public = public_dataset(identity.dataset, identity.fingerprint)
+    return bool(public and public.slow)
+
+
+def with_other_devices(rows: Sequence[Row], published: Sequence[Row]) -> list[Row]:
+    """`rows`, then the published rows of the same seeds on another kind of device."""
+    devices = {row.place_anywhere: row.record.identity.device for row in rows}
+    others = (row for row in published if row.place_anywhere in devices)
+    return [*rows, *(row for row in others if row.record.identity.device != devices[row.place_anywhere])]
+
+
+def publish_plan(reports: Path, path: Path, plan: Plan, outcomes: list[Outcome], experiment: str) -> None:
+    """What a stage writes: the seeds that it was asked for. `experiment` is the name of one, or empty."""
     published = read_rows(path)
-    ways = [way for way in _WAYS_TO_RUN if backend in ("auto", way[0])]
-    found = max(
-        (_finished(plan, *way, store, published) for way in ways),
-        key=lambda rows: (len(rows), len({_place(row) for row in rows} & set(map(_place, published)))),
-    )
-    renewed = {(row.record.identity.dataset, row.variant) for row in found}
-    rows = found + [row for row in published if (row.record.identity.dataset, row.variant) not in renewed]
-    if _outcomes(rows) == _outcomes(published):
-        return []
+    rows = with_other_devices(rows_of(plan, outcomes), published)
+    publish_rows(reports, path, rows)
+    if experiment:
+        publish_details(reports, experiment, outcomes[0].job, rows, same_seeds=covers(rows, published))
+
+
+def publish_rows(reports: Path, path: Path, rows: Sequence[Row]) -> None:
+    """A slow seed's whole curve goes with its row, since nobody will train it again just for that."""
     write_rows(path, rows)
-    return rows
+    write_metrics(reports, path, rows)
+    for record in (row.record for row in rows if is_slow(row.record.identity)):
+        if record.result.curves:
+            write_whole_curve(reports, record)
 
 
-def _finished(plan: Plan, backend: str, device: str, store: Store, published: Sequence[Row]) -> list[Row]:
-    earlier = {_place(row): row.record for row in published}
-    rows = []
-    for variant, job in plan:
-        key = replace(
-            job.identity, backend="dgl" if job.identity.layer_source else backend, device=device
-        ).key
-        stored = store.get(key, job.seeds)
-        for seed in job.seeds:
-            records = [record for record in (stored.get(seed), earlier.get((key, seed))) if record]
-            if records:
-                record = max(records, key=lambda each: each.settled)
-                rows.append(
-                    Row(replace(record, identity=replace(record.identity, dataset=job.graph.name)), variant)
-                )
-    return rows
+def metrics_path(reports: Path, rows_path: Path) -> Path:
+    return reports / "metrics" / rows_path.relative_to(reports).with_suffix(".json")
 
 
-def _place(row: Row) -> tuple[str, int]:
-    return row.record.identity.key, row.record.result.seed
+def write_metrics(reports: Path, rows_path: Path, rows: Sequence[Row]) -> None:
+    """Under the stage's own name, so that each is a column of its own in `dvc exp show`."""
+    scores = defaultdict(list)
+    for record, variant in leading(rows):
+        if record.result.test is not None:
+            scores[f"{record.identity.dataset} {variant}" if variant else ""].append(record.result.test)
+    found: dict[str, Any] = {cell: round(statistics.fmean(each), 6) for cell, each in scores.items() if cell}
+    if not found:
+        own = scores[""]
+        found = {"mean": round(statistics.fmean(own), 6)} if own else {}
+        found |= {"std": round(statistics.stdev(own), 6)} if len(own) > 1 else {}
+        found["n"] = len(own)
+    name = "-".join(rows_path.relative_to(reports / "seeds").with_suffix("").parts)
+    write_text(metrics_path(reports, rows_path), json.dumps({name: found}, indent=2) + "\n")
 
 
-def _outcomes(rows: Sequence[Row]) -> set[tuple[object, ...]]:
-    return {(row.variant, *_place(row), row.record.result.outcome) for row in rows}
+def publish_details(reports: Path, name: str, job: Job, rows: Sequence[Row], *, same_seeds: bool) -> None:
+    """An experiment's mean curve, and for a user's graph its classes.
+
+    With `same_seeds`, the files that are there belong to some of `rows`, and never give way to fewer seeds.
+    """
+    records = [each if each.result.curves else with_whole_curve(reports, each) for each, _ in leading(rows)]
+    path = curves_path(reports, name)
+    if not same_seeds or sum(bool(each.result.curves) for each in records) >= seeds_in_mean_curve(path):
+        write_mean_curve(path, records)
+    if not public_dataset(job.graph.name, job.graph.fingerprint):
+        path, settings = classes_path(reports, name), job.identity.experiment.settings
+        classes = ClassResults.of(job.graph, settings, [record.result for record in records])
+        before = ClassResults.read(path) if same_seeds else None
+        if not before or classes.seeds > before.seeds:
+            classes.write(path)
+
+
+def covers(rows: Sequence[Row], published: Sequence[Row]) -> bool:
+    """Whether all the seeds that a table showed are still among those that it shows."""
+    before, now = ({row.content for row in leading(each)} for each in (published, rows))
+    return bool(before) and before <= now

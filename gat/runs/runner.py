@@ -3,7 +3,8 @@
 import logging
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
@@ -12,10 +13,12 @@ from gat.backends import DGL_CUDA_ADVICE
 from gat.config.execution import Execution
 from gat.errors import InputError
 from gat.files import WriteError, write_bytes
-from gat.launch import local, provenance, resources, slurm
+from gat.launch import gpus, local, provenance, resources, slurm
 from gat.launch.progress import ProgressBar
 from gat.launch.task import EpochDone, Event, Finished, Task
 from gat.runs.job import Job, Outcome
+from gat.runs.recognise import with_behaviour, with_true_entries
+from gat.store.code import code_hash
 from gat.store.entries import Store
 from gat.store.record import Identity, Record
 from gat.tracking.tracker import Tracker
@@ -35,24 +38,40 @@ def run_jobs(
     *,
     verbose: bool = False,
     save_models: bool = False,
+    searching: bool = False,
 ) -> list[Outcome]:
-    store = Store.at_home()
+    """An outcome's job names the store entry that was used, which after an edit to the code is another.
+
+    With `searching`, the jobs are trials: one may run out of memory, and no test score is shown.
+    """
+    store, code, workers = Store.at_home(), code_hash(), workers_for(jobs, execution)
+    if mode == "check":
+        jobs = with_behaviour(jobs, code)
+    else:
+        jobs = with_true_entries(jobs, store, code, workers if execution.launcher == "local" else 1)
     wanted: dict[str, Job] = {}
     for job in jobs:  # a study's variant may equal its base
         seeds = {*job.seeds, *wanted.get(job.identity.key, job).seeds}
         wanted[job.identity.key] = Job(job.graph, job.identity, tuple(sorted(seeds)))
     records = {
-        key: _usable(store, job, save_models) if mode == "resume" else {} for key, job in wanted.items()
+        key: _usable(store, job, code, save_models) if mode == "resume" else {} for key, job in wanted.items()
     }
     if stored := sum(map(len, records.values())):
         log.info("%d of %d seeds are in the store.", stored, sum(len(job.seeds) for job in wanted.values()))
 
-    workers = execution.workers or _default_workers(jobs, execution)
-    common = (provenance.commit(), execution.threads, execution.checkpoint_seconds, save_models, verbose)
+    common = (
+        provenance.commit(),
+        execution.threads,
+        execution.checkpoint_seconds,
+        save_models,
+        verbose,
+        code,
+    )
+    end_states = store.end_states() if mode == "resume" and not searching else {}
     tasks = [
-        Task(job.identity, stack, None if mode == "check" else store, *common)
+        Task(job.identity, stack, None if mode == "check" else store, *common, starts, searching)
         for key, job in wanted.items()
-        for stack in stacks(job, [seed for seed in job.seeds if seed not in records[key]], workers)
+        for stack, starts in _stacks_to_train(job, records[key], end_states, workers)
     ]
     if execution.launcher == "local":  # stored seeds need no GPU, wherever they were trained
         require_gpu([task.identity for task in tasks])
@@ -62,9 +81,12 @@ def run_jobs(
         store.drop_checkpoint(task.identity.key, task.seeds)
 
     unsaved: list[Record] = []
-    tracker = Tracker(store, enabled=mode != "check" and execution.tracking == "on")
+    tracker = Tracker(
+        store, enabled=mode != "check" and execution.tracking != "off", brief=execution.tracking == "brief"
+    )
+    metrics = {key: job.metric.name for key, job in wanted.items()}
     for record in (record for by_seed in records.values() for record in by_seed.values()):
-        tracker.add(record)
+        tracker.add(record, metrics[record.identity.key])
     if tasks:
         for record, is_stored in _train(tasks, jobs, execution, workers, records, tracker):
             if mode != "check" and not is_stored and not _store_late(store, record):
@@ -90,21 +112,23 @@ def _train(
     """Fill in `records`."""
     graphs = {job.identity.fingerprint: job.graph for job in jobs}
     finished: list[Finished] = []
-    total = sum(len(task.seeds) for task in tasks)
+    metrics = {job.identity.key: job.metric for job in jobs}
+    total, said = sum(len(task.seeds) for task in tasks), set[str]()
 
     def on_event(event: Event) -> None:
         if isinstance(event, Finished):
             finished.append(event)
             records[event.record.identity.key][event.record.result.seed] = event.record
-            tracker.add(event.record)
+            tracker.add(event.record, metrics[event.record.identity.key].name)
             bar.show_finished(event.record)
         elif isinstance(event, EpochDone):
             bar.show_epoch(event)
-        else:
+        elif event.text not in said:
+            said.add(event.text)
             bar.write(event.text)
 
     try:
-        with closing(ProgressBar(total, jobs[0].graph.metric, tasks[0].every_epoch)) as bar:
+        with closing(ProgressBar(tasks, {key: each.title for key, each in metrics.items()}, workers)) as bar:
             for record in (record for by_seed in records.values() for record in by_seed.values()):
                 bar.show_stored(record)
             if execution.launcher == "slurm":
@@ -126,13 +150,13 @@ def _train(
     return finished
 
 
-def _usable(store: Store, job: Job, with_models: bool) -> dict[int, Record]:
-    key = job.identity.key
-    return {
-        seed: record
-        for seed, record in store.get(key, job.seeds).items()
-        if record.settled and (not with_models or record.result.error or store.has_model(key, seed))
-    }
+def _usable(store: Store, job: Job, code: str, with_models: bool) -> dict[int, Record]:
+    def is_usable(record: Record) -> bool:
+        if record.result.error:  # a diverged seed has no curve to replay, so other code simply tries again
+            return record.settled and record.provenance.code == code and not job.identity.layer_source
+        return not with_models or store.has_model(job.identity.key, record.result.seed)
+
+    return {seed: each for seed, each in store.get(job.identity.key, job.seeds).items() if is_usable(each)}
 
 
 def _store_late(store: Store, record: Record) -> bool:
@@ -145,13 +169,34 @@ def _store_late(store: Store, record: Record) -> bool:
     return True
 
 
-def _default_workers(jobs: Sequence[Job], execution: Execution) -> int:
+def count_missing(job: Job) -> int:
+    """For an estimate: it does not look whether the stored seeds are still true."""
+    store = Store.at_home()
+    return sum(not store.seed_path(job.identity.key, seed).exists() for seed in job.seeds)
+
+
+def workers_for(jobs: Sequence[Job], execution: Execution) -> int:
+    if execution.workers:
+        return execution.workers
     if execution.launcher == "slurm":
         return 1  # only decides how seeds are stacked
     if all(job.identity.device == "cuda" for job in jobs):
         return max(1, resources.count_gpus())
     memory = max(resources.worker_memory(job.graph, job.identity.experiment) for job in jobs)
     return resources.default_workers(memory, execution.threads)
+
+
+def _stacks_to_train(
+    job: Job, stored: Container[int], end_states: Mapping[tuple[str, int], dict[int, Path]], workers: int
+) -> Iterator[tuple[tuple[int, ...], tuple[Path, ...]]]:
+    """Each with the states in which a lower cap left its seeds. A stack must go on from one epoch."""
+    key, cap = job.identity.whatever_cap.key, job.identity.experiment.settings.max_epochs
+    by_epoch = defaultdict(list)
+    for seed in (seed for seed in job.seeds if seed not in stored):
+        by_epoch[max((end for end in end_states.get((key, seed), ()) if end <= cap), default=0)].append(seed)
+    for epoch, seeds in by_epoch.items():
+        for stack in stacks(job, seeds, workers):
+            yield stack, tuple(end_states[key, seed][epoch] for seed in stack if epoch)
 
 
 def stacks(job: Job, seeds: list[int], workers: int) -> Iterator[tuple[int, ...]]:
@@ -167,9 +212,8 @@ def require_gpu(identities: Sequence[Identity]) -> None:
     on_gpu = {identity.backend for identity in identities if identity.device == "cuda"}
     if on_gpu and not resources.count_gpus():
         advice = f" {DGL_CUDA_ADVICE}" if "dgl" in on_gpu else ""
-        raise InputError(
-            f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and finds none.{advice}"
-        )
+        found = gpus.survey().obstacle or "No GPU is visible."
+        raise InputError(f"--device cuda needs an NVIDIA GPU and a CUDA build of torch. {found}{advice}")
 
 
 def export_models(outcome: Outcome, folder: Path) -> list[Path]:

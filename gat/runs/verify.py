@@ -1,23 +1,33 @@
-"""Train published seeds again, and say whether they come out the same."""
+"""Train published seeds again, and say whether they come out the same.
 
-import math
-import statistics
+A seed has the same draws on every machine, so only rounding may set a rerun apart. Rounding can also tip
+which of two nearly equal epochs is kept, so a row is compared at the epoch that it names.
+"""
+
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from gat.config.execution import Execution
 from gat.config.graphs import graph_loader
 from gat.config.params import Params
-from gat.runs.job import make_job
+from gat.data.graph import TEST, VAL, Graph
+from gat.runs.job import Job, make_job
 from gat.runs.runner import run_jobs
+from gat.settings import Changes, Settings
 from gat.store.record import Record
+from gat.training.result import SeedResult
 
 IDENTICAL, WITHIN_NOISE, DIFFERENT = "identical", "within seed noise", "different"
-# Two independent seeds differ by sqrt(2) standard deviations. Three times that is rare.
-NOISE_LIMIT = 3 * math.sqrt(2)
-STD_OF_A_LONE_SEED = 0.01
+# What rounding may do to any run. docs/ablations.md has the measurements.
+LIMITS = {"test": 0.003, "val": 0.004, "val_loss": 0.002}
+# Some runs amplify rounding. Twins, whose learning rate differs in its last bits, measure by how much.
+TWINS, TWIN_FACTOR = 3, 3
+_TABLE_LINE = re.compile(r'^\||&|\d,-?\d|^ +"')  # in Markdown, LaTeX, CSV or JSON
+_WORDS = {"test": "test score", "val": "validation score", "val_loss": "validation loss"}
 
 
 class Check(NamedTuple):
@@ -34,41 +44,127 @@ def verify(
     by_key = defaultdict(list)
     for record in (record for record in published if record.settled):
         by_key[record.identity.key].append(record)
-    groups, load, jobs = list(by_key.values()), graph_loader(params), []
-    for records in groups:
-        identity, seeds = records[0].identity, [record.result.seed for record in records[:count]]
+    olds, load, jobs = [old for group in by_key.values() for old in group[:count]], graph_loader(params), []
+    for old in olds:
+        identity, seeds = old.identity, [old.result.seed]
         graph, settings = load(identity.dataset), identity.experiment.settings.as_dict()
         # A run published from a GPU takes this machine's default instead.
-        chosen = backend or (
-            identity.backend if identity.device == "cpu" and execution.device != "cuda" else "auto"
-        )
+        same_way = identity.device == "cpu" and execution.device != "cuda"
+        chosen = backend or (identity.backend if same_way else "auto")
         jobs.append(
             make_job(
                 Params(), graph, identity.model, settings, seeds, execution, backend=chosen, strict=False
             )
         )
+
+    news = _train(jobs, execution)
+    verdicts = [judge(old, new, job.graph) for old, new, job in zip(olds, news, jobs, strict=True)]
+    unsettled = [number for number, verdict in enumerate(verdicts) if verdict is None]
+    again = iter(
+        _train([twin for number in unsettled for twin in _twins(olds[number], jobs[number])], execution)
+    )
     return [
-        Check(old, new, *judge(old, new, _seed_noise(records)))
-        for records, outcome in zip(groups, run_jobs(jobs, execution, "check"), strict=True)
-        for old, new in zip(records, outcome.records, strict=False)
+        Check(
+            old,
+            new,
+            *verdict or judge_by_twins(old, [next(again).result for _ in range(1 + TWINS)], job.graph),
+        )
+        for old, new, job, verdict in zip(olds, news, jobs, verdicts, strict=True)
     ]
 
 
-def judge(old: Record, new: Record, noise: float) -> tuple[str, str]:
+def judge(old: Record, new: Record, graph: Graph) -> tuple[str, str] | None:
+    """None where a plain rerun does not tell."""
     if old.identity.fingerprint != new.identity.fingerprint:
         return DIFFERENT, "the data has changed"
     if old.result.outcome == new.result.outcome:
         return IDENTICAL, ""
     if old.result.test is None or new.result.test is None:
         return DIFFERENT, new.result.error or "the published seed had failed"
-    same_machine = replace(old.provenance, commit="") == replace(new.provenance, commit="")
-    if same_machine and old.identity.key == new.identity.key and new.identity.device == "cpu":
-        return DIFFERENT, "the same hardware, versions and backend must give the same bits"
-    if abs(old.result.test - new.result.test) > NOISE_LIMIT * noise:
-        return DIFFERENT, f"further apart than {NOISE_LIMIT:.1f} standard deviations of the seeds"
-    return WITHIN_NOISE, "other hardware, versions or backend"
+    if old.identity.behaviour.partition(".")[0] != new.identity.behaviour:
+        return DIFFERENT, "the model's code behaves otherwise than that which gave the row"
+    same_way = old.identity.key == new.identity.key and old.provenance.rounds_like(new.provenance)
+    if same_way and new.identity.device == "cpu":
+        return DIFFERENT, "the same code, hardware and versions must give the same bits"
+    if not 1 <= old.result.best_epoch <= min(old.result.epochs, old.identity.experiment.settings.max_epochs):
+        return DIFFERENT, "its kept epoch is not one of its epochs"
+    if old.result.best_epoch == new.result.best_epoch and not _excess(old.result, new.result, _limits(graph)):
+        return WITHIN_NOISE, "rounding explains the difference"
+    return None
 
 
-def _seed_noise(records: Sequence[Record]) -> float:
-    scores = [record.result.test for record in records if record.result.test is not None]
-    return statistics.stdev(scores) if len(scores) > 1 else STD_OF_A_LONE_SEED
+def judge_by_twins(old: Record, reruns: Sequence[SeedResult], graph: Graph) -> tuple[str, str]:
+    """`reruns` end at the epoch that `old` kept: first the seed itself, then its twins."""
+    if failures := [run.error for run in reruns if run.error]:
+        return DIFFERENT, failures[0]
+    limits = {
+        name: limit + TWIN_FACTOR * max(_gap(name, reruns[0], twin) for twin in reruns)
+        for name, limit in _limits(graph).items()
+    }
+    if excess := _excess(old.result, reruns[0], limits):
+        return DIFFERENT, f"in epoch {old.result.best_epoch}, {excess}"
+    if not _could_be_kept(old.identity.experiment.settings, reruns[0], limits):
+        return DIFFERENT, f"the stopping rule would not keep epoch {old.result.best_epoch}"
+    return (
+        WITHIN_NOISE,
+        f"rounding explains it: epoch {old.result.best_epoch} scores {reruns[0].test:.4f} here",
+    )
+
+
+def altered_tables(reports: Path, rebuilt: Mapping[str, str]) -> list[str]:
+    """The files in `reports` with a line of figures that is not in their `rebuilt` text."""
+
+    def figures(text: str) -> set[str]:
+        lines = (line for line in text.splitlines() if re.search(r"\d\.\d", line))
+        # A CSV has all digits, of which the last may follow SciPy's version.
+        return {re.sub(r"(\.\d{6})\d+|\s", r"\1", line) for line in lines if _TABLE_LINE.search(line)}
+
+    return [
+        name
+        for name, text in rebuilt.items()
+        if (reports / name).exists()
+        and figures((reports / name).read_text("utf-8", "replace")) - figures(text)
+    ]
+
+
+def _train(jobs: Sequence[Job], execution: Execution) -> list[Record]:
+    return [outcome.records[0] for outcome in run_jobs(jobs, execution, "check")] if jobs else []
+
+
+def _twins(old: Record, job: Job) -> list[Job]:
+    settings, twins = job.identity.experiment.settings, []
+    # A user's layer draws from torch's generators, so on another kind of device it is another seed.
+    draws_differ = bool(job.identity.layer_source) and job.identity.device != old.identity.device
+    for number in range(1 + TWINS):
+        changes: Changes = {"patience": None, "keep_on": "last", "max_epochs": old.result.best_epoch}
+        changes["lr"] = settings.lr * (1 + number * 2**-21)
+        identity = replace(job.identity, settings=settings.updated(changes).differences())
+        twins.append(Job(job.graph, identity, (old.result.seed + number * draws_differ,)))
+    return twins
+
+
+def _limits(graph: Graph) -> dict[str, float]:
+    """On a small graph, one node is worth more than the limit."""
+    one_node = {"test": 1 / len(graph.nodes_in(TEST)), "val": 1 / len(graph.nodes_in(VAL))}
+    return {name: max(limit, min(one_node.get(name, 0), 0.01)) + 1e-9 for name, limit in LIMITS.items()}
+
+
+def _gap(name: str, one: SeedResult, other: SeedResult) -> float:
+    return abs((getattr(one, name) or 0) - (getattr(other, name) or 0))
+
+
+def _excess(old: SeedResult, new: SeedResult, limits: dict[str, float]) -> str:
+    for name, limit in limits.items():
+        if not (gap := _gap(name, old, new)) <= limit:
+            return f"the {_WORDS[name]} differs by {gap:.4f}, and rounding explains {limit:.4f}"
+    return ""
+
+
+def _could_be_kept(settings: Settings, rerun: SeedResult, limits: dict[str, float]) -> bool:
+    """Whether the last epoch of `rerun` is, up to rounding, the best so far."""
+    scores, losses = rerun.curves["val_score"], rerun.curves["val_loss"]
+    score, loss = (
+        max(scores) - scores[-1] <= 2 * limits["val"],
+        losses[-1] - min(losses) <= 2 * limits["val_loss"],
+    )
+    return {"score": score, "loss": loss, "both": score and loss, "last": True}[settings.keep_on]

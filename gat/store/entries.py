@@ -7,6 +7,8 @@ result, so nothing here needs a lock.
 import json
 import logging
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -21,8 +23,9 @@ from gat.store.record import Identity, Provenance, Record
 from gat.training.result import SeedResult
 from gat.training.saved_model import SavedModel
 
-SEED_FORMAT_VERSION = 1
-CHECKPOINT_FORMAT_VERSION = 1
+# Version 2 of both added fields whose defaults describe version 1's files.
+SEED_FORMAT_VERSION = 2
+CHECKPOINT_FORMAT_VERSION = 2
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +106,27 @@ class Store:
                 return Identity(**read_checkpoint(path)[0]["identity"])
         return None
 
+    def by_experiment(self) -> dict[str, list[Identity]]:
+        """All entries, grouped by what they would be if the code made no difference."""
+        groups = defaultdict(list)
+        for identity in filter(None, map(self.identity, self.all_keys())):
+            groups[identity.whatever_code.key].append(identity)
+        return groups
+
+    def agreement_path(self, key: str, code: str) -> Path:
+        return self.folder / key / f"agrees-{code}.txt"
+
+    def agreements(self, key: str, code: str) -> set[str]:
+        """The hashes whose seeds in this entry the code with the hash `code` was found to repeat."""
+        try:
+            return set(self.agreement_path(key, code).read_text(errors="replace").splitlines())
+        except OSError:
+            return set()
+
+    def note_agreement(self, key: str, code: str, others: Iterable[str]) -> None:
+        with suppress(WriteError):  # the note only saves time
+            write_text(self.agreement_path(key, code), "".join(f"{other}\n" for other in sorted(others)))
+
     def has_model(self, key: str, seed: int) -> bool:
         try:
             SavedModel.open(self.model_path(key, seed))
@@ -116,11 +140,23 @@ class Store:
         seeds: Sequence[int],
         counters: dict[str, Any],
         arrays: dict[str, np.ndarray],
+        path: Path | None = None,
     ) -> None:
         header = {"identity": asdict(identity), "seeds": list(seeds), **counters}
-        save_arrays(
-            self.checkpoint_path(identity.key, seeds), "checkpoint", CHECKPOINT_FORMAT_VERSION, header, arrays
-        )
+        path = path or self.checkpoint_path(identity.key, seeds)
+        save_arrays(path, "checkpoint", CHECKPOINT_FORMAT_VERSION, header, arrays)
+
+    def end_state_path(self, identity: Identity, seed: int, epoch: int) -> Path:
+        """For the checkpoint of a seed's last epoch, from which it can go on under a higher cap."""
+        return self.folder / identity.key / f"end-{identity.whatever_cap.key}-{seed}-{epoch}.npz"
+
+    def end_states(self) -> dict[tuple[str, int], dict[int, Path]]:
+        """By the key that an entry would have without its cap and the seed, then by epoch."""
+        found: dict[tuple[str, int], dict[int, Path]] = defaultdict(dict)
+        for path in self.folder.glob("*/end-*.npz"):
+            if parts := re.fullmatch(r"end-(\w+)-(\d+)-(\d+)", path.stem):
+                found[parts[1], int(parts[2])][int(parts[3])] = path
+        return found
 
     def get_checkpoint(
         self, key: str, seeds: Sequence[int]

@@ -1,4 +1,4 @@
-"""A hash of a user's layer, so that editing it retires its stored seeds."""
+"""A hash of a user's layer, which tells its versions apart in the store."""
 
 import ast
 import hashlib
@@ -15,9 +15,9 @@ _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "
 
 def layer_source_hash(model: str) -> str:
     """Covers the modules that name and define the class, and the user's own modules that they import."""
-    from gat.models.own_layer import find_layer
+    from gat.models.own_import import import_class
 
-    roots = {find_layer(model).__module__, model.partition(":")[0]}
+    roots = {import_class(model).__module__, model.partition(":")[0]}
     sources: dict[str, bytes] = {}
     pending = list(roots)
     while pending:

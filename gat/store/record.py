@@ -2,15 +2,14 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from gat.settings import Experiment, Settings
 from gat.training.result import SeedResult
 
-# Raise this by hand when a change alters results; tests/training/test_golden.py notices when one does.
-# A hash of the source would throw away hours of training at every refactoring.
+# Raise this when a release changes results on purpose. gat/runs/recognise.py notices all other changes.
 NUMERICS = 1
 
 
@@ -26,15 +25,29 @@ class Identity:
     backend: str
     device: str
     numerics: int = NUMERICS
+    behaviour: str = ""  # empty unless edited code trains otherwise than the published code does
 
     @cached_property
     def key(self) -> str:
-        parts = {name: value for name, value in asdict(self).items() if name != "dataset"}
+        left_out = ("dataset",) if self.behaviour else ("dataset", "behaviour")
+        parts = {name: value for name, value in asdict(self).items() if name not in left_out}
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
     def experiment(self) -> Experiment:
         return Experiment(self.model, Settings().updated(self.settings))
+
+    @property
+    def whatever_code(self) -> "Identity":
+        return replace(self, layer_source="", behaviour="")
+
+    @property
+    def whatever_cap(self) -> "Identity":
+        return replace(self, settings={k: v for k, v in self.settings.items() if k != "max_epochs"})
+
+    @property
+    def whatever_machine(self) -> "Identity":
+        return replace(self, backend="", device="")
 
     @property
     def label(self) -> str:
@@ -47,6 +60,11 @@ class Provenance:
     hardware: str = ""
     threads: int = 1
     versions: str = ""
+    code: str = ""  # a hash of the code that trains; seed format 1 has none
+
+    def rounds_like(self, other: "Provenance") -> bool:
+        """Whether both ran the same code in the same way, so that a CPU must give the same bits."""
+        return bool(self.code) and replace(self, commit="") == replace(other, commit="")
 
 
 @dataclass(frozen=True)

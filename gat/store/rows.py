@@ -1,19 +1,17 @@
 """Records as the CSV rows in reports/seeds/. Each row carries its identity and provenance."""
 
-import csv
 import json
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
-from gat.data.delimited import DELIMITERS, column_names
 from gat.errors import InputError
 from gat.files import unguard_formula, write_csv
 from gat.store.record import Identity, Provenance, Record
-from gat.training.result import RUN_FIELDS, Epoch, SeedResult
+from gat.tables import Table
+from gat.training.result import RUN_FIELDS, SeedResult
 
 _RESULT = (*RUN_FIELDS, "parameters")
 _IDENTITY = tuple(each.name for each in fields(Identity))
@@ -27,12 +25,32 @@ _TYPES: dict[str, Any] = {
     "error": lambda text: text or None,
     "settings": json.loads,
 }
-POINTS_PER_CURVE = 100
+_OPTIONAL = ("variant", "behaviour", "code")  # the last two came with seed format 2
+
+Parsed = TypeVar("Parsed")
 
 
 class Row(NamedTuple):
     record: Record
     variant: str = ""  # in a study
+
+    @property
+    def cell(self) -> tuple[str, str]:
+        """Its place in a table."""
+        return self.record.identity.dataset, self.variant
+
+    @property
+    def place(self) -> tuple[str, str, int]:
+        """No two rows of a file share this."""
+        return self.variant, self.record.identity.key, self.record.result.seed
+
+    @property
+    def place_anywhere(self) -> tuple[str, str, int]:
+        return self.variant, self.record.identity.whatever_machine.key, self.record.result.seed
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        return *self.place, self.record.result.outcome
 
 
 def as_dict(record: Record) -> dict[str, Any]:
@@ -57,54 +75,46 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
     write_csv(path, columns, map(cells, rows))
 
 
+def leading(rows: Sequence[Row]) -> list[Row]:
+    """Devices are never pooled: of each cell, the rows of the one with more scores, or else of the first."""
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        counts[row.cell][row.record.identity.device] += row.record.result.test is not None
+    return [row for row in rows if row.record.identity.device == counts[row.cell].most_common(1)[0][0]]
+
+
 def read_rows(path: Path) -> list[Row]:
-    """No rows if there is no such file."""
-    if not path.exists():
-        return []
-    line = 0
+    return read_table(path, COLUMNS, _parse)
+
+
+def read_table(
+    path: Path, columns: Container[str], parse: Callable[[dict[str, str]], Parsed]
+) -> list[Parsed]:
+    """One of our CSV files, as a spreadsheet may have saved it again. Empty if there is no such file."""
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            header = file.readline()  # a spreadsheet may have saved it with another delimiter
-            delimiter = max(DELIMITERS, key=header.count)
-            reader, rows = csv.DictReader(file, column_names(header, delimiter), delimiter=delimiter), []
-            for cells in reader:
-                line = reader.line_num + 1
-                if any(str(cell or "").strip() for cell in cells.values()):
-                    rows.append(_parse(cells))
-            return rows
-    except (OSError, csv.Error, KeyError, ValueError, TypeError, AttributeError) as error:
-        cause = f"no column {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{path}, line {line or 1}: not a row as gat-bench writes them ({cause})."
-        ) from error
+        table = Table(str(path), path.read_bytes(), columns.__contains__)
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    rows = []
+    for line, cells in table.records():
+        try:
+            rows.append(parse(cells))
+        except (KeyError, ValueError, TypeError, AttributeError) as error:
+            cause = f"no column {error}" if isinstance(error, KeyError) else error
+            raise table.error(line, f"not a row as gat-bench writes them ({cause}).") from error
+    return rows
 
 
-def _parse(cells: dict[Any, Any]) -> Row:
+def _parse(cells: dict[str, str]) -> Row:
     def values(names: Iterable[str]) -> dict[str, Any]:
         return {name: _TYPES.get(name, unguard_formula)(cells[name]) for name in names}
 
-    beyond_the_header = cells.pop(None, [])
-    if any(map(str.strip, beyond_the_header)) or None in cells.values():
-        raise ValueError("it has too many or too few cells")
+    cells = dict.fromkeys(_OPTIONAL, "") | cells
     identity, result = Identity(**values(_IDENTITY)), SeedResult(**values(_RESULT))
     if identity.key != cells["key"]:
         raise ValueError("its key does not match its settings")
     if not result.error and not (result.test is not None and 0 <= result.test <= 1):
         raise ValueError("its test score is not between 0 and 1")
-    return Row(
-        Record(identity, result, Provenance(**values(_PROVENANCE))), unguard_formula(cells.get("variant", ""))
-    )
-
-
-def write_curves(path: Path, records: Sequence[Record]) -> None:
-    """The mean over the seeds still training, for as long as half of them are."""
-    curves = [record.result.curves for record in records if record.result.curves]
-    if not curves and path.exists():  # imported rows have no curves
-        return
-    last = int(np.median([len(curve["val_loss"]) for curve in curves])) if curves else 0
-    rows = []
-    for epoch in np.unique(np.linspace(1, last, min(last, POINTS_PER_CURVE)).round().astype(int)):
-        running = [curve for curve in curves if len(curve["val_loss"]) >= epoch]
-        means = (np.mean([curve[name][epoch - 1] for curve in running]) for name in Epoch._fields)
-        rows.append([epoch, len(running), *(f"{mean:.5f}" for mean in means)])
-    write_csv(path, ("epoch", "seeds", *Epoch._fields), rows)
+    return Row(Record(identity, result, Provenance(**values(_PROVENANCE))), unguard_formula(cells["variant"]))

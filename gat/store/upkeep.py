@@ -4,12 +4,13 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from gat.config.graphs import graph_loader
 from gat.config.params import Params
-from gat.data.public import DATASET_NAMES
+from gat.data.public import is_reserved
 from gat.errors import GatBenchError, InputError
 from gat.files import PARTIAL_SUFFIX, DamagedFileError, write_bytes
 from gat.store.entries import Store, read_checkpoint
@@ -38,18 +39,21 @@ def entries(store: Store, params: Params) -> Iterator[Entry]:
         if identity.numerics < NUMERICS:
             return "older numerics"
         try:
-            named = identity.dataset in DATASET_NAMES or identity.dataset in params.paths
+            named = is_reserved(identity.dataset) or identity.dataset in params.paths
             if named and load(identity.dataset).fingerprint != identity.fingerprint:
                 return "data changed"
-            if identity.layer_source and layer_source_hash(identity.model) != identity.layer_source:
-                return "layer edited"
+            if identity.layer_source and not identity.layer_source.startswith(
+                now := layer_source_hash(identity.model)
+            ):
+                replayed = any((store.folder / identity.key).glob(store.agreement_path("", f"*{now}*").name))
+                return "" if replayed else "layer edited"
         except GatBenchError:  # out of reach from here, which does not make it stale
             pass
         return ""
 
     for key in store.all_keys():
         files = list((store.folder / key).iterdir())
-        if all(file.suffix == PARTIAL_SUFFIX for file in files):  # perhaps being written right now
+        if not any(file.suffix in (".json", ".npz") for file in files):  # perhaps being written right now
             continue
         identity, records = store.identity(key), store.get(key).values()
         failed = sum(bool(record.result.error) for record in records)
@@ -80,11 +84,17 @@ def remove(path: Path) -> None:
 
 
 def add_records(store: Store, records: Iterable[Record]) -> Counter[str]:
-    """Add the seeds that the store lacks. One that it has is never replaced."""
+    """Add the seeds that the store lacks. One that it has is never replaced, but may gain its curves."""
     counts = Counter(added=0, identical=0, different=0)
     for record in (record for record in records if record.settled):
         ours = store.get(record.identity.key, [record.result.seed]).get(record.result.seed)
         if ours and ours.settled:
+            if (
+                record.result.curves
+                and not ours.result.curves
+                and ours.result.outcome == record.result.outcome
+            ):
+                store.put(replace(ours, result=replace(ours.result, curves=record.result.curves)))
             counts["identical" if ours.result.outcome == record.result.outcome else "different"] += 1
         else:
             store.put(record)
@@ -107,7 +117,8 @@ def merge(store: Store, folder: Path) -> Counter[str]:
         ]
         finished = {other.checkpoint_path(key, [seed]) for seed in ours if ours[seed].settled}
         checkpoints = set((other.folder / key).glob("checkpoint-*.npz")) - finished
-        for path in (*(other.model_path(key, seed) for seed in same), *checkpoints):
+        end_states = (path for seed in same for path in (other.folder / key).glob(f"end-*-{seed}-*.npz"))
+        for path in (*(other.model_path(key, seed) for seed in same), *checkpoints, *end_states):
             if path.exists() and not (copy := store.folder / key / path.name).exists():
                 write_bytes(copy, path.read_bytes())
     return counts

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -5,12 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gat.config.execution import Execution
+from gat.config.graphs import graph_loader
 from gat.config.params import Params, read_params
 from gat.config.recipes import RECIPES
+from gat.config.study import Study
 from gat.config.yaml_text import parse_assignments
 from gat.data.public import DATASET_NAMES, dataset_named
 from gat.errors import InputError
 from gat.models import MODEL_NAMES, model_named
+from gat.runs.plan import plan_experiment, plan_study
 from gat.settings import RULES, Settings
 from tests.helpers import ROOT, gat_bench
 
@@ -25,19 +29,56 @@ def test_params_yaml_equals_the_presets():
     for section, built_in in (
         (params.datasets, {name: dataset_named(name).settings for name in DATASET_NAMES}),
         (params.models, {name: model_named(name).settings for name in MODEL_NAMES}),
-        (params.recipes, RECIPES),
     ):
         for name in section:
             assert Settings().updated(section[name]) == Settings().updated(built_in[name]), name
-    assert {name: set(changes) for name, changes in params.recipes.items()} == {
-        n: set(c) for n, c in RECIPES.items()
-    }
+    assert json.loads(json.dumps(params.recipes)) == RECIPES
+    assert params.datasets.keys() == set(DATASET_NAMES)
+    assert not params.faults
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("datasets: {cora: {dropuot: 0.5}}", "datasets.cora: Unknown key 'dropuot'. Did you mean 'dropout'"),
+        ("datasets: {cora: {lr: fast, dropuot: 0.5}}", "Did you mean 'dropout'"),
+        ("datasets: {corra: {lr: 0.1}}", "needs a path. Unknown data set 'corra'. Did you mean 'cora'"),
+        ("datasets: {mine: {path: x, columns: {lable: y}}}", "Did you mean 'label'"),
+        ("models: {gcn46: {}}", "Did you mean 'gcn"),
+        ("recipes: {r: {models: {gcn: {hiden: [4]}}}}", "Did you mean 'hidden'"),
+        ("experimnts: {}", "Did you mean 'experiments'"),
+        ("experiments: {a: {dataset: cora, seed: 3}}", "Did you mean 'seeds'"),
+        ("experiments: {'a; b': {dataset: cora}}", "cannot be a name"),
+        ("studies: {s: {dataset: cora, variants: {v: {lrr: 1}}}}", "variants.v: Unknown key 'lrr'"),
+        ("studies: {s: {dataset: cora, grid: {lrr: [1]}}}", "grid: Unknown key 'lrr'"),
+        ("comparisons: {c: {dataset: cora, trails: 3}}", "Did you mean 'trials'"),
+        ("crosscheck: {seed: 3}", "Did you mean 'seeds'"),
+        ("max_seeds: 0", "max_seeds must be"),
+        ("backend: dgl\nbackend: numba", "line 2 is not valid YAML"),
+        ("datasets:\n\tcora: {}", "line 2 is not valid YAML"),
+    ],
+)
+def test_a_misspelt_key_is_refused_anywhere(text, message):
+    with pytest.raises(InputError, match=r"^params\.yaml: ") as failure:
+        read(text)
+    assert message in str(failure.value)
+
+
+def plan_all(params, real):
+    """The plans of Cora's GAT and of every experiment and study that the file has."""
+
+    def load(name):
+        return real(name) if name in DATASET_NAMES else graph_loader(params)(name)
+
+    params.experiment("cora", "gat", {}, inductive=False)
+    for place in [*params.faults, *(f"experiments.{n}" for n in params.experiments)]:
+        params.check(place)
+        plan_experiment(params, place.partition(".")[2], load, Execution(device="cpu"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
         ("datasets: {cora: {dropout: 1.0}}", "dropout must be a number from 0 to below 1, not 1.0"),
         ("datasets: {cora: {lr: .nan}}", "lr must be a number above 0"),
         ("datasets: {cora: {lr: '0,01'}}", "not '0,01'"),
@@ -45,32 +86,58 @@ def test_params_yaml_equals_the_presets():
         ("datasets: {cora: {keep_on: los}}", "keep_on: Unknown value 'los'. Did you mean 'loss'"),
         ("datasets: {cora: {heads: [8]}}", "heads needs 2 entries"),
         ("datasets: {cora: {skip: [3]}}", "skip names layer 3"),
-        ("datasets: {cora: {batch_graphs: 4}}", "batch_graphs has no effect"),
         ("datasets: {cora: {path: mine}}", "give your own files another name"),
-        ("datasets: {mine: {}}", "needs a path"),
         ("datasets: {cora: 3}", "expected lines of `key: value`"),
-        ("experimnts: {}", "Did you mean 'experiments'"),
         ("experiments: {a: {dataset: corra}}", "Did you mean 'cora'"),
-        ("experiments: {a: {dataset: cora, model: gcn}}", "Did you mean 'gcn64'"),
-        ("experiments: {a: {dataset: cora, seeds: 0}}", "seeds must be"),
-        ("experiments: {a: {dataset: cora, model: mlp, heads: [2, 2]}}", "mlp has no attention"),
-        ("experiments: {a: {dataset: cora, recipe: dgl}}", "Unknown recipe"),
-        ("experiments: {'a; b': {dataset: cora}}", "cannot be a name"),
+        ("experiments: {a: {dataset: karate, model: gta}}", "Did you mean 'gat'"),
+        ("experiments: {a: {dataset: karate, seeds: 0}}", "seeds must be"),
+        (
+            "experiments: {a: {dataset: karate, model: mlp, heads: [2, 2]}}",
+            "experiments.a: heads has no effect",
+        ),
+        ("experiments: {a: {dataset: karate, recipe: dgl}}", "Unknown recipe"),
         ("studies: {s: {dataset: cora}}", "variants or a grid"),
         ("studies: {s: {dataset: cora, variants: {base: {lr: 1}}}}", "is taken"),
         ("studies: {s: {dataset: cora, grid: {lr: 0.1}}}", "must be a list"),
-        (
-            "studies: {s: {dataset: cora, model: mlp, grid: {self_loops: [true, false]}}}",
-            "no effect anywhere",
-        ),
-        ("backend: dgl\nbackend: numba", "line 2 is not valid YAML"),
-        ("datasets:\n\tcora: {}", "line 2 is not valid YAML"),
     ],
 )
-def test_mistakes_are_named(text, message):
-    with pytest.raises(InputError, match=r"^params\.yaml: ") as failure:
-        read(text)
+def test_any_other_fault_stops_only_what_it_is_in(real, text, message):
+    params = read(text)
+    assert params.experiment("citeseer", "gat", {}, inductive=False).settings.keep_on == "score"
+    with pytest.raises(InputError) as failure:
+        plan_all(params, real)
     assert message in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("edit", "left_out"),
+    [
+        ({"dropout": 0.0}, {"one input mask"}),
+        ({"heads": (1, 1)}, {"one input mask"}),
+        ({"hidden": (8, 8), "heads": (8, 8, 1)}, {"one head of 8", "eight output heads"}),
+    ],
+)
+def test_a_study_runs_without_the_variants_that_an_edit_rules_out(real, edit, left_out):
+    params = read_params(ROOT / "params.yaml")
+    params.datasets["cora"].update(edit)
+    study = params.study("ablations")
+    assert {each.variant for each in params.skipped(study)} == left_out
+    plan = plan_study(params, study, real, Execution(device="cpu"))
+    assert {variant for variant, _ in plan} == study.named_changes().keys() - left_out
+
+
+def test_max_seeds_caps_everything():
+    params = read((ROOT / "params.yaml").read_text().replace("max_seeds: null", "max_seeds: 4"))
+    assert {each.seeds for each in params.experiments.values()} == {params.crosscheck_seeds} == {4}
+    assert (params.study("ablations").seeds_of("base"), params.study("splits").seeds) == (4, 3)
+
+
+def test_a_huge_grid_is_refused_before_it_is_laid_out(monkeypatch):
+    monkeypatch.delattr(Study, "named_changes")
+    grid = {"lr": [0.1] * 100, "dropout": [0.5] * 91, "patience": list(range(1, 101))}
+    params = read(json.dumps({"studies": {"s": {"dataset": "cora", "grid": grid}}}))
+    with pytest.raises(InputError, match=r"910,001 experiments.*The limit is 10,000"):
+        params.study("s")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -140,8 +207,11 @@ def test_flags_win_over_the_environment(monkeypatch):
         ("--dataset karate --backend numba --device cuda", "CPUs only"),
         ("--dataset karate info", "Options go after"),
         ("sweep --dataset karate", "--variant or --grid"),
+        ("sweep --dataset karate --model mlp --grid self_loops=true,false", "no effect anywhere"),
+        ("sweep --dataset karate --variant heads=[1]", "heads needs 2 entries"),
     ],
 )
+@pytest.mark.slow
 def test_bad_usage_exits_2_before_training(home, arguments, message):
     done = gat_bench(arguments, code=2)
     assert message in done.stderr
