@@ -40,7 +40,7 @@ stages:
            gat/backends, gat/models, gat/training, gat/randomness.py]
     params: [backend, datasets.cora]
     outs:
-      - reports/attention: {cache: false}
+      - reports/attention: {cache: false, persist: true}
 
   compare:
     foreach: ${comparisons}

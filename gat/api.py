@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gat.config.execution import Execution
 from gat.config.params import Params, seed_range
 from gat.data.graph import Graph
+from gat.data.invariants import check_graph
 from gat.data.load import load_graph
 from gat.data.reading import Reading
 from gat.errors import InputError
@@ -133,11 +134,11 @@ def explain(
     columns: Columns = None,
     ignore: Names = (),
 ) -> list[Path]:
-    """Write three pictures and each layer's attention into the folder `out`, and return their paths."""
-    from gat.insight import explain as module
+    """Write four pictures and each layer's attention into the folder `out`, and return their paths."""
+    from gat.insight.explain import Explanation
 
     model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore))
-    return module.explain(model, graph, Path(out), None if node is None else str(node)).files
+    return Explanation(model, graph, None if node is None else str(node)).write_all(Path(out))
 
 
 def _job(
@@ -157,11 +158,12 @@ def _reading(columns: Columns, ignore: Names, directed: bool = False) -> Reading
 
 def _model_and_graph(model_file: str | Path, dataset: Dataset, reading: Reading) -> tuple[SavedModel, Graph]:
     model = SavedModel.open(Path(model_file))
-    return model, _load(dataset, reading, for_training=False)
+    return model, _load(dataset, model.reading(reading), for_training=False)
 
 
 def _load(dataset: Dataset, reading: Reading, for_training: bool) -> Graph:
     if isinstance(dataset, Graph):
+        check_graph(dataset)  # one that was built by hand has not been
         return dataset
     if isinstance(dataset, str | Path):
         return load_graph(dataset, reading, for_training=for_training)

@@ -167,14 +167,7 @@ def _keep_end_state(task: Task, store: Store, training: Training, index: int) ->
 def _saved_model(training: Training, index: int) -> SavedModel:
     graph, stacked = training.batches.graph, len(training.seeds) > 1
     weights = {name: kept[index : index + 1] if stacked else kept for name, kept in training.kept.items()}
-    return SavedModel(
-        experiment=training.batches.experiment,
-        seed=training.seeds[index],
-        dataset=graph.name,
-        weights={name: weight.numpy(force=True) for name, weight in weights.items()},
-        scaler=training.batches.scaler,
-        num_features=graph.features.shape[1],
-        feature_names=graph.feature_names,
-        class_names=graph.class_names,
-        multilabel=graph.multilabel,
+    arrays = {name: weight.numpy(force=True) for name, weight in weights.items()}
+    return SavedModel.of(
+        graph, training.batches.experiment, training.seeds[index], arrays, training.batches.scaler
     )

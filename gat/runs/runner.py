@@ -12,7 +12,7 @@ from typing import Literal
 from gat.backends import DGL_CUDA_ADVICE
 from gat.config.execution import Execution
 from gat.errors import InputError
-from gat.files import WriteError, write_bytes
+from gat.files import WriteError
 from gat.launch import gpus, local, provenance, resources, slurm
 from gat.launch.progress import ProgressBar
 from gat.launch.task import EpochDone, Event, Finished, Task
@@ -22,6 +22,7 @@ from gat.store.code import code_hash
 from gat.store.entries import Store
 from gat.store.record import Identity, Record
 from gat.tracking.tracker import Tracker
+from gat.training.saved_model import SavedModel
 
 MAX_STACK = 100
 
@@ -222,5 +223,6 @@ def export_models(outcome: Outcome, folder: Path) -> list[Path]:
     for seed in outcome.job.seeds:
         if (stored := Store.at_home().model_path(identity.key, seed)).exists():
             copies.append(folder / re.sub(r"[^\w.-]", "_", f"{identity.label}-seed{seed}.npz"))
-            write_bytes(copies[-1], stored.read_bytes())
+            # Graphs that differ only in their names share an entry.
+            SavedModel.open(stored).with_names_of(outcome.job.graph).save(copies[-1])
     return copies
