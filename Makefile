@@ -1,11 +1,15 @@
-export PATH := $(CURDIR)/.venv/bin:$(PATH)
-BIN := .venv/bin
-READY := .venv/.ready
+# docs/install.md explains the targets and their variables.
+VENV := .venv
+BIN := $(VENV)/bin
+# `make run READY=` uses the environment in VENV as it is, and installs nothing.
+READY := $(VENV)/.ready
+export PATH := $(if $(filter /%,$(VENV)),,$(CURDIR)/)$(BIN):$(PATH)
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: run test test-quick test-slurm gpu benchmark setup lock
+.PHONY: run test test-quick test-slurm test-floors gpu table3-gpu benchmark setup setup-cuda dvc lock
 
 # Table 2. `dvc repro` alone goes on to the studies and PPI.
-run: $(READY)
+run: dvc
 	$(BIN)/dvc repro table2
 	@grep -m1 '^# ' reports/table2.md && sed -n '/^|/p; /^!/q' reports/table2.md
 
@@ -13,31 +17,50 @@ test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
+	$(PYTEST)
 
 # About a minute. These tests need neither DVC nor MLflow.
 test-quick: $(READY)
-	$(BIN)/pytest -q -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slurm: $(READY)
-	scripts/with-slurm.sh $(BIN)/pytest -q tests/launch/test_slurm.py
+	bash scripts/with-slurm.sh $(PYTEST) --maxprocesses 2 tests/launch/test_slurm.py
 
-# Without .venv this takes the python on the PATH, so it also works in a ready-made CUDA environment.
+# The oldest DVC and MLflow that pyproject.toml allows, with whatever pip gives them today.
+test-floors: $(READY)
+	sh scripts/test-floors.sh $(VENV)
+
+# Without .venv, these two take the python on the PATH, so they also work in a ready-made CUDA environment.
 gpu:
-	python -c 'import sys, torch; sys.exit(not torch.cuda.is_available() and "torch finds no GPU")'
+	PYTHONPATH=.:$$PYTHONPATH python scripts/check_gpu.py
 	python -m pytest -q tests/backends/test_gpu.py
 	python -m benchmarks epochs --device cuda
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks
 
-setup: $(READY)
+setup:
+	sh scripts/setup.sh $(VENV)
+	@$(WITHOUT_GIT)
 
+setup-cuda:
+	TORCH_BUILD=cu126 sh scripts/setup.sh $(VENV)
+	@$(WITHOUT_GIT)
+	$(BIN)/python scripts/check_dgl.py cuda
+
+ifneq ($(READY),)
 $(READY): pyproject.toml constraints.txt
-	python="$(PYTHON)"; [ -n "$$python" ] || python=$$(scripts/find-python.sh) && { [ -x $(BIN)/pip ] || "$$python" -m venv .venv; }
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[pipeline,slurm,pyg,dev]'
-	touch $@
+	sh scripts/setup.sh $(VENV)
+endif
 
-# Record the versions that are in .venv now.
+# In an unpacked archive, DVC would stop for want of git, or take a repository above it for its own.
+WITHOUT_GIT := [ -e .git ] || $(BIN)/dvc config --local core.no_scm true
+dvc: $(READY)
+	@$(WITHOUT_GIT)
+
+# Record the versions that are in .venv now. Beside a CPU build of torch, the CUDA libraries keep theirs.
 lock:
-	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+	@! $(BIN)/pip freeze | grep -q '+cu12' || { echo "Lock after: make setup TORCH_BUILD=pypi"; exit 2; }
+	{ $(BIN)/pip freeze --all --exclude-editable --exclude pip | sed 's/+.*//'; \
+	  grep -E '^(cuda-|nvidia-|triton=)' constraints.txt; } | LC_ALL=C sort -fus -t= -k1,1 > $(VENV)/lock
+	mv $(VENV)/lock constraints.txt
