@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
 from gat.data.public import public_dataset
-from gat.paper import MEASURED
+from gat.references import MEASURED
 from gat.settings import metric_of
 from gat.store.entries import Store
 from gat.store.record import Identity, Record
