@@ -33,6 +33,23 @@ def parse_numbers(text: str) -> np.ndarray | None:
     return None
 
 
+def parse_formatted(cells: list[str]) -> np.ndarray | None:
+    """Numbers with thousands separators, a currency or a percent sign. None unless one reading fits all."""
+    unit = next((sign for sign in "$€£%" if all(sign in cell for cell in cells)), "")
+    bare = [cell.replace(unit, "", 1).strip() for cell in cells]
+    readings = set()
+    for mark, separators in ((".", r"[,'’\s]"), (",", r"[.'’\s]")):
+        number = re.compile(rf"[-+−]?([1-9]\d{{0,2}}({separators}\d{{3}})+|\d+)([{mark}]\d+)?")
+        # Cells that all have as many parts and no decimals, like "1,200,300", may be vectors.
+        parts = {len(re.findall("[, ]", cell)) for cell in bare}
+        if all(map(number.fullmatch, bare)) and (
+            unit or parts == {0} or len(parts) > 1 or mark in "".join(bare)
+        ):
+            readings.add(re.sub(separators, "", "\0".join([*bare, ""])).replace(",", "."))
+    values = parse_numbers(readings.pop()) if len(readings) == 1 else None
+    return values / 100 if values is not None and unit == "%" else values
+
+
 def vector_parts(cell: str) -> list[str]:
     cell = _NUMPY_SCALAR.sub(r"\1", cell)
     inside = (match[1] if (match := _BRACKETED.fullmatch(cell)) else cell).strip()

@@ -8,7 +8,14 @@ from scipy import sparse
 
 from gat.data.graph import Features
 from gat.data.own import limits, names
-from gat.data.own.cells import LARGEST, NUMBER_LIKE, holds_vectors, parse_numbers, parse_vector
+from gat.data.own.cells import (
+    LARGEST,
+    NUMBER_LIKE,
+    holds_vectors,
+    parse_formatted,
+    parse_numbers,
+    parse_vector,
+)
 from gat.data.own.draft import Column, Draft, Sheet
 from gat.data.own.roles import follows_from, listed
 from gat.tables import plain_name, quote
@@ -67,6 +74,9 @@ def _encode(draft: Draft, column: Column) -> Encoded | None:
         column.role = "feature"
         return sparse.csc_array(values[:, None]), [""]
     cells = column.cells()
+    if may_be_numbers and nodes.decimal_mark and (values := parse_formatted(cells)) is not None:
+        column.role = f"feature: {quote(cells[values.argmax()])} is read as {values.max():.7g}"
+        return sparse.csc_array(values[:, None]), [""]
     if is_vector or holds_vectors(cells, has_decimal_commas=bool(nodes.decimal_mark)):
         return _from_vectors(nodes, column, cells)
     return _from_text(nodes, column, cells)
@@ -131,7 +141,7 @@ def _from_text(nodes: Sheet, column: Column, cells: list[str]) -> Encoded | None
     if column.role or (filled and 2 * numbers >= filled.total()):
         for cell in filled:
             if parse_numbers(cell + "\0") is None or not (nodes.decimal_mark or "," not in cell):
-                advice = "A feature must be a finite 32-bit number, without units or thousands separators."
+                advice = "A feature must be a finite 32-bit number, without units or unclear separators."
                 cause = f"column {quote(column.name)} holds {quote(cell)}. {advice}"
                 way_out = f"Correct it, or use {nodes.flag('ignore', column.name)}."
                 raise nodes.error(cells.index(cell), f"{cause} {way_out}")

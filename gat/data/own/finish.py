@@ -27,11 +27,11 @@ def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
     if draft.ends is not None and (column := nodes.with_role("id")):
         draft.ids = tuple(number_ids(nodes, column.cells()))
     ends = link_tables(draft) if draft.ends is None else draft.ends
+    _refuse_row_of_totals(draft, ends)
     graph_ids = _read_graph_ids(draft, ends)
     given = read_splits(nodes)
     labels, class_names = read_labels(draft, given, for_training=for_training)
     labelled = (labels.reshape(nodes.size, -1) != UNLABELLED).any(axis=1)
-    _refuse_row_of_totals(draft, ends, labelled)
     ignore_bookkeeping(draft, labels)
     features, feature_names = read_features(draft, labels)
     ends = settle_directions(draft, ends)
@@ -102,12 +102,13 @@ def _read_graph_ids(draft: Draft, ends: np.ndarray) -> np.ndarray | None:
     return graph_ids
 
 
-def _refuse_row_of_totals(draft: Draft, ends: np.ndarray, labelled: np.ndarray) -> None:
-    """A spreadsheet's last row would otherwise pass for an unlabelled node."""
-    last = len(labelled) - 1
-    named_total = draft.nodes.lines and draft.ids and draft.ids[last].lower().rstrip(":") in _TOTALS
-    if named_total and not labelled[last] and last not in ends:
-        raise draft.nodes.error(last, "this is a row of totals. Remove it.")
+def _refuse_row_of_totals(draft: Draft, ends: np.ndarray) -> None:
+    """A spreadsheet's last row would otherwise pass for a node, unlabelled or in a class of its own."""
+    nodes, last = draft.nodes, draft.nodes.size - 1
+    if nodes.lines and draft.ids and draft.ids[last].lower().rstrip(":") in _TOTALS and last not in ends:
+        *others, label = next((column.cells() for column in candidates(nodes, "label")), [""])
+        if not label or label not in others:
+            raise nodes.error(last, "this is a row of totals. Remove it.")
 
 
 def _note_ignored_columns(draft: Draft) -> None:

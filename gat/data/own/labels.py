@@ -63,11 +63,18 @@ def read_labels(draft: Draft, splits: np.ndarray | None, *, for_training: bool) 
         return np.full(nodes.size, UNLABELLED), ()
     cause = f"{quote(found[0].name)} {faults[found[0]]}" if found else "found no column of labels"
     others = [column for column in nodes.free()[:100] if column not in found and not column.is_matrix]
-    repeating = [column for column in others if 2 * len(set(column.cells())) <= nodes.size]
-    likely = [column for column in repeating if not _why_not_classes(column, draft)]
+    likely = [column for column in others if _could_be_classes(column, draft)]
     example = nodes.flag("label", likely[0].name if len(likely) == 1 else "NAME")
     advice = f"Name the column of classes with {example}. The columns are {listed(nodes.columns)}."
     raise InputError(f"{nodes.source}: {cause}. {advice}")
+
+
+def _could_be_classes(column: Column, draft: Draft) -> bool:
+    cells = column.cells()
+    repeats = 2 * len(set(cells)) <= len(cells)
+    return (
+        repeats and not holds_vectors(cells, has_decimal_commas=False) and not _why_not_classes(column, draft)
+    )
 
 
 def _is_indicator(column: Column) -> bool:

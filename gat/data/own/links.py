@@ -32,31 +32,37 @@ def link_tables(draft: Draft) -> np.ndarray:
         ids = [f"{graph}/{cell}" for graph, cell in zip(graphs[0][0].cells(), ids, strict=True)]
         prefixes = [f"{graph}/" for graph in graphs[1][0].cells()]
     draft.ids, numbers = tuple(ids), number_ids(nodes, ids)
+    # pandas writes 3.0 for 3 in a column that once had gaps.
+    numbers = {node[:-2]: row for node, row in numbers.items() if node.endswith(".0")} | numbers
     for column, cells in draft.by_id.items():
-        if column.role:
-            continue
-        if missing := [node for node in ids if node not in cells]:
-            lack = (
-                f"{column.name} lacks {len(missing):,} of the {len(ids):,} nodes, such as {quote(missing[0])}"
-            )
-            if not column.lists_features or 2 * len(missing) > len(ids):
-                raise InputError(f"{lack}. Add them, or use {nodes.flag('ignore', column.name)}.")
-            draft.notes.append(f"{lack}, so they have none of its features.")
-        column.data = pack(cells.get(node, "[]") for node in ids)
+        if not column.role:
+            _fill_in(draft, column, {numbers[node]: cell for node, cell in cells.items() if node in numbers})
 
     ends = np.empty((2, edges.size), np.int32)
     for end, column in zip(ends, columns, strict=True):
         cells = column.cells()
         if "" in cells:
             raise edges.error(cells.index(""), "an edge needs both a source and a target.")
-        # pandas writes 3.0 for 3 in a column that once had gaps.
         named = map(str.__add__, prefixes, cells)
         end[:] = [numbers[x] if x in numbers else numbers.get(x.removesuffix(".0"), -1) for x in named]
     return _without_unknown_ids(draft, ends, columns, sample)
 
 
+def _fill_in(draft: Draft, column: Column, by_row: dict[int, str]) -> None:
+    nodes = draft.nodes
+    if missing := [node for row, node in enumerate(draft.ids or ()) if row not in by_row]:
+        lack = (
+            f"{column.name} lacks {len(missing):,} of the {nodes.size:,} nodes, such as {quote(missing[0])}"
+        )
+        if not column.lists_features or 2 * len(missing) > nodes.size:
+            raise InputError(f"{lack}. Add them, or use {nodes.flag('ignore', column.name)}.")
+        draft.notes.append(f"{lack}, so they have none of its features.")
+    column.data = pack(by_row.get(row, "[]") for row in range(nodes.size))
+
+
 def share_known(cells: list[str], ids: set[str]) -> float:
-    return sum(cell in ids or cell.removesuffix(".0") in ids for cell in cells) / len(cells) if cells else 1
+    known = sum(not ids.isdisjoint((cell, cell.removesuffix(".0"), f"{cell}.0")) for cell in cells)
+    return known / len(cells) if cells else 1
 
 
 def number_ids(nodes: Sheet, ids: list[str]) -> dict[str, int]:

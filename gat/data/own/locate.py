@@ -50,14 +50,15 @@ def open_graph_files(path: Path, reading: Reading) -> tuple[str, Draft]:
 
     files.sort(key=lambda file: file.path)
     tables = [file for file in files if _suffix(file.path) in _TABLES]
+    wholes: list[Choice] = [(file,) for file in files if _suffix(file.path) in _WHOLE]
     metas = {}
     for file in files:
         if file.path.name.lower() == "meta.yaml" and (meta := read_dgl_meta(file)):
             metas[tuple(_named_in(file, meta.get(kind, ""), files) for kind in ("nodes", "edges"))] = meta
     searches: list[Callable[[], list[Choice]]] = [
         lambda: [*metas, *(pair for pair in _pairs_by_name(tables) if pair not in metas)],
-        lambda: _pairs_by_content(tables, given, reading),
-        lambda: [(file,) for file in files if _suffix(file.path) in _WHOLE],
+        lambda: _pairs_by_content(tables, given, reading, bool(wholes)),
+        lambda: wholes,
     ]
     for search in searches:
         choices = [each for each in search() if not given or given in [file.path for file in each]]
@@ -103,7 +104,7 @@ def _best(choices: list[Choice], score: Callable[[Choice], float]) -> list[Choic
 
 def _named_in(meta: RawFile, name: str, files: list[RawFile]) -> RawFile:
     for file in files:
-        if file.path == meta.path.parent / name:
+        if str(file.path).lower() == str(meta.path.parent / name).lower():
             return file
     raise InputError(f"{meta.path} names {name!r}, but there is no such table beside it.")
 
@@ -119,7 +120,9 @@ def _pairs_by_name(tables: list[RawFile]) -> list[Choice]:
     return pairs
 
 
-def _pairs_by_content(files: list[RawFile], given: Path | None, reading: Reading) -> list[Choice]:
+def _pairs_by_content(
+    files: list[RawFile], given: Path | None, reading: Reading, others: bool
+) -> list[Choice]:
     """Each test is applied only while there is still a choice, so that a fault is reported by the reader."""
     counts = Counter(file.path.parent for file in files)
     files = [file for file in files if counts[file.path.parent] > 1]
@@ -127,17 +130,20 @@ def _pairs_by_content(files: list[RawFile], given: Path | None, reading: Reading
         advice = "Put the graph's files into a folder of their own."
         raise InputError(f"{files[0].path.parent} has more than {MOST_TABLES} tables. {advice}")
     names_end, names_node = knows(reading, *EDGE_ROLES), knows(reading, "id", "label")
-    headers, starts = {}, {}
+    headers, starts, faults = {}, {}, []
     for file in files:
         headers[file], starts[file] = list[str](), list[list[str]]()
-        with suppress(InputError):
+        try:
             table = open_table(file, lambda name: names_end(name) or names_node(name))
-            headers[file], starts[file] = table.header, _first_columns(table)
+            headers[file] = table.header
+            starts[file] = _first_columns(table)
+        except InputError as fault:
+            faults.append(fault)
 
     def looks_like_edges(file: RawFile) -> int:
         """Its header names two ends or repeats a name, or its first two columns draw on the same ids."""
         header, columns = headers[file], starts[file]
-        is_named = sum(map(names_end, header)) > 1 or (len(header) == 2 and header[0] == header[1])
+        is_named = sum(map(names_end, header)) > 1 or (len(header) > 1 and header[0] == header[1] != "")
         is_unique = [len(set(column)) == len(column) for column in columns[:2]]
         return 4 * is_named - 2 * any(map(names_node, header)) + (not any(is_unique)) - (len(header) > 3)
 
@@ -155,6 +161,8 @@ def _pairs_by_content(files: list[RawFile], given: Path | None, reading: Reading
         if looks_like_edges(edges) > looks_like_edges(nodes) and looks_like_edges(nodes) < 2
         if looks_like_edges(edges) >= 0 and len(headers[edges]) > 1
     ]
+    if faults and not pairs and len(files) == 2 and not others:
+        raise faults[0]
     if any(looks_like_edges(edges) >= 2 for _, edges in pairs):
         pairs = [pair for pair in pairs if looks_like_edges(pair[1]) >= 2]
     if len(pairs) > 1:

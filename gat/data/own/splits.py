@@ -34,8 +34,8 @@ def read_splits(nodes: Sheet) -> np.ndarray | None:
 
 
 def _names_parts(column: Column) -> bool:
-    """Whether a column of any name holds train, and val or test."""
-    if not column.is_text or "train" not in column.data.lower():
+    """Whether a column other than the label holds train, and val or test."""
+    if column.key == "label" or not column.is_text or "train" not in column.data.lower():
         return False
     parts = {names.SPLIT_SPELLINGS.get(cell.lower()) for cell in set(column.cells())}
     return TRAIN in parts and bool(parts & {VAL, TEST})

@@ -8,9 +8,13 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from gat.data.own import limits, names
 from gat.data.own.archives import RawFile
+from gat.data.own.cells import parse_vector
 from gat.data.own.draft import Column, Draft, Sheet, pack
+from gat.data.own.links import share_known
 from gat.data.own.roles import EDGE_ROLES, id_candidates
 from gat.data.reading import Reading
 from gat.errors import InputError
@@ -100,9 +104,14 @@ def _linqs_nodes(file: RawFile, notes: list[str]) -> Sheet:
     return sheet
 
 
-def _edges(file: RawFile, nodes: Sheet, reading: Reading, notes: list[str]) -> Sheet:
+def _possible_ids(nodes: Sheet, reading: Reading) -> set[str]:
     asked = [each for each in nodes.columns if each.key == names.key_of(reading.columns.get("id", "id"))]
-    ids = {cell for column in asked or id_candidates(nodes) for cell in column.cells()}
+    found = {cell for column in asked or id_candidates(nodes) for cell in column.cells()}
+    return found or set(map(str, range(nodes.size)))
+
+
+def _edges(file: RawFile, nodes: Sheet, reading: Reading, notes: list[str]) -> Sheet:
+    ids = _possible_ids(nodes, reading)
     plain_ids, is_usual = set(map(plain_name, ids)) - set(EDGE_ROLES), knows(reading, *EDGE_ROLES)
 
     def is_known(name: str) -> bool:  # "node1,node2" may be an edge, and "2" numbers a column
@@ -127,26 +136,32 @@ def _edges(file: RawFile, nodes: Sheet, reading: Reading, notes: list[str]) -> S
 
 def _add_json_features(draft: Draft, file: RawFile) -> None:
     """A list for each id: the numbers of the features that the node has, as in MUSAE, or a vector."""
-    try:
-        lists = json.loads(decode(str(file.path), file.read()))
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file.path} is not valid JSON ({error}).") from None
-    if not isinstance(lists, dict) or not all(
-        isinstance(each, list) and all(type(x) in (int, float) for x in each) for each in lists.values()
-    ):
-        draft.notes.append(f"Ignored {file.path.name}: it does not give a list of numbers for each id.")
-        return
-    rows = list(lists.values())
-    could_be_numbers = all(type(x) is int and x >= 0 for row in rows for x in row)
-    repeats = 2 * sum(len(set(row)) < len(row) for row in rows) > len(rows)
-    is_vector = not could_be_numbers or (repeats and len(set(map(len, rows))) == 1)
-    column = Column(file.path.name, lists_features=not is_vector)
+    column = Column(file.path.name)
     draft.nodes.columns.append(column)
-    draft.by_id[column] = {node.strip(): str(row) for node, row in lists.items()}
+    if column.key in map(names.key_of, draft.reading.ignore):
+        return
+    way_out = f"Correct it, or use {draft.nodes.flag('ignore', column.name)}."
+    text = decode(str(file.path), file.read())
+    try:
+        lists = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file.path} is not valid JSON ({error}). {way_out}") from None
+    ids = _possible_ids(draft.nodes, draft.reading)
+    if not isinstance(lists, dict) or not share_known(list(lists), ids) or not lists:
+        column.ignore("it does not give a list for each id")
+        return
+    cells = {node: json.dumps(row).replace('"', "") for node, row in lists.items()}
+    rows = []
+    for node, cell in cells.items():
+        if (row := parse_vector(cell)) is None:
+            raise InputError(f"{file.path}: {quote(node)} has no list of finite numbers. {way_out}")
+        rows.append(row)
+    values = np.concatenate(rows)
+    repeats = 2 * sum(len(set(row)) < len(row) for row in rows) > len(rows)
+    is_vector = ((values < 0) | (values % 1 != 0)).any() or (repeats and len(set(map(len, rows))) == 1)
+    column.lists_features, draft.by_id[column] = not is_vector, cells
     meaning = "a vector" if is_vector else "the numbers of the features that the node has"
-    draft.notes.append(f"Read each list in {file.path.name} as {meaning}.")
+    draft.notes.append(f"Read each list in {column.name} as {meaning}.")
 
 
 def read_dgl_meta(file: RawFile) -> dict[str, Any] | None:

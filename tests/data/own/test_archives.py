@@ -82,6 +82,7 @@ def test_real_linqs_archives(name, counts, words, first_id, first_class):
         pytest.skip("needs a mirror folder that holds the LINQS archives")
     graph = read_own_graph(path)
     assert (graph.name, graph.scaling, list(graph.counts().values())) == (name, "row_sum", counts)
+    assert graph.fingerprint == {"cora": "747cc1cb3a88c1fd", "citeseer": "57959c390aeb2182"}[name]
     assert graph.features.nnz == graph.features.sum() == words
     assert (graph.node_ids[0], graph.class_names[graph.labels[0]]) == (first_id, first_class)
     assert ("Dropped 17 of 4,732 edges" in " ".join(graph.notes)) == (name == "citeseer")

@@ -115,7 +115,7 @@ def test_flags_settle_the_rest():
         ({"my age": [*AGES[1:], ""]}, {}, r"line 9: .* is empty.*\(1 of 8 rows\).*--ignore 'my age'"),
         ({"age": [*AGES[1:], "NA"]}, {}, "line 9: column 'age' holds 'NA', so a value is missing"),
         ({"age": [f"{age} kg" for age in AGES]}, {}, "holds '31 kg'.* without units"),
-        ({"age": [f"{age},000,000" for age in AGES]}, {}, "thousands separators"),
+        ({"age": [f"{age},000,000" for age in AGES]}, {}, "unclear separators"),
         ({"v": ["1,2,3"] * 7 + ["1,2,3,4"]}, {}, "line 9: column 'v' holds 4 number.*, but 3 on line 2"),
         ({"v": ["[1 2]"] * 7 + [""]}, {}, "line 9: column 'v' is empty"),
         ({"v": ["[1 nan]"] * 8}, {}, "not a list of finite numbers"),
@@ -178,6 +178,14 @@ def test_features_that_only_sound_like_bookkeeping_stay():
     words = {"train": [1, 0, 0, 0] * 2, "test": [0, 0, 0, 1] + [0] * 4, "class": [1, 1, 0, 0] * 2}
     more = {"y": AGES, "index": [node / 4 for node in IDS], "dept_id": AGES, "acid": IDS, **words}
     assert read(more).feature_names == ("age", *more)
+
+
+def test_classes_may_be_called_train_and_test():
+    assert read({"label": ["test", "train"] * 4}).fingerprint == read().fingerprint
+
+
+def test_ids_that_pandas_wrote_as_floats():
+    assert read({"id": list(map(float, IDS))}).fingerprint == read().fingerprint
 
 
 def test_categories_are_one_hot():

@@ -76,6 +76,13 @@ def test_files_are_found_by_what_they_hold(header, path):
     assert (graph.feature_names, links(graph)) == (("age",), {("p0", "p1"), ("p1", "p2"), ("p2", "p3")})
 
 
+def test_a_fault_in_a_file_of_any_name_is_named():
+    with pytest.raises(InputError, match=r"b\.csv, line 5: the row has 1 cell"):
+        read_files({"a.csv": PEOPLE, "b.csv": f"from,to\n{FRIENDS}p4\n"})
+    with pytest.raises(InputError, match=r"b\.csv is empty"):
+        read_files({"a.csv": PEOPLE, "b.csv": ""})
+
+
 def test_two_graphs_in_a_folder():
     files = {f"{name}_nodes.csv": PEOPLE for name in "ab"}
     files |= {"a_edges.csv": "from,to\n" + FRIENDS, "b_edges.csv": "from,to\np4,p5\n"}
@@ -121,6 +128,13 @@ def test_musaes_json():
     assert "features.json lacks 1 of the 30 nodes" in told(graph)
     with pytest.raises(InputError, match="features, more than the limit"):
         read({node: [10**12] for node in range(30)})
+    assert read({node: [1.0, "2"] for node in range(30)}).features[0].tolist() == [0, 1, 1]
+    assert roles(read({"age": ["in years"]}))["features.json"] == "ignored"
+    with pytest.raises(InputError, match="'0' has no list of finite numbers"):
+        read({node: [None] for node in range(30)})
+    assert read_files(
+        files_of("musae") | {"features.json": "{"}, ignore=("features.json",)
+    ).features.shape == (30, 30)
     with pytest.raises(InputError, match="not valid JSON"):
         read_files(files_of("musae") | {"features.json": "[" * 100_000})
 

@@ -56,6 +56,7 @@ def test_csv_values():
 def test_the_example():
     graph = read_own_graph(Path(__file__).parents[3] / "examples" / "own-graph")
     assert (graph.name, graph.class_names, graph.scaling) == ("own-graph", ("Mr. Hi", "Officer"), "standard")
+    assert graph.fingerprint == "5953f568b96d2d6b"  # as in the first release
     assert list(graph.counts().values()) == [34, 2 * 78 + 34, 4, 2, 22, 6, 6]
 
 
@@ -115,7 +116,7 @@ def test_notes_tell_what_was_left_out():
         ],
         ("45", "", ", line 3: column 'age' is empty"),
         ("45", '"4,500"', ", line 3: .*mix points and commas"),
-        ("45", '"4,500.5"', ", line 3: .*thousands separators"),
+        ("45", '"4,50.5"', ", line 3: .*unclear separators"),
         ("Zoë", '"Zoë', ", line 4: a quote is misplaced"),
         ("val", "later", ", line 4: the split is 'later'"),
         ("val", "test", ": the val split is empty"),
@@ -125,6 +126,7 @@ def test_notes_tell_what_was_left_out():
         ("score", "Age", ", line 1: the column 'age' appears 2 times"),
         ("age", "", ", line 2: column 4 holds a value but has no name"),
         ("0.75\n", "0.75\nTotal,,,174,2001.5\n", ", line 7: this is a row of totals"),
+        ("0.75\n", "0.75\nSum,3,,174,2001.5\n", ", line 7: this is a row of totals"),
         ("x", "\0", " is not UTF-8, UTF-16 or Windows-1252 text"),
         (NODES, "id,label\n", ": there are no nodes"),
         (NODES, "", " is empty"),
@@ -164,6 +166,31 @@ def test_one_decimal_mark_for_the_whole_file(monkeypatch, block_cells):
             read_column(delimiter, ["2", cell])
     with pytest.raises(InputError, match=r"line 3: '1\.125' and '0,5' on line 2 mix"):
         read_column(";", ["0,5", "1.125"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,200.5", "31"], [1200.5, 31]),
+        (["1.200,5", "2.000"], [1200.5, 2000]),
+        (["1\xa0200", "2\xa0000"], [1200, 2000]),
+        (["1,200,000", "2,000"], [1_200_000, 2000]),
+        (["$1,200.50", "-$3.00"], [1200.5, -3]),
+        (["12,5 %", "50 %"], [0.125, 0.5]),
+    ],
+)
+def test_numbers_as_a_spreadsheet_formats_them(cells, values):
+    assert read_column(",", cells) == read_column(";", cells) == values
+
+
+def test_a_price_that_could_be_read_in_two_ways_is_refused():
+    with pytest.raises(InputError, match="unclear separators"):
+        read_column(";", ["$1,200", "$3"])
+
+
+def test_fingerprints_of_the_first_release():
+    assert read().fingerprint == "48e74f8e3e265623"
+    assert read_linqs().fingerprint == "6cd1de8a1a746b7c"
 
 
 def test_made_split_is_stratified_and_skips_unlabelled_nodes():
