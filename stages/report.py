@@ -10,7 +10,7 @@ with plain_exits():
     part, config = sys.argv[1], params()
     report = Report(config, REPORTS)
     if part == "study":
-        table = report.write_study(config.studies[sys.argv[2]])
+        table = report.write_study(config.study(sys.argv[2]))
     elif part == "crosscheck":
         table = report.write_crosscheck()
     elif part == "own":

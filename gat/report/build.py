@@ -19,6 +19,7 @@ from gat.report.crosscheck import crosscheck
 from gat.report.effects import Effect, effects_of
 from gat.report.series import Series, planned, read_series
 from gat.report.table import Table, escape_markdown
+from gat.report.wording import listed
 from gat.runs.plan import study_rows_path
 from gat.store.rows import read_rows
 
@@ -112,7 +113,13 @@ class Report:
     def write_overview(self) -> None:
         evidence = Evidence(self.params, self.folder, [*self.experiments, *self.variants], self._is_written)
         openings = [evidence.opening(c) for c in CLAIMS if isinstance(c, Reaches) and c.text_recipe]
-        parts = [_TITLE, *map(escape_markdown, openings), evidence.table(CLAIMS).grid(), _TERMS]
+        parts = [
+            _TITLE,
+            *map(escape_markdown, openings),
+            self._faults(),
+            evidence.table(CLAIMS).grid(),
+            _TERMS,
+        ]
         for theirs in self._paper_tables():
             chosen, name = self._rows_of(theirs), theirs.name
             parts.append(tables.paper_table(theirs, chosen, self.params.margin).markdown(2))
@@ -150,6 +157,15 @@ class Report:
 
     def _effects(self, study: Study) -> list[Effect]:
         return effects_of(study, read_rows(study_rows_path(self.folder, study.name)))
+
+    def _faults(self) -> str:
+        """An entry that cannot be read is missing from the page, which must not pass unnoticed."""
+        faults = [f"{place} ({cause.rstrip('.')})" for place, cause in self.params.faults.items()]
+        return (
+            escape_markdown(f"This page does without these entries of params.yaml: {listed(faults)}.")
+            if faults
+            else ""
+        )
 
     def _comparisons(self) -> str:
         pages = sorted((self.folder / "comparisons").glob("*.md"))

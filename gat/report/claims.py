@@ -36,7 +36,7 @@ _OUTCOMES = {
     too_few(by_split=False): "there are too few seeds on {data}",
     too_few(by_split=True): "there are too few splits on {data}",
     NOT_CONVERGED: "our cap on epochs stopped training before it had converged on {data}",
-    MODIFIED: "the settings on {data} are not the paper's",
+    MODIFIED: "the settings or code on {data} are not the paper's",
     UNTESTED: "it is not tested yet on {data}",
 }
 _FOR, _AGAINST = {"reproduced", "above", AHEAD}, {"below", LESS, BEHIND, LEVEL}
@@ -87,14 +87,15 @@ class Evidence:
             return f"{claim.table.title} is {UNTESTED}."
         state = "holds" if outcomes <= _FOR else "does not hold" if outcomes & _AGAINST else "is not settled"
         first = (
-            f"{claim.table.title} is not settled, because params.yaml changes the paper's settings."
+            f"{claim.table.title} is not settled, because its settings or code were edited."
             if MODIFIED in outcomes
             else f"{claim.table.title} {state} for {model} when it is trained as the authors' code and their "
             "replies to issues say."
         )
         parts = []
         for dataset in claim.table.datasets:
-            if found := self._matching(Params(), dataset, claim.model, {"recipe": claim.text_recipe}):
+            found = self._matching(Params(), dataset, claim.model, {"recipe": claim.text_recipe})
+            if found := [series for series in found if not runs.code_was_edited(series.records)]:
                 series = max(found, key=lambda each: len(each.scores))
                 theirs = claim.table.scores[dataset, claim.model]._replace(std=None)
                 parts.append(
@@ -135,7 +136,7 @@ class Evidence:
             found = [s for s in self.series if not s.study and (s.table, s.dataset, s.model) == wanted]
             series = max(
                 found,
-                key=lambda s: (bool(s.scores), not s.modifications, s.converged, len(s.scores)),
+                key=lambda s: (bool(s.scores), not s.modified, s.converged, len(s.scores)),
                 default=None,
             )
             if series is None or series.difference is None:
@@ -228,6 +229,8 @@ def _judged(claim: Leads, dataset: str, contest: Contest, p_holm: float) -> Find
         evidence += ", on different devices"
     if not all(_fits(Params(), series, claim.changes_of(series.model)) for series in sides):
         evidence += ", with settings changed in params.yaml"
+    if any(runs.code_was_edited(series.records) for series in sides):
+        evidence += ", with edited code"
     return Finding(dataset, outcome, evidence, pages)
 
 

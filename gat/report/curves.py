@@ -4,19 +4,27 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from gat.report.published import read_published
 from gat.store.record import Record
+from gat.store.rows import read_table
 
 Curves = dict[str, list[float]]  # by column of reports/curves/NAME.csv
 
 # A validation score whose best rose by less than this, on a scale of 0 to 1, counts as flat.
 FLAT = 0.005
+_DRAWN = ("train_loss", "val_loss", "val_score")
 
 
 def read_curves(path: Path) -> Curves:
     """Empty if there is no such file, or it has no epochs."""
-    rows = read_published(path, ("epoch", "seeds", "train_loss", "val_loss", "val_score"))
-    return {name: [row[name] or 0.0 for row in rows] for name in (rows[0] if rows else ())}
+
+    def parse(cells: dict[str, str]) -> dict[str, float]:
+        spreads = {
+            f"{name}_std": float(cells[f"{name}_std"] or 0) for name in _DRAWN if f"{name}_std" in cells
+        }
+        return {name: float(cells[name]) for name in ("epoch", "seeds", *_DRAWN)} | spreads
+
+    rows = read_table(path, ("epoch", "seeds"), parse)
+    return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
 
 
 def mean_validation_curve(records: Sequence[Record]) -> Curves:

@@ -88,9 +88,3 @@ def _compared(effect: Effect, base: Effect) -> Effect:
 
 def _keys(records: Sequence[Record]) -> set[str]:
     return {record.identity.key for record in records}
-
-
-def study_table(*arguments):  # type: ignore[no-untyped-def]
-    from gat.report import studies
-
-    return studies.study_table(*arguments)

@@ -13,6 +13,8 @@ from gat.store.record import Record
 def remarks(series: Series) -> list[str]:
     name = series.long_title if series.study else series.name
     found = [f"{name} is modified: {describe(series.modifications)}."] if series.modifications else []
+    if runs.code_was_edited(series.records):
+        found.append(f"{name} is modified: it was trained with edited code.")
     if series.outdated:
         found.append(f"{name} was trained before the last edit to params.yaml.")
     if failures := [record.result for record in series.records if record.result.error]:
@@ -80,7 +82,7 @@ def _unsettled(series: Series) -> str:
 
 
 def _cap(series: Series) -> str:
-    if series.modifications or not series.verdict or not (count := runs.capped(series.records)):
+    if series.modified or not series.verdict or not (count := runs.capped(series.records)):
         return ""
     unit, settings = series.unit, series.settings
     stopped = (

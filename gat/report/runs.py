@@ -118,3 +118,8 @@ def is_current(record: Record, params: Params, model: str, changes: Mapping[str,
 
 def same_device(one: Sequence[Record], other: Sequence[Record]) -> bool:
     return one[0].identity.device == other[0].identity.device
+
+
+def code_was_edited(records: Sequence[Record]) -> bool:
+    """Whether a built-in model trained otherwise than the published code does."""
+    return any(record.identity.behaviour and not record.identity.layer_source for record in records)

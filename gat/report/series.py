@@ -13,7 +13,7 @@ from gat.references.reference import PaperTable, Reported
 from gat.report import runs, stats
 from gat.report.curves import FLAT, Curves, late_rise, mean_validation_curve, read_curves
 from gat.report.wording import Unit, data_title, public_of, seed_count, title_of
-from gat.runs.plan import curves_path, experiment_rows_path
+from gat.runs.plan import classes_path, curves_path, experiment_rows_path
 from gat.settings import Changes, Settings, is_own_layer
 from gat.store.record import Record
 from gat.store.rows import read_rows
@@ -81,6 +81,10 @@ class Series:
         protocol = Params().experiment(self.dataset, self.model, recipe, inductive=True).settings
         return runs.departures(protocol, self.records[0], bool(self.table and self.table.random_splits))
 
+    @property
+    def modified(self) -> bool:
+        return bool(self.modifications) or runs.code_was_edited(self.records)
+
     @cached_property
     def late_rise(self) -> float | None:
         """Of the best mean validation score, over as many epochs as patience would have waited."""
@@ -104,7 +108,7 @@ class Series:
 
     @property
     def verdict(self) -> str:
-        if self.modifications:
+        if self.modified:
             return MODIFIED
         if not (self.difference and self.allowed_gap):
             return ""
@@ -182,7 +186,7 @@ def read_series(params: Params, reports: Path, name: str) -> Series:
     if not (pools := runs.pools(row.record for row in read_rows(experiment_rows_path(reports, name)))):
         return series
     records, first = pools[0], pools[0][0]
-    classes = ClassResults.read(reports / "classes" / f"{name}.json")
+    classes = ClassResults.read(classes_path(reports, name))
     # The rows say what they are: an entry may have been pointed at another data set or model since.
     return replace(
         series,

@@ -8,6 +8,7 @@ from typing import Any
 from gat import references
 from gat.config.params import Params
 from gat.config.study import BASE, Study, describe
+from gat.errors import InputError
 from gat.references.examples import REPORTED_FOR_RECIPE
 from gat.report import runs, stats
 from gat.report.effects import HIGHER, LOWER, UNCLEAR, Effect, too_few
@@ -17,26 +18,31 @@ from gat.report.table import Table
 from gat.report.wording import counted, listed, p_value, ran_on, seed_count, title_of
 from gat.settings import Changes
 
-Skipped = Sequence[tuple[str, str, str]]  # data set, variant and reason
 
-
-def study_table(study: Study, effects: Sequence[Effect], params: Params, skipped: Skipped = ()) -> Table:
-    reasons = {(dataset, variant): reason for dataset, variant, reason in skipped}
+def study_table(study: Study, effects: Sequence[Effect], params: Params) -> Table:
+    try:
+        reasons, cannot_run = {(dataset, variant): why for dataset, variant, why in params.skipped(study)}, []
+    except InputError as error:
+        reasons, cannot_run = {}, [f"The study cannot run as params.yaml now stands. {error}"]
     changes = study.named_changes()
-    rows, data, left_out = [], [], []
+    rows, data = [], []
     for effect in effects:
-        # Rows from before the edit that rules a variant out are still shown, as outdated.
-        reason = None if effect.records else reasons.get((effect.dataset, effect.variant))
-        rows.append(_shown(study, effect, changes[effect.variant]) | ({"n": "left out"} if reason else {}))
-        data.append({**_numbers(effect), "left_out": reason})
+        row, reason = (
+            _shown(study, effect, changes[effect.variant]),
+            reasons.get((effect.dataset, effect.variant)),
+        )
         if reason:
-            left_out.append(f"{_name(effect)} is left out: {reason.rstrip('.')}.")
+            cannot_run.append(f"{_name(effect)} is left out: {reason}")
+        # Rows from before the edit that rules a variant out are still shown, as outdated.
+        rows.append(row | {"n": "left out"} if reason and not effect.records else row)
+        data.append({**_numbers(effect), "left_out": reason})
     records = {(r.identity.key, r.result.seed): r for effect in effects for r in effect.records}.values()
     notes = [
         *findings(study, effects),
-        *left_out,
+        *cannot_run,
         *_best(study, effects),
         *_outdated(study, effects, params),
+        *_edited(effects),
         *_devices(effects),
         _method(study, effects),
         *ran_on(records),
@@ -71,7 +77,7 @@ def series_of(study: Study, effects: Sequence[Effect], margin: float | None) -> 
 
 
 def _wanted(study: Study, effect: Effect) -> int:
-    return study.seeds * max(study.splits, 1)
+    return study.seeds_of(effect.variant) * max(study.splits, 1)
 
 
 def _shown(study: Study, effect: Effect, changes: Changes) -> dict[str, str]:
@@ -192,6 +198,11 @@ def _capped(effects: Sequence[Effect]) -> list[str]:
         if (count := runs.capped(effect.records))
     ]
     return [f"The cap on epochs, not patience, stopped {listed(parts)}."] if parts else []
+
+
+def _edited(effects: Sequence[Effect]) -> list[str]:
+    names = [_name(effect) for effect in effects if runs.code_was_edited(effect.records)]
+    return [f"Trained with edited code: {listed(names)}."] if names else []
 
 
 def _devices(effects: Sequence[Effect]) -> list[str]:

@@ -110,7 +110,7 @@ def of_command(chosen: Sequence[Series], graph_metric: str, more_notes: Sequence
             f"{ours.model} minus {baseline[0].title}, seed by seed: "
             f"{unit.interval(gap, pairs.n)} ({certainty}).",
         )
-    if any(series.allowed_gap and series.scores and not series.modifications for series in chosen):
+    if any(series.allowed_gap and series.scores and not series.modified for series in chosen):
         notes.append(verdict_meaning(ours.margin))
     table = comparison(f"Test {unit.name}, mean ± std over seeds", chosen, notes)
     return table.without_empty(*table.rows[0])

@@ -4,11 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from gat.report.published import read_published
 from gat.report.stats import Difference
+from gat.store.rows import read_table
 
 
 class Rival(NamedTuple):
+    dataset: str
     model: str
     metric: str
     n: int
@@ -18,13 +19,15 @@ class Rival(NamedTuple):
 
 def rivals_of(model: str, path: Path) -> dict[str, list[Rival]]:
     """By data set. The file gives each rival minus the model, so the signs are turned here."""
-    texts = ("dataset", "model", "metric", "unit")
-    numbers = [f"{model}_{part}" for part in ("difference", "low", "high", "p_holm")]
+
+    def parse(row: dict[str, str]) -> Rival | None:
+        if not row.get(f"{model}_difference"):
+            return None
+        low, high = (-float(cell) if cell else None for cell in (row[f"{model}_high"], row[f"{model}_low"]))
+        lead = Difference(-float(row[f"{model}_difference"]), low, high, float(row[f"{model}_p_holm"] or 1))
+        return Rival(row["dataset"], row["model"], row["metric"], int(row["n"]), row["unit"] == "split", lead)
+
     found = defaultdict(list)
-    for row in read_published(path, [*texts, "n", *numbers], texts):
-        mean, low, high, p = (row[name] for name in numbers)
-        if mean is not None:
-            lead = Difference(-mean, high and -high, low and -low, 1 if p is None else p)
-            rival = Rival(row["model"], row["metric"], int(row["n"] or 0), row["unit"] == "split", lead)
-            found[row["dataset"]].append(rival)
+    for rival in filter(None, read_table(path, ("dataset", "model", "metric"), parse)):
+        found[rival.dataset].append(rival)
     return found

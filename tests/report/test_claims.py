@@ -2,7 +2,8 @@
 
 import pytest
 
-from gat.config.params import Params, Request, make_study
+from gat.config.params import Params, Request
+from gat.config.study import make_study
 from gat.references.velickovic import CLAIMS
 from tests.report.rows import REPORTS, around, publish, publish_study, report, seeds
 

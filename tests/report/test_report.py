@@ -1,16 +1,17 @@
 """The reports' files: their formats, their figures, and the rows behind them."""
 
 import csv
+import re
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gat.config.params import Params, Request, make_study
+from gat.config.params import Params, Request
+from gat.config.study import make_study
 from gat.errors import InputError
 from gat.report import figures
 from gat.report.build import Report
@@ -64,7 +65,7 @@ def test_figures_without_rows_say_so(monkeypatch):
     ("old", "new", "cause"),
     [
         (",", "; ", None),
-        ("val_score", "score", "line 1: there is no column 'val_score'"),
+        ("val_score", "score", "no column 'val_score'"),
         ("0.6", "x", "line 3"),
     ],
 )
@@ -117,9 +118,11 @@ def test_a_rerun_alters_no_file_and_texts_foretells_it(monkeypatch):
     assert {name: new[name].decode() for name in new if name[-3:] not in ("png", "pdf")} == texts
 
 
-@given(
-    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), min_size=1), st.floats(0, 1)
-)
+# The table reader strips each cell and reads all line ends alike, so that a spreadsheet may save the rows.
+NAMES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")).map(str.strip)
+
+
+@given(NAMES.filter(bool), st.floats(0, 1))
 def test_rows_come_back_as_they_were_written(tmp_path_factory, variant, score):
     path, rows = tmp_path_factory.mktemp("rows") / "rows.csv", [Row(record(3, score), variant)]
     write_rows(path, rows)
@@ -140,7 +143,7 @@ def test_rows_saved_by_a_spreadsheet(delimiter, empty_columns):
     [
         ("0.8,", "80,", "between 0 and 1"),
         ("{}", '"{""lr"": 1}"', "key does not match"),
-        (",abc", "", "cells"),
+        (",abc", "", r"the row has \d+ cell"),
     ],
 )
 def test_an_edited_row_is_refused_by_line(old, new, cause):
@@ -152,16 +155,13 @@ def test_an_edited_row_is_refused_by_line(old, new, cause):
 
 
 @pytest.mark.slow
-def test_report_takes_what_has_finished_and_keeps_what_was_published():
+def test_the_command_prints_the_tables_in_any_encoding():
     Path("params.yaml").write_text(
-        "experiments: {k: {dataset: karate, seeds: 5, max_epochs: 3}, ppi-gat: {dataset: ppi, seeds: 10}}"
+        "experiments: {ppi-gat: {dataset: ppi, seeds: 10}, x: {dataset: cora, lr: -1}}"
     )
-    on_a_gpu = seeds([0.97, 0.98], dataset="ppi")
-    publish("ppi-gat", [replace(each, identity=replace(each.identity, device="cuda")) for each in on_a_gpu])
-    before = (REPORTS / "seeds" / "ppi-gat.csv").read_bytes()
-    gat_bench("--dataset karate --seeds 2 --set max_epochs=3 --workers 1")
-    shown = gat_bench("report").stdout
-    assert "2 of 5 seeds" in shown
-    assert "0.9750 ± 0.0071  2 of 10 seeds" in shown
-    assert (REPORTS / "seeds" / "ppi-gat.csv").read_bytes() == before
-    assert r"[\u2212" in gat_bench("report", env={"PYTHONIOENCODING": "iso-8859-5"}).stdout
+    publish("ppi-gat", seeds([0.96, 0.97], "ppi"))
+    shown = gat_bench("report", env={"PYTHONIOENCODING": "iso-8859-5"}).stdout
+    assert re.search(r"2 of 10 seeds .* \\u22120.0080 +too few seeds", shown), shown
+    assert (
+        "does without these entries of params.yaml: experiments.x (lr" in (REPORTS / "README.md").read_text()
+    )

@@ -1,6 +1,7 @@
 """A study's variants against their base."""
 
-from gat.config.params import Params, make_study
+from gat.config.params import Params
+from gat.config.study import make_study
 from gat.report.effects import effects_of
 from gat.report.studies import study_table
 from tests.report.rows import around, seeds, study_rows
@@ -78,3 +79,30 @@ def test_variants_with_few_seeds_or_none():
 def test_a_variant_is_shown_without_its_base():
     table = table_of({"variants": {"v": {"lr": 0.1}}}, {"v": seeds(BASE, changes={"lr": 0.1})})
     assert [(row["n"], row["Test"]) for row in table.rows] == [("not run", ""), ("5", "50.00 ± 31.62")]
+
+
+def test_a_variant_may_ask_for_fewer_seeds():
+    variants = {"base": seeds(BASE), "v": shifted([0.01, 0.02], changes={"lr": 0.1})}
+    row = table_of({"variants": {"v": {"lr": 0.1, "seeds": 2}}}, variants).rows[1]
+    assert (row["n"], row[DIFFERENCE], row["Ahead in"]) == ("2", "+1.50", "2 of 2")
+
+
+def test_the_table_says_why_a_variant_is_left_out():
+    edit = {"dropout": 0.0}
+    entry = {"variants": {"one mask": {"per_head_masks": False}, "no dropout": edit}}
+    variants = {"base": seeds(BASE, changes=edit), "no dropout": seeds(BASE, changes=edit)}
+    table = table_of(entry, variants, Params(datasets={"cora": edit}))
+    assert [(row["n"], row[DIFFERENCE]) for row in table.rows[1:]] == [
+        ("left out", ""),
+        ("5", "same as base"),
+    ]
+    assert table.notes[0] == (
+        "“one mask” on Cora is left out: per_head_masks has no effect here: there is no input dropout."
+    )
+
+
+def test_a_broken_base_leaves_the_rows_readable():
+    params = Params(datasets={"cora": {"hidden": [8, 8]}})
+    table = table_of({"variants": {"v": {"lr": 0.1}}}, {"base": seeds(BASE)}, params)
+    assert table.rows[0]["Test"] == "50.00 ± 31.62"
+    assert "cannot run as params.yaml now stands. The base of s on cora: heads needs 3" in table.notes[0]

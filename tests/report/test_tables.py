@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from gat import references
-from gat.config.params import Params, Request, make_study
+from gat.config.params import Params, Request
+from gat.config.study import make_study
 from gat.data.public import DATASET_NAMES
 from gat.models import MODEL_NAMES
 from gat.report import tables
@@ -86,6 +87,15 @@ def test_other_settings_get_no_verdict():
         "cora-gat is modified: lr=0.1.",
         "cora-gat was trained before the last edit to params.yaml.",
     ]
+
+
+def test_edited_code_gets_no_verdict():
+    publish(
+        "cora-gat", [replace(r, identity=replace(r.identity, behaviour="1a")) for r in seeds(around(0.83))]
+    )
+    table = report(cora_gat=Request("cora")).write_paper_table("table2")
+    assert table.rows[0]["Verdict"] == "modified"
+    assert table.notes[0] == "cora-gat is modified: it was trained with edited code."
 
 
 def test_an_impossible_edit_leaves_the_rows_readable():
