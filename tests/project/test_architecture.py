@@ -11,7 +11,7 @@ from tests.helpers import ROOT
 # A module may import from its own entry and from the ones before it.
 ORDER = [
     *("errors", "home", "files", "exits", "randomness", "tables"),
-    *("references", "paper", "drawing", "rules", "settings"),
+    *("references", "drawing", "rules", "settings"),
     *("data", "backends", "models", "training", "config", "store", "launch", "tracking", "runs"),
     *("report", "comparison", "insight"),
     *("api", "cli", "__init__", "__main__"),
