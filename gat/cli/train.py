@@ -1,6 +1,7 @@
 """gat-bench --dataset NAME: train some seeds and compare them with the paper."""
 
 import logging
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,15 +19,19 @@ from gat.cli.common import (
     reading_options,
     set_option,
 )
+from gat.config.entries import VARIANT_RULES
 from gat.config.execution import Execution
-from gat.config.params import VARIANT_RULES, Params, seed_range
+from gat.config.params import Params, seed_range
 from gat.config.yaml_text import parse_assignments
 from gat.data.reading import Reading
 from gat.exits import plain_exits
+from gat.home import home_folder
+from gat.models import MODEL_NAMES
 from gat.settings import check_settings
 
 if TYPE_CHECKING:
     from gat.runs.job import Outcome
+    from gat.training.classes import ClassResults
 
 DEFAULT_SEEDS = 10
 
@@ -40,7 +45,7 @@ log = logging.getLogger(__name__)
 )
 @click.option("--dataset", metavar="NAME|PATH", help=DATASET_HELP)
 @reading_options
-@click.option("--model", default="gat", help="gat, const-gat, gatv2, gcn64, mlp, or your own module:Class.")
+@click.option("--model", default="gat", help=f"{', '.join(MODEL_NAMES)}, or your own module:Class.")
 @click.option(
     "--seeds", type=int, help=f"How many. Default: as params.yaml or the paper has it, else {DEFAULT_SEEDS}."
 )
@@ -113,7 +118,7 @@ def _train(
     outcomes = run_jobs(
         jobs, execution, "fresh" if fresh else "resume", verbose=verbose, save_models=bool(save)
     )
-    _print(outcomes, params, as_json)
+    _report(outcomes, params, changes.get("recipe"), as_json)
     for path in export_models(outcomes[0], save) if save else []:
         log.info("Saved %s", path)
     sys.exit(int(any(outcome.failed or outcome.unsaved for outcome in outcomes)))
@@ -123,44 +128,70 @@ def _usual_seeds(params: Params, dataset: str, model: str) -> int:
     matching = (
         each.seeds for each in params.experiments.values() if (each.dataset, each.model) == (dataset, model)
     )
-    return next(matching, DEFAULT_SEEDS)
+    return next(matching, params.capped(DEFAULT_SEEDS))
 
 
-def _print(outcomes: list["Outcome"], params: Params, as_json: bool) -> None:
-    from gat.report import tables
+def _report(outcomes: list["Outcome"], params: Params, recipe: str | None, as_json: bool) -> None:
+    """`outcomes` are the model's that was asked for, then GAT's if that is a user's own."""
+    from gat.data.public import public_dataset
+    from gat.report import classes, tables
     from gat.report.series import Series
-    from gat.report.table import Table
-    from gat.report.wording import Unit
+    from gat.training.classes import ClassResults
+
+    graph, identity = outcomes[0].job.graph, outcomes[0].job.identity
+    results = [record.result for record in outcomes[0].records]
+    scores = [result.test for result in results if result.test is not None]
+    found = ClassResults.of(graph, identity.experiment.settings, results)
+    is_own_graph = public_dataset(graph.name, graph.fingerprint) is None
+
+    if as_json:
+        by_class = {"classes": [each._asdict() for each in found.scores()]} if is_own_graph else {}
+        print_json({**_summary(outcomes), **by_class})
+    else:
+        series = [
+            Series(
+                each.job.identity.label,
+                graph.name,
+                each.job.identity.model,
+                each.records,
+                len(each.records),
+                params.margin,
+                recipe=recipe,
+            )
+            for each in outcomes
+        ]
+        guessing = classes.majority_note(found)
+        click.echo(tables.of_command(series, graph.metric, [guessing] if guessing else []).text())
+        if is_own_graph and scores:
+            _show_classes(found, identity.label, len(scores))
+    if warning := classes.majority_warning(found, scores):
+        log.warning("%s", warning)
+
+
+def _summary(outcomes: list["Outcome"]) -> dict[str, Any]:
+    from gat.report.tables import seed_by_seed
 
     ours, *gat = outcomes
-    paired = tables.seed_by_seed(ours.records, gat[0].records) if gat else None
-    if as_json:
-        against = (
-            {"against_gat": {**gat[0].summary(), "difference": paired and paired._asdict()}} if gat else {}
+    if not gat:
+        return ours.summary()
+    paired = seed_by_seed(ours.records, gat[0].records)
+    return {**ours.summary(), "against_gat": {**gat[0].summary(), "difference": paired and paired._asdict()}}
+
+
+def _show_classes(found: "ClassResults", label: str, seeds: int) -> None:
+    from gat.files import WriteError
+    from gat.report.classes import class_table, draw_confusion
+
+    if found.seeds:
+        click.echo(f"\n{class_table(found).text()}")
+        stem = home_folder() / "pictures" / re.sub(r"[^\w-]", "_", f"{label}-confusion")
+        try:
+            draw_confusion(found, stem, label)
+            click.echo(f"\nConfusion matrix: {stem}.png")
+        except WriteError as error:  # stored seeds can be read from a home that cannot be written
+            log.warning("%s The confusion matrix was not drawn.", error)
+    if found.seeds < seeds:
+        log.info(
+            "%d of these seeds were stored without the score of each class. --fresh trains them again.",
+            seeds - found.seeds,
         )
-        print_json({**ours.summary(), **against})
-        return
-    graph, unit = ours.job.graph, Unit.of(ours.job.graph.name)
-    series = [
-        Series(
-            o.job.identity.label, graph.name, o.job.identity.model, o.records, len(o.records), params.margin
-        )
-        for o in outcomes
-    ]
-    notes = (
-        [tables.verdict_meaning(params.margin)]
-        if any(s.difference and not s.modifications for s in series)
-        else []
-    )
-    if paired:
-        gap = f"{unit.interval(paired)} (95% interval), p = {paired.p:.2g}"
-        notes.insert(0, f"{series[0].model} minus GAT, seed by seed: {gap}.")
-    metric = {"micro_f1": "micro-F1"}.get(graph.metric, graph.metric)
-    table = tables.comparison(
-        f"Test {metric}{' in %' if unit.scale == 100 else ''}, mean ± std over seeds", series, notes
-    )
-    rows = [
-        {name: cell for name, cell in row.items() if any(other[name] for other in table.rows)}
-        for row in table.rows
-    ]
-    click.echo(Table(table.title, rows, notes=table.notes).text())
