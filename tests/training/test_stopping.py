@@ -107,13 +107,23 @@ def test_a_stack_goes_on_with_only_its_capped_seeds(device):
     rule = {"patience": 4, "patience_on": "loss", "keep_on": "loss", "lr": 0.01}
     capped, resumed, unbroken = (
         training(random_graph(nodes=90), "torch", seeds=range(6), device=device, max_epochs=cap, **rule)
-        for cap in (8, 30, 30)
+        for cap in (6, 30, 30)
     )
     capped.run()
     checkpoint.restore(resumed, checkpoint.snapshot(capped))
     expected = unbroken.run()
-    assert {result.epochs > 8 for result in expected} == {True, False}
+    assert {result.epochs > 6 for result in expected} == {True, False}
     assert_same(resumed.run(), expected)
+
+    # Taken out of the stack, the capped seeds make a smaller one. Its products may round in another way.
+    seeds = [index for index, progress in enumerate(capped.progress) if progress.capped]
+    assert seeds == [result.seed for result in expected if result.epochs > 6]
+    smaller = training(random_graph(nodes=90), "torch", seeds=seeds, device=device, max_epochs=30, **rule)
+    parts = [checkpoint.snapshot_of_seed(capped, index) for index in seeds]
+    checkpoint.restore(smaller, checkpoint.stacked(parts))
+    assert len(seeds) > 1
+    for result in smaller.run():
+        assert result.curves["val_loss"] == pytest.approx(expected[result.seed].curves["val_loss"], abs=1e-4)
 
 
 def test_a_checkpoint_from_beyond_the_cap_is_refused():
@@ -121,3 +131,9 @@ def test_a_checkpoint_from_beyond_the_cap_is_refused():
     longer.run()
     with pytest.raises(ValueError, match="beyond its cap"):
         checkpoint.restore(shorter, checkpoint.snapshot(longer))
+
+
+def test_the_first_epochs_are_those_of_the_whole_curve():
+    whole, short = (training(random_graph(), max_epochs=9) for _ in range(2))
+    curves = whole.run()[0].curves
+    assert short.first_epochs(3) == [{name: values[:3] for name, values in curves.items()}]
