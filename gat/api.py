@@ -120,9 +120,10 @@ def predict(
     """Each node's id, predicted label and class probabilities. The graph needs no labels."""
     import pandas as pd
 
-    from gat.insight.inference import prediction_table
+    from gat.insight.inference import Inference
 
-    return pd.DataFrame(prediction_table(*_model_and_graph(model_file, dataset, _reading(columns, ignore))))
+    model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore))
+    return pd.DataFrame(Inference(model, graph).table())
 
 
 def explain(

@@ -78,12 +78,3 @@ class Explanation:
     def write_all(self, folder: Path) -> list[Path]:
         *three, self_picture = self.draw(folder)
         return [*three, *self.write_edges(folder), self_picture, self.write_self_attention(folder)]
-
-
-class _Written:
-    def __init__(self, files: list[Path]) -> None:
-        self.files = files
-
-
-def explain(model: SavedModel, graph: Graph, folder: Path, node: str | None = None) -> _Written:
-    return _Written(Explanation(model, graph, node).write_all(folder))

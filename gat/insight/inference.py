@@ -104,7 +104,3 @@ class Inference:
                 "are far larger than in training."
             )
         return values
-
-
-def prediction_table(model: SavedModel, graph: Graph) -> dict[str, list[str] | np.ndarray]:
-    return Inference(model, graph).table()
