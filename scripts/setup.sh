@@ -64,15 +64,17 @@ if [ "$build" = cu126 ] && ! python_is "$venv/bin/python" "== (3, 11)"; then
 fi
 
 echo "Installing gat-bench in $1, with torch's $build build. The first time takes some minutes."
+no_torch="torch's $build build could not be fetched from $TORCH_INDEX. TORCH_INDEX can name a mirror."
 wheels=$venv/wheels
 trap 'rm -rf "$wheels"' EXIT
 if [ "$build" != "$installed" ]; then
   # Download first, so that a failure leaves what is installed alone.
   if [ "$build" = cu126 ]; then
-    pip download --no-deps --dest "$wheels" "$DGL_WHEELS/$DGL_CUDA_WHEEL"
-    download_torch cu126
+    pip download --no-deps --dest "$wheels" "$DGL_WHEELS/$DGL_CUDA_WHEEL" ||
+      fail "DGL's CUDA build could not be fetched from $DGL_WHEELS. DGL_WHEELS can name a mirror."
+    download_torch cu126 || fail "$no_torch"
   elif [ "$build" = cpu ] && ! download_torch cpu; then
-    [ -z "$TORCH_BUILD" ] || exit 1
+    [ -z "$TORCH_BUILD" ] || fail "$no_torch"
     echo "torch's CPU build could not be fetched. Taking PyPI's, with its CUDA libraries." >&2
   fi
   rm -f "$venv/.ready"
