@@ -1,8 +1,10 @@
 """The real `dvc repro`, in a copy of the project whose experiments are cut down."""
 
+import csv
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,7 +14,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from gat.store.rows import read_rows
-from tests.helpers import ROOT, mlflow_runs
+from tests.helpers import ROOT, gat_json, mlflow_runs
+
+pytestmark = pytest.mark.slow
 
 PARTS = ["gat", "stages", "layers", "examples", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml"]
 
@@ -20,7 +24,7 @@ PARTS = ["gat", "stages", "layers", "examples", ".dvcignore", ".gitignore", "dvc
 def run(command, code=0):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        command.split(),
+        shlex.split(command),
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -32,7 +36,9 @@ def run(command, code=0):
 
 
 def stages_run(command):
-    return re.findall(r"Running stage '(.*)'", run(command))
+    """Without the quick ones, which only write down what params.yaml asks for."""
+    names = re.findall(r"Running stage '(.*)'", run(command))
+    return [name for name in names if name != "plan" and "-inputs" not in name]
 
 
 def edit(change):
@@ -51,7 +57,7 @@ def project(home, monkeypatch):
     for part in PARTS:  # with the compiled kernels, to save time
         (shutil.copytree if (ROOT / part).is_dir() else shutil.copy2)(ROOT / part, part)
     shutil.copytree(
-        ROOT / "results", "results", ignore=shutil.ignore_patterns("*.json", "studies", "crosscheck")
+        ROOT / "results", "results", ignore=shutil.ignore_patterns("*.json", "studies", "crosscheck", "plans")
     )
     Path(".dvc").mkdir()
     for name in ("config", ".gitignore"):
@@ -65,12 +71,19 @@ def project(home, monkeypatch):
     run("git init -q")
 
 
-def test_table_2_and_what_an_edit_reruns(monkeypatch):
-    def cut_down(params):
-        params["experiments"] = {
-            f"{name}-gat": {"dataset": name, "seeds": 2, "max_epochs": 5} for name in ("cora", "citeseer")
-        }
+def cut_down(params):
+    params["max_seeds"] = 2
+    params["experiments"] = {
+        f"{name}-gat": {"dataset": name, "seeds": 100, "max_epochs": 5} for name in ("cora", "citeseer")
+    }
 
+
+def commit():
+    run("git add -A")
+    run("git commit -q -m state")
+
+
+def test_table_2_and_what_an_edit_reruns(monkeypatch):
     edit(cut_down)
     with monkeypatch.context() as patch:
         patch.setenv("GAT_BENCH_TRACKING", "on")
@@ -81,25 +94,74 @@ def test_table_2_and_what_an_edit_reruns(monkeypatch):
     assert [c.data.metrics["test"] for c in children if c.data.tags["key"] == parent.data.tags["key"]] == [
         each.result.test for each in first
     ]
-    metrics = json.loads(run("dvc metrics show --json reports/metrics/table2.json"))
-    shown = metrics[""]["data"]["reports/metrics/table2.json"]["data"]["cora-gat"]
-    assert shown["mean"] == pytest.approx(parent.data.metrics["mean"])
+    path = "reports/metrics/seeds/cora-gat.json"
+    shown = json.loads(run(f"dvc metrics show --json {path}"))[""]["data"][path]["data"]["cora-gat"]
+    assert (shown["mean"], shown["n"]) == (pytest.approx(parent.data.metrics["mean"]), 2)
     assert f"{100 * shown['mean']:.2f} ± " in Path("reports/table2.md").read_text()
     run("dvc plots show reports/curves/cora-gat.csv")
     assert "val_score" in Path("dvc_plots/index.html").read_text()
 
-    edit(lambda params: params["datasets"]["cora"].update(lr=0.01))
+    commit()
+    run("dvc repro --force table2")
+    assert run("git status --porcelain") == ""
+
+    # Each of these leaves some variant of a study without effect, or impossible.
+    edit(lambda params: params["datasets"]["cora"].update(dropout=0.0, hidden=[8, 8], heads=[8, 8, 1]))
     assert stages_run("dvc repro table2") == ["train@cora-gat", "table2"]
     assert records("cora-gat")[0].result.val_loss != first[0].result.val_loss
+    assert re.search("cora-gat is modified: .*dropout=0", Path("reports/table2.md").read_text())
 
-    run("git add -A")
-    run("git commit -q -m first")
-    assert stages_run("dvc exp run table2 -S datasets.cora.dropout=0.5") == ["train@cora-gat", "table2"]
-    assert "cora-gat is modified: dropout=0.5 lr=0.01" in Path("reports/table2.md").read_text()
-
-    edit(lambda params: params["datasets"]["cora"].update(learning_rate=1))
+    edit(lambda params: params["datasets"]["pubmed"].update(learning_rate=1))
     assert "learning_rate" in run("dvc repro table2", code=255)
     assert len(records("cora-gat")) == 2
+
+
+def test_queued_experiments_show_their_own_scores():
+    edit(cut_down)
+    run("dvc repro train@cora-gat")
+    commit()
+    rates = {"slow": 0.0001, "fast": 0.05}
+    for name, rate in rates.items():
+        run(f"dvc exp run --queue --name {name} train@cora-gat -S datasets.cora.lr={rate}")
+    run("dvc exp run --run-all")
+
+    (command,) = re.findall(r"^dvc exp show .*?(?= +#|$)", (ROOT / "docs/commands.md").read_text(), re.M)
+    table = list(csv.DictReader(run(f"{command} --csv").splitlines()))
+    assert len(table[0]) < 12
+    by_name = {row["Experiment"]: row for row in table}
+    means = {name: float(by_name[name]["cora-gat.mean"]) for name in rates}
+    for name, rate in rates.items():
+        assert float(by_name[name]["datasets.cora.lr"]) == rate
+        alone = gat_json(f"--dataset cora --seeds 2 --workers 1 --set max_epochs=5 --set lr={rate}")
+        assert means[name] == pytest.approx(alone["mean"])
+    difference = json.loads(run("dvc metrics diff slow fast --json"))["reports/metrics/seeds/cora-gat.json"]
+    assert difference["cora-gat.mean"]["diff"] == pytest.approx(means["fast"] - means["slow"])
+
+
+def test_a_study_runs_without_what_an_edit_rules_out_and_reads_only_its_own_data():
+    def edited(params):
+        params["max_seeds"] = 1
+        params["datasets"]["cora"].update(dropout=0.0, max_epochs=2)
+        variants = params["studies"]["ablations"]["variants"]
+        params["studies"]["ablations"]["variants"] = {n: variants[n] for n in ("one input mask", "no L2")}
+
+    edit(edited)
+    assert "The study ablations has 2 runs" in run("dvc repro study@ablations")
+    assert re.search("one input mask.*no effect", Path("reports/studies/ablations.md").read_text())
+    assert stages_run("dvc repro study@ablations") == []
+    assert stages_run("dvc repro own") == ["own"]
+    assert [path.name for path in Path("data/raw").iterdir() if path.is_dir()] == ["cora"]
+    assert not list(Path("reports/seeds").glob("ppi*"))
+
+
+def test_the_first_releases_params_yaml_and_stage_names_still_work():
+    shutil.copy(ROOT / "tests/samples/v1/params.yaml", ".")
+    names = set(run("dvc stage list --name-only").split())
+    assert {"table2", "table3", "crosscheck", "explain", "own", "train-on-dgl@cora"} <= names
+    assert {"download@ppi", "preprocess@ppi", "train@ppi-const-gat", "sweep@splits", "study@splits"} <= names
+    edit(lambda params: params["experiments"]["cora-mlp"].update(seeds=1))
+    run("dvc repro train@cora-mlp")
+    assert len(records("cora-mlp")) == 1
 
 
 def test_own_graph_and_layer_on_the_dgl_backend():
@@ -113,8 +175,7 @@ def test_own_graph_and_layer_on_the_dgl_backend():
         params["studies"] = {"rates": {"dataset": "mine", "seeds": 2, "grid": {"lr": [0.1]}}}
 
     edit(own_only)
-    run("dvc repro train@mine-gat train@mine-dot study@rates")
-    run("dvc repro --single-item own")
+    run("dvc repro train@mine-gat own study@rates")
     assert {
         r.identity.backend for name in ("mine-gat", "mine-dot", "studies/rates") for r in records(name)
     } == {"dgl"}
@@ -134,8 +195,7 @@ def test_ppi_trains_last():
 
     with Repo(".") as repo:
         order = [stage.addressing for stage in plan_repro(repo.index.graph, repo.index.stages)]
-    training = [name for name in order if name.startswith(("train", "sweep"))]
-    assert training[-2:] == ["train@ppi-gat", "train@ppi-const-gat"]
-    assert all(
-        order.index(name) < order.index(training[-2]) for name in ("table2", "crosscheck", "study@splits")
-    )
+    training = [name for name in order if name.startswith(("train", "sweep", "compare"))]
+    slow = [name for name in training if "@ppi" in name]
+    assert training[-len(slow) :] == slow
+    assert all(order.index(name) < order.index(slow[0]) for name in ("table2", "crosscheck", "study@splits"))

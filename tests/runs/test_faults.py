@@ -9,6 +9,8 @@ import pytest
 from gat.store.entries import Store
 from tests.helpers import gat_bench, gat_json, results, without_root_powers
 
+pytestmark = pytest.mark.slow
+
 QUICK = "--dataset karate --workers 1 --set max_epochs=200"
 
 
@@ -36,7 +38,7 @@ def test_damaged_store_files_are_trained_again(home):
 def test_a_file_from_a_later_release_is_left_alone(home):
     gat_json(f"{QUICK} --seeds 1")
     (path,) = home.glob("store/*/seed-0.json")
-    path.write_text(later := path.read_text().replace('"version": 1', '"version": 99'))
+    path.write_text(later := json.dumps(json.loads(path.read_text()) | {"version": 99}))
     assert "upgrade gat-bench" in gat_bench(f"{QUICK} --seeds 1", code=2).stderr
     gat_bench("store prune", code=2)
     assert path.read_text() == later

@@ -1,0 +1,42 @@
+"""What a run of hours needs: a bar that moves, an estimate, and a cap that can be raised."""
+
+import json
+
+import pytest
+
+from gat.launch.progress import ProgressBar
+from gat.launch.task import EpochDone, Task
+from gat.training.result import Epoch
+from tests.helpers import gat_bench, gat_json, record, results
+
+
+def said_after_epochs(capsys, seconds_an_epoch):
+    identity = record(dataset="ppi").identity
+    bar = ProgressBar([Task.throwaway(identity, seed) for seed in range(10)], {identity.key: "F1"}, 1)
+    positions = []
+    for number in (1, 2, 3):
+        bar.show_epoch(EpochDone(identity.key, 0, number, Epoch(1, 0.5, 1, 0.5), seconds_an_epoch))
+        positions.append(bar.bar.n)
+    bar.close()
+    assert positions == pytest.approx([1 / 500, 2 / 500, 3 / 500])
+    return capsys.readouterr().err
+
+
+def test_a_long_run_says_once_how_long_it_takes_and_what_to_do(capsys):
+    said = said_after_epochs(capsys, 14.4)
+    assert said.count("about 20.0 hours, at 2.0 hours a seed") == 1
+    assert all(hint in said for hint in ("goes on from its last checkpoint", "quick look", "--device cuda"))
+
+
+def test_a_short_run_gets_no_advice(capsys):
+    assert "may take" not in said_after_epochs(capsys, 0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["gat", "const-gat"])
+def test_a_capped_seed_goes_on_under_a_higher_cap_with_the_same_bits(model):
+    command = f"--dataset cora --model {model} --seeds 2 --workers 1 --set"
+    gat_bench(command, "max_epochs=20")
+    done = gat_bench(command, "max_epochs=45", "--json")
+    assert "resuming seed 1 from epoch 20" in done.stderr
+    assert results(json.loads(done.stdout)) == results(gat_json(command, "max_epochs=45", "--fresh"))

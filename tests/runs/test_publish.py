@@ -1,0 +1,118 @@
+"""`gat-bench report` adds to the published rows, and harms none unless it is told to."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from gat.config.params import read_params
+from gat.runs.collect import collect_finished
+from gat.runs.publish import publish_rows
+from gat.store.curves import seeds_in_mean_curve, write_mean_curve
+from gat.store.entries import Store
+from gat.store.rows import Row, leading, read_rows, write_rows
+from gat.training.result import Epoch
+from tests.helpers import ROOT, gat_bench, record
+
+REPORTS = Path("reports")
+ROWS, CURVE = REPORTS / "seeds" / "k.csv", REPORTS / "curves" / "k.csv"
+CURVES = {name: [1.0] * 10 for name in Epoch._fields}
+
+
+@pytest.fixture
+def seed(real):
+    def made_up(number, test=0.8, dataset="karate", device="cpu", **more):
+        each = record(number, test, dataset, backend="numba" if device == "cpu" else "torch", **more)
+        identity = replace(each.identity, fingerprint=real(dataset).fingerprint, device=device)
+        return replace(each, identity=identity, result=replace(each.result, curves=CURVES))
+
+    return made_up
+
+
+def collect(seeds, *stored, overwrite=False, more=""):
+    Path("params.yaml").write_text(f"experiments: {{k: {{dataset: karate, seeds: {seeds}, {more}}}}}")
+    for each in stored:
+        Store.at_home().put(each)
+    return collect_finished(read_params(Path("params.yaml")), REPORTS, overwrite=overwrite)
+
+
+def publish(records):
+    write_rows(ROWS, list(map(Row, records)))
+    write_mean_curve(CURVE, records)
+
+
+def scores():
+    return [row.record.result.test for row in read_rows(ROWS)]
+
+
+def files():
+    return {path: path.read_bytes() for path in REPORTS.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("seeds", [4, 2])
+def test_local_seeds_neither_replace_nor_drop_published_ones(seed, seeds):
+    publish([seed(number) for number in range(4)])
+    before = files()
+    (said,) = collect(seeds, seed(0, 0.5), seed(1, 0.5))
+    assert files() == before
+    assert f"kept {2 if seeds == 4 else 4} published rows" in said
+    assert collect(seeds, overwrite=True) == []
+    assert scores() == [0.5, 0.5, 0.8, 0.8][:seeds]
+
+
+def test_seeds_of_other_settings_are_not_spliced_in(seed):
+    publish([seed(0), seed(1)])
+    edited = [seed(number, 0.5, changes={"lr": 0.1}) for number in range(3)]
+    assert collect(3, *edited, more="lr: 0.1")
+    assert scores() == [0.8, 0.8]
+    collect(3, overwrite=True, more="lr: 0.1")
+    assert scores() == [0.5] * 3
+
+
+def test_missing_seeds_are_added_but_a_curve_never_loses_seeds(seed):
+    publish([seed(number) for number in range(3)])
+    assert collect(4, seed(3, 0.6)) == []
+    assert scores() == [0.8, 0.8, 0.8, 0.6]
+    assert seeds_in_mean_curve(CURVE) == 3
+    assert json.loads((REPORTS / "metrics/seeds/k.json").read_text())["k"]["n"] == 4
+    collect(5, *(seed(number) for number in (0, 1, 2, 4)))
+    assert seeds_in_mean_curve(CURVE) == 5
+
+
+def test_a_crashed_seed_gives_way_to_its_result(seed):
+    publish([seed(0), seed(1, error="its worker died")])
+    collect(2, seed(1, 0.7))
+    assert scores() == [0.8, 0.7]
+
+
+def test_devices_keep_their_rows_and_the_one_with_more_seeds_leads(seed):
+    publish([seed(0), seed(1)])
+    for count, leader in ((1, "cpu"), (3, "cuda")):
+        collect(3, *(seed(number, 0.6, device="cuda") for number in range(count)))
+        rows = read_rows(ROWS)
+        assert len(rows) == 2 + count
+        assert {row.record.identity.device for row in leading(rows)} == {leader}
+
+
+@pytest.mark.slow
+def test_a_slow_seeds_whole_curve_is_published_and_imported_again(seed):
+    slow = seed(0, dataset="ppi")
+    publish_rows(REPORTS, ROWS, [Row(slow), Row(seed(0))])
+    assert len(list((REPORTS / "curves" / "seeds").iterdir())) == 1
+    gat_bench("store import")
+    assert Store.at_home().get(slow.identity.key)[0].result.curves == CURVES
+
+
+@pytest.mark.slow
+def test_a_quick_look_and_a_report_leave_the_real_reports_alone():
+    shutil.copytree(ROOT / "reports", REPORTS)
+    params = (ROOT / "params.yaml").read_text()
+    Path("params.yaml").write_text(params.replace("citeseer, model: gat, seeds: 100", "citeseer, seeds: 2"))
+    before = {path: content for path, content in files().items() if path.parts[1] in ("seeds", "curves")}
+    gat_bench("--dataset citeseer --seeds 2 --workers 1")
+    said = gat_bench("report").stdout
+    assert "citeseer-gat: kept" in said and "--replace" in said
+    assert {path: files()[path] for path in before} == before
+    assert "72.39 ± 0.78" in (REPORTS / "table2.md").read_text()

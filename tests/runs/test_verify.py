@@ -1,0 +1,90 @@
+"""True rows pass wherever they were trained, and rows or tables that were touched up fail."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from gat.config.execution import Execution
+from gat.config.params import Params
+from gat.runs.verify import DIFFERENT, IDENTICAL, WITHIN_NOISE, judge, verify
+from gat.store.rows import Row, read_rows, write_rows
+from tests.helpers import ROOT, gat_bench, gat_json, record
+
+
+def published(name, seeds):
+    return [row.record for row in read_rows(ROOT / "reports" / "seeds" / f"{name}.csv")[:seeds]]
+
+
+def verdicts(records):
+    checks = verify(Params(), records, len(records), Execution(device="cpu", workers=1), None)
+    return [check.verdict for check in checks]
+
+
+def touched(old, **changes):
+    """As if from another machine, where no rerun has to give the same bits."""
+    return replace(
+        old, result=replace(old.result, **changes), provenance=replace(old.provenance, hardware="another")
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "wanted"),
+    [
+        (record(), IDENTICAL),
+        (record(test=0.803, backend="dgl"), WITHIN_NOISE),
+        (record(test=0.804, backend="dgl"), None),
+        (record(backend="dgl", best_epoch=6), None),
+        (record(backend="dgl", error="diverged"), DIFFERENT),
+        (record(dataset="karate"), DIFFERENT),
+    ],
+)
+def test_what_a_plain_rerun_can_tell(real, new, wanted):
+    assert (judge(record(), new, real("cora")) or [None])[0] == wanted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cora-gat", "cora-gcn64", "crosscheck/cora"])
+def test_published_rows_pass_on_this_machine(name):
+    # The cross-check's rows are of the dgl backend, so the default one stands in for other hardware.
+    records = [replace(r, identity=replace(r.identity, backend="numba")) for r in published(name, 2)]
+    assert DIFFERENT not in verdicts([touched(each) for each in records])
+
+
+@pytest.mark.slow
+def test_a_row_that_was_touched_up_fails():
+    (true,) = published("cora-gat", 1)
+    result = true.result
+    forged = [
+        touched(true, test=result.test + 0.01),
+        touched(true, val=result.val + 0.02),
+        touched(true, best_epoch=30),
+        touched(true, seed=1),
+    ]
+    assert verdicts(forged) == [DIFFERENT] * 4
+
+
+@pytest.mark.slow
+def test_the_command_tells_identical_from_rounding_and_from_different(home):
+    Path("params.yaml").write_text("experiments: {k: {dataset: karate, seeds: 3, max_epochs: 10}}")
+    gat_bench("--dataset karate --set max_epochs=10 --seeds 3 --workers 1")
+    gat_bench("report")
+    stored = {path: path.read_bytes() for path in home.glob("store/*/*")}
+    assert gat_json("verify --exact --workers 1")["verdict"] == IDENTICAL
+
+    table = Path("reports/own.md")
+    true = table.read_text()
+    table.write_text(true.replace(" ± ", "1 ± ", 1))
+    assert gat_json("verify --workers 1", code=1)["altered_tables"] == ["own.md"]
+    table.write_text(true)
+
+    path = Path("reports/seeds/k.csv")
+    nudged = [
+        replace(r, result=replace(r.result, val_loss=r.result.val_loss + 1e-7)) for r, _ in read_rows(path)
+    ]
+    write_rows(path, list(map(Row, nudged)))
+    assert gat_json("verify --workers 1", code=1)["verdict"] == DIFFERENT
+    write_rows(path, [Row(touched(each)) for each in nudged])
+    gat_bench("report")
+    assert gat_json("verify --workers 1")["verdict"] == WITHIN_NOISE
+    assert stored == {path: path.read_bytes() for path in home.glob("store/*/*")}
