@@ -263,7 +263,27 @@ comparisons:
   cora:
     title: Five models on Cora, tuned alike
     dataset: cora
-    models: [gat, gatv2, gcn, sage, mlp]
+    models: [gat, const-gat, gcn, sage, mlp]
+  citeseer:
+    title: Five models on Citeseer, tuned alike
+    dataset: citeseer
+    models: [gat, const-gat, gcn, sage, mlp]
+  pubmed:
+    title: Five models on Pubmed, tuned alike
+    dataset: pubmed
+    models: [gat, const-gat, gcn, sage, mlp]
+  minesweeper:
+    title: Five models on Minesweeper, tuned alike
+    dataset: minesweeper
+    models: [gat, const-gat, gcn, sage, mlp]
+  chameleon-filtered:
+    title: Five models on the filtered Chameleon, tuned alike
+    dataset: chameleon-filtered
+    models: [gat, const-gat, gcn, sage, mlp]
+  squirrel-filtered:
+    title: Five models on the filtered Squirrel, tuned alike
+    dataset: squirrel-filtered
+    models: [gat, const-gat, gcn, sage, mlp]
 
 # Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
 studies:
@@ -311,6 +331,30 @@ studies:
     seeds: 3
     variants:
       GCN-64: {model: gcn64}
+  attention:
+    title: Does attention help?
+    dataset: [cora, citeseer, pubmed]
+    seeds: 100
+    variants:
+      Const-GAT: {model: const-gat}
+  kipf:
+    title: GCN and the MLP as Kipf and Welling train them
+    dataset: [cora, citeseer, pubmed]
+    model: gcn
+    recipe: kipf
+    seeds: 100
+    variants:
+      MLP: {model: mlp}
+  shchur:
+    title: GAT and its rivals as Shchur et al. train them
+    dataset: [cora-lcc, citeseer-lcc, coauthor-cs, coauthor-physics, amazon-computers, amazon-photo]
+    recipe: shchur
+    splits: 30
+    seeds: 1
+    variants:
+      GCN: {model: gcn}
+      GCN with self loops: {model: gcn, self_loops: true}
+      Const-GAT: {model: const-gat}
   ppi-skip:
     title: What is attention worth on PPI?
     dataset: ppi

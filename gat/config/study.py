@@ -106,10 +106,11 @@ def make_study(name: str, entry: Any) -> Study:
     if "dataset" not in entry or not (entry.get("variants") or entry.get("grid")):
         raise InputError("a study needs a dataset, and variants or a grid.")
     variants, fewer_seeds = {}, {}
-    for variant, changes in ((str(key), value) for key, value in entry.pop("variants", {}).items()):
+    for typed, changes in entry.pop("variants", {}).items():
+        variant = " ".join(str(typed).split())  # as it will be read back from a row
         with at(f"variants.{variant}"):
-            if variant in (BASE, ""):
-                raise InputError(f"a variant needs a name, and {BASE!r} is taken.")
+            if variant in (BASE, "", *variants):
+                raise InputError(f"a variant needs a name of its own, and {BASE!r} is taken.")
             check_settings(mapping(changes), _VARIANT)
             variants[variant] = {key: value for key, value in changes.items() if key != "seeds"}
             if "seeds" in changes:

@@ -126,6 +126,11 @@ def test_a_study_runs_without_the_variants_that_an_edit_rules_out(real, edit, le
     assert {variant for variant, _ in plan} == study.named_changes().keys() - left_out
 
 
+def test_a_variants_name_is_one_line_without_stray_spaces():
+    params = read('studies: {s: {dataset: cora, variants: {" low\\r rate ": {lr: 0.001}}}}')
+    assert list(params.study("s").variants) == ["low rate"]
+
+
 def test_max_seeds_caps_everything():
     params = read((ROOT / "params.yaml").read_text().replace("max_seeds: null", "max_seeds: 4"))
     assert {each.seeds for each in params.experiments.values()} == {params.crosscheck_seeds} == {4}

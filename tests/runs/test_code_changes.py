@@ -110,7 +110,7 @@ def test_a_checkpoint_of_other_code_is_not_resumed(own_copy, home):
     environment = {"GAT_BENCH_CHECKPOINT_SECONDS": "0.05"}
 
     def until_checkpoint(after):
-        with open("log", "w") as log:
+        with Path("log").open("w") as log:
             process = start(f"{command} --set max_epochs=10000000", env=environment, stderr=log)
         try:
             wait_until(lambda: after(Path("log").read_text()) and list(home.glob("store/*/checkpoint-0.npz")))
