@@ -24,10 +24,18 @@ class Purpose(IntEnum):
     TORCH_GENERATOR = 5
 
 
+def spread(counters: np.ndarray | int) -> np.ndarray:
+    return np.array(counters, np.uint32, ndmin=1) * np.uint32(SPREAD)
+
+
+def premix(x: np.ndarray) -> np.ndarray:
+    """The hash's first step. premix(a ^ b) is premix(a) ^ premix(b), so counters can take it in advance."""
+    return x ^ (x >> 16)
+
+
 def scramble(keys: np.ndarray, counters: np.ndarray | int) -> np.ndarray:
     """32 bits for each pair of key and counter, broadcast together. Only the top ones are well mixed."""
-    x = keys ^ (np.array(counters, np.uint32, ndmin=1) * np.uint32(SPREAD))
-    x = (x ^ (x >> 16)) * np.uint32(MULTIPLIERS[0])
+    x = premix(keys ^ spread(counters)) * np.uint32(MULTIPLIERS[0])
     return (x ^ (x >> 15)) * np.uint32(MULTIPLIERS[1])
 
 

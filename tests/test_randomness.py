@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gat.backends.block import Block, Dropout
-from gat.backends.fused import steps
+from gat.backends.fused import rows
 from gat.backends.plain import Backend
 from gat.models.model import LayerShape
 from gat.models.module import LayerModule
@@ -45,7 +45,7 @@ def test_numpy_numba_and_torch_draw_the_same_mask(keys, ids, rate):
     wanted = scramble(dropout.keys[..., None], counters) >> 8 >= dropout.threshold
     block = Block(ids, ids, ids, ids, ids, torch.device("cpu"))
     by_torch = Backend().drop(torch.ones(len(ids), 1, 8, 8), dropout, block, "source_ids")[:, 0].numpy()
-    by_numba = steps.drop(np.ones((len(ids), 64), np.float32), dropout, ids, 8).reshape(-1, 8, 8)
+    by_numba = rows.drop(np.ones((len(ids), 64), np.float32), dropout, ids, 8).reshape(-1, 8, 8)
     assert np.array_equal(by_torch, wanted * np.float32(dropout.scale))
     assert np.array_equal(by_numba, by_torch)
 

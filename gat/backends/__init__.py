@@ -6,8 +6,8 @@ if TYPE_CHECKING:
     from gat.backends.plain import Backend
 
 DGL_CUDA_ADVICE = (
-    "The dgl backend also needs a CUDA build of DGL, which PyPI does not have: install the one for your "
-    "CUDA version from https://www.dgl.ai/pages/start.html, or use --backend torch."
+    "The dgl backend also needs a CUDA build of DGL, which PyPI does not have. `make setup-cuda` installs "
+    "one with a torch that fits it. --backend torch needs no DGL."
 )
 
 

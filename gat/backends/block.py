@@ -7,10 +7,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from gat.randomness import DECISION_BITS
 
 T = TypeVar("T")
+
+
+class BySource(NamedTuple):
+    """A block's edges, sorted by source. Gradients flow this way, and the graph need not be symmetric."""
+
+    offsets: np.ndarray  # uint32 (sources + 1,)
+    targets: np.ndarray  # uint32 (edges,)
+    edges: np.ndarray  # uint32 (edges,): where each is in the block's own order
 
 
 @dataclass(eq=False)
@@ -41,6 +50,23 @@ class Block:
     def targets(self) -> np.ndarray:
         return np.repeat(np.arange(self.num_targets, dtype=np.uint32), np.diff(self.offsets))
 
+    @cached_property
+    def by_source(self) -> BySource:
+        places = np.arange(len(self.sources), dtype=np.uint32)
+        shape = (self.num_targets, self.num_sources)
+        columns = sparse.csr_array((places, self.sources, self.offsets), shape=shape).tocsc()
+        return BySource(columns.indptr.astype(np.uint32), columns.indices.astype(np.uint32), columns.data)
+
+    def first_targets(self, count: int) -> "Block":
+        """Only the edges into the first targets: the first rows of sparse features."""
+
+        def build() -> Block:
+            edges = (array[: self.offsets[count]] for array in (self.sources, self.weights, self.edge_ids))
+            sources, weights, edge_ids = edges
+            return Block(self.offsets[: count + 1], sources, weights, edge_ids, self.source_ids, self.device)
+
+        return self if count == self.num_targets else self.cached(("first targets", count), build)
+
     def tensor(self, name: str) -> torch.Tensor:
         """One of the arrays above, on the device."""
         return self.cached(name, lambda: to_device(getattr(self, name), self.device))
@@ -63,7 +89,7 @@ class Dropout(NamedTuple):
 
     @property
     def threshold(self) -> int:
-        return round(self.rate * 2**DECISION_BITS)
+        return min(round(self.rate * 2**DECISION_BITS), 2**DECISION_BITS - 1)
 
     @property
     def scale(self) -> float:

@@ -34,7 +34,8 @@ def has_cuda() -> bool:
 
 
 class DglBackend(Backend):
-    def check_device(self, device: torch.device) -> None:
+    def prepare(self, device: torch.device) -> None:
+        super().prepare(device)
         import_dgl()
         if device.type == "cuda" and not has_cuda():
             raise InputError(DGL_CUDA_ADVICE)

@@ -4,6 +4,8 @@ Every tensor has an axis for S seeds that train at once, after the one for nodes
 first. H is the number of heads, D a head's width and F the number of input features.
 """
 
+from typing import TypeVar
+
 from torch import Tensor
 from torch.nn import functional
 
@@ -11,6 +13,7 @@ from gat.backends.block import Block, Dropouts
 from gat.backends.plain import Backend
 
 Features = Tensor | Block  # (nodes, S or 1, F), or sparse
+Rows = TypeVar("Rows", Tensor, Block, Features)
 NORM_EPSILON = 1e-5
 
 
@@ -24,8 +27,10 @@ class Operations:
         """dropout(features) @ weight, with an (S, F, H, D) weight. Gives (nodes, S, H, D)."""
         return self.backend.project(features, weight, self.dropouts.input, self.block)
 
-    def at_targets(self, rows: Tensor) -> Tensor:
+    def at_targets(self, rows: Rows) -> Rows:
         """The targets' rows, from those of all sources."""
+        if isinstance(rows, Block):
+            return rows.first_targets(self.block.num_targets)
         return rows if len(rows) == self.block.num_targets else rows[: self.block.num_targets]
 
     def dot(self, rows: Tensor, vector: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -64,11 +69,12 @@ class Operations:
         return values.flatten(2)
 
     def average_heads(self, values: Tensor) -> Tensor:
-        return values.mean(2)
+        """Leaves one head, of values or of a weight."""
+        return values if values.shape[-2] == 1 else values.mean(-2, keepdim=True)
 
-    def normalise(self, rows: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
-        """Give each of the (nodes, S, F) rows mean 0 and variance 1, and then an (S, F) gain and shift."""
-        return functional.layer_norm(rows, rows.shape[-1:], eps=NORM_EPSILON) * gain + shift
+    def normalise(self, rows: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+        """Give each of the (nodes, S, F) rows mean 0 and variance 1, and then an (S, F) gain and bias."""
+        return functional.layer_norm(rows, rows.shape[-1:], eps=NORM_EPSILON) * gain + bias
 
     def activate(self, values: Tensor, activation: str) -> Tensor:
         """Apply "elu", "relu" or "none"."""

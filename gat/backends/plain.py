@@ -21,10 +21,12 @@ Update = Callable[[Sequence[Gradient], int], None]  # takes the gradients, and t
 
 
 class Backend:
-    fuses_gat = False  # whether GAT trains through `FusedObjective`, with hand-written gradients
+    has_tape = False  # whether built-in models train on `fused.operations`, without autograd
 
-    def check_device(self, device: torch.device) -> None:
-        """Raise an InputError if this backend cannot run there."""
+    def prepare(self, device: torch.device) -> None:
+        """Make this process ready to train there, or raise an InputError if this backend cannot."""
+        # An environment variable can ask for TF32, whose coarser products would be stored under the same key.
+        torch.set_float32_matmul_precision("highest")
 
     def drop(self, values: Tensor, dropout: Dropout | None, block: Block, ids: str) -> Tensor:
         """Dropout on (rows, S or 1, H or 1, width) values, whose rows are the block's `ids`."""
@@ -32,7 +34,7 @@ class Backend:
             return values
         width = values.shape[-1]
         columns = torch.arange(width, dtype=torch.int32, device=block.device)
-        counters = (block.tensor(ids)[:, None] * width + columns) * _signed(SPREAD)
+        counters = (block.tensor(ids)[: len(values), None] * width + columns) * _signed(SPREAD)
         bits = counters[:, None, None, :] ^ to_device(dropout.keys, block.device)[:, :, None]
         for shift, multiplier in zip((16, 15), MULTIPLIERS, strict=True):  # `randomness.scramble`
             bits.bitwise_xor_(_shift_right(bits, shift)).mul_(_signed(multiplier))

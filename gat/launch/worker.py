@@ -35,7 +35,7 @@ class Worker:
         torch.set_num_threads(task.threads)
         self.backend: Backend = get_backend(task.identity.backend)
         self.graph, self.device, self.emit = graph, torch.device(device), emit
-        self.backend.check_device(self.device)
+        self.backend.prepare(self.device)
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
         self.batches = Batches(graph, task.identity.experiment, self.device)

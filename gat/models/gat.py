@@ -47,7 +47,7 @@ class GatLayer(Layer):
         out = self.add_bias_and_skip(ops, w, h, out)  # the bias is beyond the text
 
         if self.shape.is_output:
-            return self.activate(ops, w, ops.average_heads(out))  # (6): (targets, classes)
+            out = ops.average_heads(out)  # (6): (targets, 1, classes)
         return self.activate(ops, w, ops.concatenate_heads(out))  # sigma and (5): (targets, heads * width)
 
     def attention(self, ops: Operations, w: Weights, h: Features, z: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ class GatV2Layer(GatLayer):
         }
 
     def attention(self, ops: Operations, w: Weights, h: Features, z: Tensor) -> Tensor:
-        z_dst = ops.at_targets(ops.project(h, w.W_dst))  # (targets, heads, width)
+        z_dst = ops.project(ops.at_targets(h), w.W_dst)  # (targets, heads, width)
         pairs = ops.leaky_relu(ops.add_ends(z_dst, z), self.settings.negative_slope)  # (edges, heads, width)
         return ops.softmax(ops.dot(pairs, w.a))  # (edges, heads)
 

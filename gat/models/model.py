@@ -88,8 +88,8 @@ class Layer:
         if w.c is not None:
             out = out + w.c
         if w.R is not None:
-            skipped = ops.at_targets(ops.project(h, w.R))
-            out = out + (skipped if w.r is None else skipped + w.r)
+            skipped = ops.project(ops.at_targets(h), w.R)
+            out = out + skipped if w.r is None else out + skipped + w.r
         return out
 
     def activate(self, ops: Operations, w: Weights, out: Tensor) -> Tensor:

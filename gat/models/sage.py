@@ -20,7 +20,7 @@ class SageLayer(Layer):
     def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
         # Both projections see h after the same dropout.
         neighbours = ops.aggregate(ops.edge_weights(), ops.project(h, w.W))  # their mean: (targets, 1, width)
-        own = ops.at_targets(ops.project(h, w.W_self))
+        own = ops.project(ops.at_targets(h), w.W_self)
         return self.finish(ops, w, h, neighbours + own)
 
 

@@ -1,15 +1,10 @@
 """The sizes of a network's layers and weights."""
 
-from typing import TYPE_CHECKING
-
 from gat.models import model_named
 from gat.models.model import LayerShape
 from gat.settings import Experiment
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-__all__ = ["LayerShape", "layer_shapes", "merge_heads", "weight_shapes"]
+__all__ = ["LayerShape", "layer_shapes", "weight_shapes"]
 
 
 def layer_shapes(experiment: Experiment, inputs: int, classes: int) -> list[LayerShape]:
@@ -33,11 +28,3 @@ def weight_shapes(experiment: Experiment, inputs: int, classes: int) -> dict[str
         for name, weight in layer(shape, experiment.settings).weights().items()
         if weight and weight.start != "identity"
     }
-
-
-def merge_heads(out: "Tensor", shape: LayerShape) -> "Tensor":
-    """Concatenate a hidden layer's (nodes, seeds, heads, width) heads, or average the output's."""
-    from torch.nn import functional
-
-    merged = out.mean(2) if shape.is_output else out.flatten(2)
-    return merged if shape.activation == "none" else getattr(functional, shape.activation)(merged)

@@ -129,6 +129,30 @@ class Batches:
         return to_device(np.asarray(matrix, np.float32)[:, None], self.device)
 
 
+def toy_batch(like: Batch) -> Batch:
+    """A few made-up nodes, with a real batch's depth, classes and kind of features."""
+    random, device = np.random.default_rng(0), like.targets.device
+
+    def block(targets: int, sources: int, degree: int) -> Block:
+        offsets = np.arange(targets + 1, dtype=np.uint32) * degree
+        ends = random.integers(sources, size=offsets[-1], dtype=np.uint32)
+        edge_ids, source_ids = np.arange(len(ends), dtype=np.uint32), np.arange(sources, dtype=np.uint32)
+        return Block(offsets, ends, random.random(len(ends), np.float32), edge_ids, source_ids, device)
+
+    nodes, classes, blocks = 8, like.targets.shape[2], list[Block]()
+    targets = random.integers(classes, size=(nodes, 1, 1)) == np.arange(classes)
+    for real in reversed(like.blocks):
+        degree = 3 if len(real.sources) else 0
+        blocks.insert(0, block(nodes, nodes + degree, degree))
+        nodes += degree
+    features = (
+        block(nodes, like.features.num_sources, 16)
+        if isinstance(like.features, Block)
+        else to_device(random.standard_normal((nodes, *like.features.shape[1:]), np.float32), device)
+    )
+    return Batch(blocks, features, to_device(targets.astype(np.float32), device))
+
+
 def _weighted_adjacency(graph: Graph, experiment: Experiment) -> Any:
     """The edges that the model sees, with its fixed weights."""
     model = model_named(experiment.model)

@@ -5,7 +5,6 @@ Measures are (seeds, 3): the mean loss without the L2 term, and the score's nume
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -42,35 +41,9 @@ class Objective:
         return torch.column_stack([losses.detach(), tallies]), gradients
 
 
-class FusedObjective(Objective):
-    """The same for GAT on the numba backend. On a citation graph, autograd would take a third of the time."""
-
-    def __init__(self, network: Network, scoring: Scoring) -> None:
-        from gat.backends.fused.network import FusedGat
-
-        super().__init__(network, scoring)
-        self.fused = FusedGat(network.layers)
-
-    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
-        return torch.from_numpy(self.fused.forward(batch.blocks, batch.features, epoch))[:, None]
-
-    def evaluate(self, batch: Batch) -> Tensor:
-        if not self.scoring.is_plain:
-            return super().evaluate(batch)
-        return self.fused.cross_entropy(self.fused.forward(batch.blocks, batch.features), batch.targets)[0]
-
-    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
-        logits, backward = self.fused.forward_and_backward(batch.blocks, batch.features, epoch)
-        if not self.scoring.is_plain:
-            leaf = torch.from_numpy(logits)[:, None].requires_grad_()
-            measures, (gradient,) = self._backward(leaf, batch, [leaf])
-            d_logits = np.ascontiguousarray(gradient[:, 0].numpy())
-        else:
-            measures, d_logits = self.fused.cross_entropy(logits, batch.targets)
-        gradients = backward(d_logits)
-        return measures, [gradients[name] for name in self.parameters]
-
-
 def make_objective(network: Network, experiment: Experiment, scoring: Scoring) -> Objective:
-    fused = experiment.model == "gat" and network.backend.fuses_gat and experiment.settings.norm == "none"
-    return (FusedObjective if fused else Objective)(network, scoring)
+    if experiment.has_own_layer or not network.backend.has_tape:
+        return Objective(network, scoring)
+    from gat.training.fused import CheckedObjective
+
+    return CheckedObjective(network, scoring)

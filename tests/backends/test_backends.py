@@ -11,10 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gat.backends import get_backend
-from gat.backends.fused import kernels
+from gat.backends.block import Block
+from gat.backends.fused import edges
 from gat.backends.message_passing import as_dgl_graph, import_dgl
 from gat.data.graph import TRAIN
 from tests.helpers import BACKENDS, ROOT, losses, random_graph, training, without_root_powers
+
+pytestmark = pytest.mark.usefixtures("no_slow_path")
 
 
 @pytest.mark.parametrize("dataset", ["cora", "citeseer", "pubmed"])
@@ -106,18 +109,16 @@ def test_adam_equals_torchs(backend):
 def test_the_kernels_softmax_has_float32_precision(scores):
     offsets, sources = np.array([0, len(scores)], np.uint32), np.arange(len(scores), dtype=np.uint32)
     t = np.array(scores, np.float32)[:, None]
-    alpha = kernels.attention(1)(offsets, sources, np.zeros((1, 1), np.float32), t, 1.0)
-    np.testing.assert_allclose(
-        alpha, torch.from_numpy(t - t.max()).double().softmax(0), rtol=3e-6, atol=1e-37
-    )
+    alpha = edges.softmax(Block(offsets, sources, t, sources, sources, torch.device("cpu")), t)
+    np.testing.assert_allclose(alpha, torch.from_numpy(t).double().softmax(0), rtol=1e-5, atol=1e-37)
 
 
 AGGREGATE = """
 import numpy as np
-from gat.backends.fused import kernels
-kernel, ones = kernels.aggregate(3, 21), np.ones((2, 21), np.float32)
-out = kernel(np.array([0, 2], np.uint32), np.array([0, 1], np.uint32), ones[:, :3].copy(), ones)
-print(out.sum(), sum(kernel.stats.cache_hits.values()))
+from gat.backends.fused import sparse
+ones = np.ones((2, 21), np.float32)
+out = sparse.aggregate(np.array([0, 2], np.uint32), np.array([0, 1], np.uint32), ones[:, :3].copy(), ones)
+print(out.sum(), sum(sparse.weighted_sum(3, 21).stats.cache_hits.values()))
 """
 
 

@@ -1,85 +1,93 @@
-"""Every backend against the protocol's steps, written with dense float64 matrices."""
+"""Every model on every backend against its formula, written with dense float64 matrices."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from torch.nn.functional import cross_entropy, elu, leaky_relu
+from torch.nn import functional
+from torch.nn.functional import cross_entropy, layer_norm, leaky_relu
 
 from gat.data.graph import TRAIN
 from gat.data.scaling import dense
+from gat.models import MODEL_NAMES, model_named
 from gat.randomness import Purpose, key, scramble
 from tests.helpers import BACKENDS, random_graph, training
 
 EPOCH = 7
+pytestmark = pytest.mark.usefixtures("no_slow_path")
 
 
-def mask(seed, layer, site, head, counters, rate):
-    bits = scramble(key(seed, Purpose.DROPOUT, layer, site, head, EPOCH), counters)
-    return torch.from_numpy((bits >> 8 >= round(rate * 2**24)) / (1 - rate))
+def one_head(model, adjacency, h, own, drop):
+    """A head's sum over neighbours, from the input after its dropout. A row of `adjacency` is a target."""
+    z, into, out_of = h @ own["W"], adjacency.sum(1, keepdim=True), adjacency.sum(0, keepdim=True)
+    mean = adjacency / into.clamp(1)
+    if model == "mlp":
+        return z
+    if model == "sage":
+        return mean @ z + h @ own["W_self"]
+    if model in ("gcn", "gcn64"):
+        return adjacency / (into * out_of).clamp(1).sqrt() @ z
+    if model == "gat":
+        s, t = z @ own["a_dst"] + own["b_dst"], z @ own["a_src"] + own["b_src"]
+        scores = leaky_relu(s[:, None] + t[None, :], 0.2)
+    elif model == "gatv2":
+        scores = leaky_relu((h @ own["W_dst"])[:, None] + z[None, :], 0.2) @ own["a"]
+    else:
+        scores = torch.zeros_like(adjacency)
+    alpha = scores.masked_fill(adjacency == 0, -1e30).softmax(1) * adjacency
+    edge_ids = (adjacency.flatten().cumsum(0) - 1).clamp(0).view_as(adjacency).long().numpy()
+    return drop(alpha, site=1, counters=edge_ids) @ drop(z, site=2)
 
 
-def dense_loss(graph, config, weights, seed):
-    adjacency = torch.from_numpy(graph.adjacency(config.self_loops).toarray() > 0)
-    edge_ids = (adjacency.flatten().cumsum(0) - 1).clamp(0).view_as(adjacency).numpy()
-    h = torch.from_numpy(dense(graph.features)).double()
-    for layer, heads in enumerate(config.heads, start=1):
-        own = {
-            name.split(".")[2]: value[0]
-            for name, value in weights.items()
-            if name.startswith(f"layers.{layer - 1}.")
-        }
+def dropping(seed, layer, head, config):
+    def drop(values, site, counters=None):
+        counters = np.arange(values.numel()).reshape(values.shape) if counters is None else counters
+        owner = head if site or config.per_head_masks else 0
+        bits = scramble(key(seed, Purpose.DROPOUT, layer, site, owner, EPOCH), counters)
+        return values * torch.from_numpy((bits >> 8 >= round(config.dropout * 2**24)) / (1 - config.dropout))
+
+    return drop
+
+
+def dense_loss(graph, model, config, weights, seed):
+    adjacency = torch.from_numpy(graph.adjacency(config.self_loops).toarray() > 0).double()
+    h, layers = torch.from_numpy(dense(graph.features)).double(), len(config.hidden) + 1
+    for layer in range(1, layers + 1):
+        prefix = f"layers.{layer - 1}."
+        own = {name.removeprefix(prefix): value[0] for name, value in weights.items() if prefix in name}
+        gain, bias = own.pop("norm_gain", None), own.pop("norm_bias", None)
         outputs = []
-        for k in range(heads):
-            cells = np.arange(h.numel()).reshape(h.shape)
-            dropped = h * mask(seed, layer, 0, k * config.per_head_masks, cells, config.dropout)
-            z = dropped @ own["W"][:, k]
-            s, t = z @ own["a_dst"][k] + own["b_dst"][k], z @ own["a_src"][k] + own["b_src"][k]
-            scores = leaky_relu(s[:, None] + t[None, :], 0.2).masked_fill(~adjacency, -1e30)
-            alpha = scores.softmax(1) * adjacency * mask(seed, layer, 1, k, edge_ids, config.dropout)
-            z = z * mask(seed, layer, 2, k, np.arange(z.numel()).reshape(z.shape), config.dropout)
-            out = alpha @ z + own["c"][k]
+        for k in range(own["W"].shape[1]):
+            head = {name: value[:, k] if value.ndim == 3 else value[k] for name, value in own.items()}
+            drop = dropping(seed, layer, k, config)
+            dropped = drop(h, site=0)
+            out = one_head(model, adjacency, dropped, head, drop) + head.get("c", 0)
             if layer in config.skip:
-                out = out + (dropped @ own["R"][:, k] + own["r"][k] if "R" in own else dropped)
+                out = out + (dropped @ head["R"] + head["r"] if "R" in head else dropped)
             outputs.append(out)
-        h = elu(torch.cat(outputs, 1)) if layer < len(config.heads) else torch.stack(outputs).mean(0)
+        if layer == layers:
+            h = torch.stack(outputs).mean(0)
+        else:
+            h = torch.cat(outputs, 1)
+            h = layer_norm(h, h.shape[1:], gain, bias) if config.norm == "layer" else h
+            h = getattr(functional, config.activation)(h)
     nodes = graph.nodes_in(TRAIN)
     return cross_entropy(h[nodes], torch.from_numpy(graph.labels[nodes]).long())
 
 
-SHAPES = {
-    "paper": {"hidden": [8], "heads": [8, 8]},
-    "odd": {"hidden": [5, 1], "heads": [3, 1, 2], "skip": [1, 2, 3]},
-    "wide": {"hidden": [70], "heads": [2, 1], "per_head_masks": False},
-    "many heads": {"hidden": [12], "heads": [10, 1], "skip": [1]},
-}
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("backend", BACKENDS)
-@settings(max_examples=12)
-@given(
-    seed=st.integers(0, 2**31 - 1),
-    nodes=st.integers(4, 40),
-    degree=st.integers(1, 6),
-    sparse=st.booleans(),
-    self_loops=st.booleans(),
-    dropout=st.sampled_from([0.0, 0.3, 0.6]),
-)
-def test_loss_and_gradients(backend, shape, seed, nodes, degree, sparse, self_loops, dropout):
-    graph = random_graph(seed, nodes, degree=degree, **({"features": 80, "density": 0.1} if sparse else {}))
-    changes = {**SHAPES[shape], "self_loops": self_loops, "dropout": dropout}
-    if not dropout:
-        changes.pop("per_head_masks", None)
-    run = training(graph, backend, seeds=[seed], **changes)
+def check(graph, backend, model, seed, changes):
+    unused = {*model_named(model).unused, *([] if changes["dropout"] else ["per_head_masks"])}
+    run = training(graph, backend, model, [seed], **{k: v for k, v in changes.items() if k not in unused})
     generator = torch.Generator().manual_seed(seed)
     for weight in run.weights.values():  # biases start at zero, where a missing one would not show
         weight += 0.1 * torch.randn(weight.shape, generator=generator)
 
     measures, gradients = run.objective.differentiate(next(run.batches.training(seed, EPOCH)), EPOCH)
     exact = {name: weight.double().requires_grad_() for name, weight in run.weights.items()}
-    exact_loss = dense_loss(graph, run.network.settings, exact, seed)
+    exact_loss = dense_loss(graph, model, run.network.settings, exact, seed)
 
     assert measures[0, 0].item() == pytest.approx(exact_loss.item(), rel=1e-5, abs=1e-6)
     wanted = torch.autograd.grad(exact_loss, list(exact.values()))
@@ -87,3 +95,60 @@ def test_loss_and_gradients(backend, shape, seed, nodes, degree, sparse, self_lo
     for name, ours, theirs in zip(exact, gradients, wanted, strict=True):
         ours = torch.as_tensor(ours).view_as(theirs)
         torch.testing.assert_close(ours.double(), theirs, rtol=1e-4, atol=1e-5 * scale + 1e-7, msg=name)
+
+
+def one_way(graph):
+    """Of some pairs of edges, only one is left."""
+    return replace(graph, edges=graph.edges[:, graph.edges.sum(0) % 3 != (graph.edges[0] < graph.edges[1])])
+
+
+SHAPES = {
+    "paper": {"hidden": [8], "heads": [8, 8]},
+    "odd": {"hidden": [5, 1], "heads": [3, 1, 2], "skip": [1, 2, 3]},
+    "wide": {"hidden": [70], "heads": [2, 1], "per_head_masks": False},
+    "many heads": {"hidden": [12], "heads": [10, 1], "skip": [1]},
+    "normalised": {"hidden": [8, 8], "heads": [8, 1, 8], "skip": [2, 3], "norm": "layer"},
+}
+# Each has a product of its own on the numba backend.
+FEATURES = {"few": {}, "many": {"features": 75}, "sparse": {"features": 80, "density": 0.1}}
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [(model, shape) for model in MODEL_NAMES for shape in SHAPES if model == "gat" or shape != "many heads"],
+)
+@pytest.mark.parametrize("backend", BACKENDS)
+@settings(max_examples=10)
+@given(
+    seed=st.integers(0, 2**31 - 1),
+    nodes=st.integers(4, 80),
+    degree=st.integers(1, 6),
+    features=st.sampled_from(list(FEATURES)),
+    directed=st.booleans(),
+    self_loops=st.booleans(),
+    dropout=st.sampled_from([0.6, 0.3, 0.0]),
+)
+def test_loss_and_gradients(
+    backend, model, shape, seed, nodes, degree, features, directed, self_loops, dropout
+):
+    graph = random_graph(seed, nodes, degree=degree, **FEATURES[features])
+    changes = {**SHAPES[shape], "self_loops": self_loops, "dropout": dropout}
+    check(one_way(graph) if directed else graph, backend, model, seed, changes)
+
+
+@pytest.mark.parametrize("model", MODEL_NAMES)
+@pytest.mark.parametrize("features", FEATURES)
+@pytest.mark.parametrize("dropout", [0.6, 0.0])
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_directed_graph_with_normalisation(backend, model, features, dropout):
+    graph = one_way(random_graph(nodes=70, degree=4, **FEATURES[features]))
+    assert graph.directed
+    check(graph, backend, model, 3, {**SHAPES["normalised"], "dropout": dropout})
+
+
+@pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "sage"])
+@pytest.mark.parametrize("dropout", [0.5, 0.0])
+def test_the_shape_of_ppi(model, dropout):
+    """Few inputs, wide heads and many edges: without dropout, the first layer sums before it projects."""
+    changes = {"hidden": [128, 128], "heads": [2, 2, 3], "skip": [1, 2, 3], "dropout": dropout}
+    check(random_graph(nodes=60, degree=12), "numba", model, 1, changes)

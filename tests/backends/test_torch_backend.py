@@ -109,7 +109,7 @@ def test_auto_spreads_stacks_over_the_gpus(monkeypatch):
         for graph in (random_graph(), random_graph(graphs=5))
     )
     assert (single.identity.backend, single.identity.device) == ("torch", "cuda")
-    assert runner._default_workers([single], Execution()) == 2
+    assert runner.workers_for([single], Execution()) == 2
     assert list(runner.stacks(single, [0, 1, 2, 3, 4], 2)) == [(0, 1, 2), (3, 4)]
     assert list(runner.stacks(several, [0, 1], 2)) == [(0,), (1,)]
 
@@ -117,7 +117,9 @@ def test_auto_spreads_stacks_over_the_gpus(monkeypatch):
 def test_cuda_without_a_gpu_says_what_is_missing():
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
     assert "CUDA build of torch" in gat_bench("--dataset karate --device cuda", code=2, env=hidden).stderr
-    assert "dgl.ai" in gat_bench("--dataset karate --device cuda --backend dgl", code=2, env=hidden).stderr
+    with_dgl = gat_bench("--dataset karate --device cuda --backend dgl", code=2, env=hidden).stderr
+    assert "CUDA build of DGL" in with_dgl
+    assert "make setup-cuda" in with_dgl
 
 
 def test_a_prepared_graph_trains_with_only_torch_numpy_and_scipy(tmp_path):

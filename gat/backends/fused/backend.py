@@ -1,84 +1,95 @@
-"""The steps as differentiable torch operations, for one seed at a time on a CPU."""
+"""One seed at a time on a CPU: kernels for the loss and the update. On tensors it is the torch backend."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
-from torch.autograd import Function
 
-from gat.backends.block import Block, Dropout
-from gat.backends.fused import kernels, steps
+from gat.backends.fused import rows
+from gat.backends.fused.compiler import specialised
+from gat.backends.fused.lanes import Array, empty
 from gat.backends.plain import BETAS, EPSILON, Backend, Gradient, Update
 
 
-def as_matrix(tensor: Tensor, axis: int = 0) -> np.ndarray:
-    """The tensor with one row for each index along `axis`; axes before that one have length 1."""
-    array = np.ascontiguousarray(tensor.numpy(force=True))
-    return array.reshape(array.shape[axis], -1)
-
-
-def _tensor(array: np.ndarray | None, shape: Sequence[int]) -> Tensor | None:
-    return None if array is None else torch.from_numpy(array.reshape(shape))
-
-
-def _project(features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block) -> steps.Step:
-    if isinstance(features, Block):
-        return steps.project(features, as_matrix(weight, 1), dropout, block.source_ids, True)
-    return steps.project(
-        as_matrix(features), as_matrix(weight, 1), dropout, block.source_ids, not features.requires_grad
-    )
-
-
-class _Projection(Function):
-    @staticmethod
-    def forward(ctx: Any, features: Any, weight: Tensor, dropout: Dropout | None, block: Block) -> Any:
-        z, ctx.back = _project(features, weight, dropout, block)
-        ctx.shape = weight.shape
-        return _tensor(z, (len(z), 1, *weight.shape[2:]))
-
-    @staticmethod
-    def backward(ctx: Any, d_z: Tensor) -> Any:
-        d_features, d_weight = ctx.back(as_matrix(d_z))
-        return _tensor(d_features, (len(d_z), 1, -1)), _tensor(d_weight, ctx.shape), None, None
-
-
-class _Aggregation(Function):
-    @staticmethod
-    def forward(ctx: Any, block: Block, weights: Tensor, values: Tensor) -> Any:
-        edge_weights = as_matrix(weights) if len(weights) else np.empty((0, weights.shape[2]), np.float32)
-        out, ctx.back = steps.aggregate(block, edge_weights, as_matrix(values), weights.requires_grad)
-        ctx.shapes = weights.shape, values.shape
-        return _tensor(out, (len(out), *values.shape[1:]))
-
-    @staticmethod
-    def backward(ctx: Any, d_out: Tensor) -> Any:
-        return None, *map(_tensor, ctx.back(as_matrix(d_out)), ctx.shapes)
-
-
 class NumbaBackend(Backend):
-    fuses_gat = True
-
-    def project(
-        self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block
-    ) -> Tensor:
-        return _Projection.apply(features, weight, dropout, block)
-
-    def aggregate(self, block: Block, weights: Tensor, values: Tensor) -> Tensor:
-        return _Aggregation.apply(block, weights, values)
+    has_tape = True
 
     def adam(
         self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float
     ) -> Update:
-        (beta1, beta2), kernel = BETAS, kernels.adam()
+        (beta1, beta2), kernel = BETAS, adam()
         values = [parameter.view(-1).numpy() for parameter in parameters]
-        states = [moment.view(2, -1).numpy() for moment in moments]
+        states = [tuple(moment.view(2, -1).numpy()) for moment in moments]
 
         def update(gradients: Sequence[Gradient], step: int) -> None:
             corrections = (lr / (1 - beta1**step), (1 - beta2**step) ** -0.5)
             constants = np.array([*corrections, weight_decay, 1 - beta1, 1 - beta2, EPSILON], np.float32)
             for value, gradient, state in zip(values, gradients, states, strict=True):
-                kernel(value, np.asarray(gradient).ravel(), state, constants)
+                kernel(value, np.asarray(gradient).ravel(), *state, constants)
 
         return update
+
+
+@specialised
+def adam() -> Any:
+    """torch.optim.Adam's update, in one pass over flat arrays."""
+
+    def kernel(parameter: Array, gradient: Array, means: Array, squares: Array, constants: Array) -> None:
+        step_size, correction, weight_decay = constants[0], constants[1], constants[2]
+        rate1, rate2, epsilon = constants[3], constants[4], constants[5]
+        for k in range(len(parameter)):
+            total = gradient[k] + weight_decay * parameter[k]
+            mean = means[k] + rate1 * (total - means[k])
+            square = squares[k] + rate2 * (total * total - squares[k])
+            parameter[k] -= step_size * mean / (np.sqrt(square) * correction + epsilon)
+            means[k], squares[k] = mean, square
+
+    return kernel
+
+
+def cross_entropy(logits: Array, targets: Array) -> tuple[float, float, Array]:
+    """The mean loss, the number of right answers, and the loss's gradient."""
+    gradient = empty(*logits.shape)
+    shortfall, right = below_the_best()(logits, targets, gradient)
+    rows.exponentials()(gradient.reshape(1, -1), gradient.reshape(1, -1))
+    return (shortfall + softmax_less_targets()(targets, gradient)) / len(logits), right, gradient
+
+
+@specialised
+def below_the_best() -> Any:
+    """Subtract each row's maximum. Returns how far the true classes fall short, and how many have it."""
+
+    def kernel(logits: Array, targets: Array, out: Array) -> tuple[float, float]:
+        shortfall, right = 0.0, 0.0
+        for node in range(len(logits)):
+            peak, hit = logits[node, 0], targets[node, 0]
+            for k in range(1, logits.shape[1]):
+                hit = targets[node, k] if logits[node, k] > peak else hit
+                peak = logits[node, k] if logits[node, k] > peak else peak
+            own = np.float32(0)
+            for k in range(logits.shape[1]):
+                out[node, k] = logits[node, k] - peak
+                own -= out[node, k] * targets[node, k]
+            shortfall, right = shortfall + own, right + hit
+        return shortfall, right
+
+    return kernel
+
+
+@specialised
+def softmax_less_targets() -> Any:
+    """Turn the powers into the mean loss's gradient, and return the sum of the logarithms of their sums."""
+
+    def kernel(targets: Array, powers: Array) -> float:
+        logarithms, share = 0.0, np.float32(1 / len(powers))
+        for node in range(len(powers)):
+            total = np.float32(0)
+            for k in range(powers.shape[1]):
+                total += powers[node, k]
+            logarithms += np.log(total)
+            for k in range(powers.shape[1]):
+                powers[node, k] = (powers[node, k] * (np.float32(1) / total) - targets[node, k]) * share
+        return logarithms
+
+    return kernel

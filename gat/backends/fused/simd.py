@@ -95,7 +95,7 @@ def _arithmetic(name: str) -> Callable[[Any, Any, Any, bool], Any]:
 
 
 def _less(builder: Any, left: Any, right: Any, floats: bool) -> Any:
-    return builder.fcmp_ordered("<", left, right) if floats else builder.icmp_signed("<", left, right)
+    return builder.fcmp_ordered("<", left, right) if floats else builder.icmp_unsigned("<", left, right)
 
 
 _define(operator.add, _arithmetic("add"))
@@ -181,6 +181,14 @@ def count_up(_: Any, size: Any, repeats: Any) -> Any:
     return vector(size, repeats), lambda *_: _integers(lanes, _padded(len(lanes)))
 
 
+@intrinsic(prefer_literal=True)
+def repeat(_: Any, vector: Any, times: Any) -> Any:
+    """The whole vector, that many times over."""
+    lanes = list(range(vector.size)) * times.literal_value
+    longer = Vector(vector.dtype, len(lanes))
+    return longer(vector, times), lambda _, builder, __, arguments: _pick(builder, arguments[0], lanes)
+
+
 @intrinsic
 def where(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     vector = Vector(types.float32, condition.size)
@@ -221,3 +229,11 @@ def sum_per_head(_: Any, vector: Any, heads: Any) -> Any:
         return sums
 
     return Vector(types.float32, count)(vector, heads), emit
+
+
+@intrinsic
+def first_lane(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(arguments[0], ir.IntType(32)(0))
+
+    return vector.dtype(vector), emit

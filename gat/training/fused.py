@@ -1,0 +1,166 @@
+"""The numba backend's objective: the model's own `forward`, run on the fast building blocks."""
+
+import functools
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gat.backends.block import Block
+from gat.backends.fused.backend import cross_entropy
+from gat.backends.fused.operations import FusedOperations, Identity
+from gat.backends.fused.tape import Tape, Value
+from gat.backends.plain import Gradient
+from gat.models.network import Network
+from gat.training.batches import Batch, toy_batch
+from gat.training.metrics import Scoring
+from gat.training.objective import Objective
+
+log = logging.getLogger(__name__)
+
+
+class FusedObjective(Objective):
+    def __init__(self, network: Network, scoring: Scoring) -> None:
+        super().__init__(network, scoring)
+        self.tape = Tape()
+        self.layers: list[tuple[Any, SimpleNamespace]] = [
+            (layer, self._view(layer)) for layer in network.layers
+        ]
+        by_name = {
+            f"layers.{index}.{name}": value
+            for index, (_, weights) in enumerate(self.layers)
+            for name, value in vars(weights).items()
+        }
+        self.learned: list[Value] = [by_name[name] for name in self.parameters]
+
+    def _view(self, layer: Any) -> SimpleNamespace:
+        """The layer's weights as matrices, in the same memory."""
+        values: dict[str, Value | None] = dict.fromkeys(layer.definition.weights())
+        for name, weight in layer.definition.weights().items():
+            if weight is not None:
+                is_matrix, learned = len(weight.size) == 3, weight.start != "identity"
+                array = getattr(layer, name).detach().numpy().reshape(weight.size[0] if is_matrix else 1, -1)
+                values[name] = (Value if learned else Identity)(
+                    self.tape, array, weight.size[is_matrix], learned
+                )
+        return SimpleNamespace(**values)
+
+    def _forward(self, batch: Batch, epoch: int | None, recording: bool = False) -> Value:
+        self.tape.recording, self.tape.steps = recording, []
+        h: Any = batch.features
+        if not isinstance(h, Block):
+            h = Value(self.tape, _matrix(h), 1, learned=False)
+        for (layer, weights), block in zip(self.layers, batch.blocks, strict=True):
+            h = layer.definition.forward(FusedOperations(self.tape, block, layer.dropouts(epoch)), weights, h)
+        return h
+
+    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+        return torch.from_numpy(self._forward(batch, epoch).array[:, None])
+
+    def evaluate(self, batch: Batch) -> Tensor:
+        if not self.scoring.is_plain:
+            return super().evaluate(batch)
+        return _plain_measures(self._forward(batch, None), batch)[0]
+
+    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+        logits = self._forward(batch, epoch, recording=True)
+        if self.scoring.is_plain:
+            measures, d_logits = _plain_measures(logits, batch)
+        else:
+            leaf = torch.from_numpy(logits.array[:, None]).requires_grad_()
+            measures, (gradient,) = self._backward(leaf, batch, [leaf])
+            d_logits = _matrix(gradient)
+        logits.receive(d_logits)
+        self.tape.backward()
+        return measures, [weight.take_gradient() for weight in self.learned]
+
+
+def _matrix(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.numpy()[:, 0])
+
+
+def _plain_measures(logits: Value, batch: Batch) -> tuple[Tensor, np.ndarray]:
+    loss, right, gradient = cross_entropy(logits.array, _matrix(batch.targets))
+    return torch.from_numpy(np.array([[loss, right, len(gradient)]])), gradient
+
+
+class CheckedObjective(Objective):
+    """The fused objective, if on a toy batch it computes what the definition does. Else the definition.
+
+    So no edit is ignored: not to a model, the network, a building block's definition or the loss.
+    """
+
+    def __init__(self, network: Network, scoring: Scoring) -> None:
+        super().__init__(network, scoring)
+        self.chosen: Objective | None = None
+
+    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+        return self._choose(batch).logits(batch, epoch)
+
+    def evaluate(self, batch: Batch) -> Tensor:
+        return self._choose(batch).evaluate(batch)
+
+    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+        return self._choose(batch).differentiate(batch, epoch)
+
+    def _choose(self, batch: Batch) -> Objective:
+        if self.chosen is None:
+            # Seeds that share their batches share the answer.
+            agrees = batch.blocks[0].cached("fused agrees", lambda: self._check(toy_batch(like=batch)))
+            self.chosen = (FusedObjective if agrees else Objective)(self.network, self.scoring)
+        return self.chosen
+
+    def _check(self, toy: Batch) -> bool:
+        for attempt in range(2):  # once in a long while, rounding puts a ReLU's input on either side of 0
+            with _shaken(self.parameters.values(), attempt):
+                wanted = _probe(Objective(self.network, self.scoring), toy)
+                try:
+                    if all(map(_agree, _probe(FusedObjective(self.network, self.scoring), toy), wanted)):
+                        return True
+                    reason = "its results differ"
+                except Exception as error:  # whatever an edit does to values that are not tensors
+                    reason = f"{type(error).__name__}: {error}"
+        _warn_once(reason)
+        return False
+
+
+@contextmanager
+def _shaken(parameters: Iterable[Tensor], seed: int) -> Iterator[None]:
+    """Add noise to the weights for a moment. Biases start at zero, where an edit to them would not show."""
+    weights, generator = [each.detach() for each in parameters], torch.Generator().manual_seed(seed)
+    originals = [weight.clone() for weight in weights]
+    try:
+        for weight in weights:
+            weight += (torch.rand(weight.shape, generator=generator) - 0.5) / weight.shape[1] ** 0.5
+        yield
+    finally:
+        for weight, original in zip(weights, originals, strict=True):
+            weight.copy_(original)
+
+
+@torch.enable_grad()
+def _probe(objective: Objective, toy: Batch) -> list[Tensor]:
+    """The loss without dropout, and the logits and all gradients with it."""
+    gradients = [torch.as_tensor(each).flatten() for each in objective.differentiate(toy, epoch=1)[1]]
+    return [objective.evaluate(toy)[:, 0], objective.logits(toy, epoch=1).detach(), torch.cat(gradients)]
+
+
+def _agree(found: Tensor, wanted: Tensor) -> bool:
+    if not wanted.isfinite().all():  # a diverged seed is reported by its loss
+        return True
+    tolerance = 1e-4 * wanted.abs().max() + 1e-6
+    return found.shape == wanted.shape and bool((found - wanted).abs().max() <= tolerance)
+
+
+@functools.cache
+def _warn_once(reason: str) -> None:
+    log.warning(
+        "The numba backend's fast path does not compute the model as it is now defined (%s). "
+        "Training on the definition, with plain torch operations, which is slower.",
+        reason,
+    )
