@@ -1,29 +1,41 @@
 """python -m benchmarks: prints the tables of docs/performance.md. Run nothing else meanwhile."""
 
+import time
+
 import click
 import torch
 from tabulate import tabulate
 
-from benchmarks import commands, epochs
+from benchmarks import commands, compiling, epochs, launches
 from gat.launch.provenance import commit, hardware
 
-PARTS = ("epochs", "scaling", "commands")
-DATASETS = ("cora", "citeseer", "pubmed", "ppi")
+PARTS = ("epochs", "scaling", "compiling", "launches", "commands")
+DATASETS = tuple(dict.fromkeys(case.dataset for case in epochs.CASES))
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-@click.option("--dataset", "datasets", multiple=True, default=DATASETS, help="For the epochs part.")
+@click.option(
+    "--dataset", "datasets", multiple=True, type=click.Choice(DATASETS), default=DATASETS, help="For epochs."
+)
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu")
 def main(parts: tuple[str, ...], datasets: tuple[str, ...], device: str) -> None:
-    """Measure time per epoch against stock layers, growth with the graph, and whole commands."""
+    """Measure epochs against stock layers, growth with the graph, compiling, launches and whole commands."""
     if device == "cuda" and not torch.cuda.is_available():
         raise click.UsageError("torch finds no GPU.")
+    started = time.perf_counter()
     print(f"{hardware(device)}, torch {torch.__version__}, commit {commit()}")
-    tables = (epochs.compare(datasets, device), epochs.scaling(device), commands.whole_commands())
-    for part, rows in zip(PARTS, tables, strict=True):
-        if part in (parts or PARTS):
-            print(f"\n{tabulate(list(rows), 'keys', 'github', disable_numparse=True)}", flush=True)
+    tables = {
+        "epochs": epochs.on_a_cpu(datasets) if device == "cpu" else epochs.on_a_gpu(datasets),
+        "scaling": epochs.scaling(device),
+        "compiling": compiling.first_uses(),
+        "launches": launches.launches(),
+        "commands": commands.whole_commands(),
+    }
+    for part in parts or PARTS:
+        for title, rows in tables[part]:
+            print(f"\n## {title}\n\n{tabulate(rows, 'keys', 'github', disable_numparse=True)}", flush=True)
+    print(f"\nThis took {(time.perf_counter() - started) / 60:.1f} minutes.")
 
 
 main()

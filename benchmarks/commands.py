@@ -7,11 +7,11 @@ import tempfile
 import time
 from collections.abc import Iterator
 
-from benchmarks.epochs import Row
+from benchmarks.epochs import Table
 from gat.home import mirror
 
 
-def whole_commands(seeds: int = 100) -> Iterator[Row]:
+def whole_commands(seeds: int = 20) -> Iterator[Table]:
     train = f"--dataset cora --device cpu --seeds {seeds}"
     # The last field is MLflow's database. One worker has its own, or two would find their seeds logged.
     cases = [
@@ -36,6 +36,8 @@ def whole_commands(seeds: int = 100) -> Iterator[Row]:
             return time.perf_counter() - started
 
         run("--dataset cora --device cpu --seeds 1", "off", "")  # prepares the data and compiles the kernels
-        for name, arguments, tracking, database in cases:
-            seconds = run(arguments, tracking, database)
-            yield {"Case": name, "gat-bench …": f"`{arguments}`", "Seconds": f"{seconds:.1f}"}
+        rows = [
+            {"Case": name, "gat-bench …": f"`{arguments}`", "Seconds": f"{run(arguments, *mlflow):.1f}"}
+            for name, arguments, *mlflow in cases
+        ]
+    yield "Whole commands", rows

@@ -21,11 +21,11 @@ from gat.settings import Experiment
 from gat.training.batches import Batches
 from gat.training.loop import Training
 
-SLICE_SECONDS = 0.5
+SLICE_SECONDS = 0.2
 
 
 def dense_products(graph: Graph, experiment: Experiment) -> Callable[[], None]:
-    """An inductive epoch's matrix products and nothing else: the floor for any backend."""
+    """An inductive epoch's matrix products and nothing else: every head's, in the paper's order."""
     assert graph.graph_ids is not None
     updates = len(np.unique(graph.graph_ids[graph.nodes_in(TRAIN)])) // experiment.settings.batch_graphs
     rows, validation_rows = len(graph.nodes_in(TRAIN)) // updates, len(graph.nodes_in(VAL))
@@ -52,26 +52,35 @@ def peak_resident_bytes() -> int:
     return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
-def main(name: str, path: str, device_name: str) -> None:
-    graph, device = Graph.open(path), torch.device(device_name)
-    experiment = paper_experiment(graph.name, "gat", inductive=graph.graph_ids is not None)
-    torch.set_flush_denormal(True)
-    backend, _, stack = name.partition(" x")
-    seeds = range(int(stack or 1))
+def epoch_of(name: str, model: str, graph: Graph, device: torch.device) -> Callable[[], None]:
+    """`name` is a backend, perhaps with " x" and a number of seeds, a stock library, or "dense products"."""
+    experiment = paper_experiment(graph.name, model, inductive=graph.graph_ids is not None)
     if name.startswith("stock "):
-        run_epoch = stock_epoch(name.split()[1].lower(), graph, experiment, device)
-    elif name == "dense products":
-        run_epoch = dense_products(graph, experiment)
-    else:
-        run_epoch = Training(Batches(graph, experiment, device), seeds, get_backend(backend)).run_epoch
+        return stock_epoch(name.split()[1].lower(), graph, experiment, device)
+    if name == "dense products":
+        return dense_products(graph, experiment)
+    backend = get_backend(name.partition(" x")[0])
+    return Training(Batches(graph, experiment, device), range(_seeds(name)), backend).run_epoch
 
+
+def _seeds(name: str) -> int:
+    return int(name.partition(" x")[2] or 1)
+
+
+def main(name: str, model: str, path: str, device_name: str) -> None:
+    device = torch.device(device_name)
+    run_epoch = epoch_of(name, model, Graph.open(path), device)
+    torch.set_flush_denormal(True)
+    # On one thread, CPU time is the time on an idle machine.
+    clock = time.process_time if device.type == "cpu" else time.perf_counter
+    print("ready", flush=True)
     for _ in sys.stdin:
-        epochs, started = 0, time.perf_counter()
-        while (elapsed := time.perf_counter() - started) < SLICE_SECONDS:
+        epochs, started = 0, clock()
+        while (elapsed := clock() - started) < SLICE_SECONDS:
             run_epoch()  # each ends by reading its validation loss, which waits for a GPU
             epochs += 1
         peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak_resident_bytes()
-        print(elapsed / epochs / len(seeds), peak, flush=True)
+        print(elapsed / epochs / _seeds(name), peak, flush=True)
 
 
 if __name__ == "__main__":

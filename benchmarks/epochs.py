@@ -1,109 +1,135 @@
-"""Time per epoch (update plus validation) and peak memory."""
+"""The cases that are timed epoch by epoch."""
 
-import os
-import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-from scipy import sparse
-
+from benchmarks.graphs import embeddings, enlarged
+from benchmarks.race import FIRST_RELEASE, Entry, Result, megabytes, milliseconds, race, unpack_first_release
 from gat.backends.message_passing import has_cuda
-from gat.data.graph import Graph, make_graph
 from gat.data.load import load_graph
-from gat.launch.resources import worker_environment
 
 Row = dict[str, str]
+Table = tuple[str, list[Row]]  # a title, and the rows
+OWN_LAYER = "layers.dot_attention:DotAttention"
 
 
-def race(entries: Sequence[tuple[str, Graph]], device: str, rounds: int) -> list[tuple[float, float]]:
-    """Median seconds per epoch and peak bytes of each (contender, graph), on one thread.
+class Case(NamedTuple):
+    """One race: `model` on the default backend, on stock layers, and on `yardsticks`."""
 
-    They take turns, so a machine whose speed drifts treats them alike. The median drops the cold first turn.
-    """
-    with ExitStack() as stack:
-        folder, processes = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
-        for name, graph in entries:
-            if not (path := folder / f"{graph.fingerprint}.npz").exists():
-                graph.save(path)
-            command = [sys.executable, "-m", "benchmarks.contender", name, str(path), device]
-            environment, pipe = os.environ | worker_environment(threads=1), subprocess.PIPE
-            process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, text=True, bufsize=1, env=environment
-            )
-            processes.append(stack.enter_context(process))
-        turns = [[_take_turn(process) for process in processes] for _ in range(rounds)]
-    return [(statistics.median(turn[0] for turn in own), own[-1][1]) for own in zip(*turns, strict=True)]
+    title: str
+    dataset: str
+    model: str = "gat"
+    yardsticks: tuple[str, ...] = ()
+    more_models: tuple[str, ...] = ()  # set beside the same stock layers
 
 
-def _take_turn(process: "subprocess.Popen[str]") -> tuple[float, float]:
-    assert process.stdin and process.stdout
-    process.stdin.write("go\n")
-    seconds, peak = process.stdout.readline().split()
-    return float(seconds), float(peak)
+CASES = (
+    Case("PPI", "ppi", yardsticks=("dense products",), more_models=("const-gat",)),
+    Case("768 dense features", "embeddings"),
+    Case("Amazon Photo", "amazon-photo"),
+    Case("Cora", "cora", yardsticks=(FIRST_RELEASE, "torch", "dgl"), more_models=("const-gat", OWN_LAYER)),
+    Case("Citeseer", "citeseer", yardsticks=(FIRST_RELEASE,)),
+    Case("Pubmed", "pubmed", yardsticks=(FIRST_RELEASE,)),
+    Case("Cora", "cora", "gcn"),
+    Case("Cora", "cora", "sage"),
+)
+_TITLES = {
+    "gat": "GAT",
+    "const-gat": "Const-GAT",
+    "gcn": "GCN",
+    "sage": "GraphSAGE",
+    OWN_LAYER: "A user's layer",
+}
 
 
-def compare(datasets: Sequence[str], device: str) -> Iterator[Row]:
+def _peers(device: str) -> list[str]:
     with_dgl = find_spec("dgl") and (device == "cpu" or has_cuda())
-    peers = [*(["stock DGL"] if with_dgl else []), *(["stock PyG"] if find_spec("torch_geometric") else [])]
-    for graph in map(load_graph, datasets):
-        inductive = graph.graph_ids is not None
-        if device == "cpu":
-            ours = ["numba", *(["dense products"] if inductive else []), "torch"]
-        else:
-            ours = ["torch"] if inductive else ["torch x100", "torch"]
-        names = [*ours, *(["dgl"] if with_dgl else []), *peers]
-        slow = inductive and device == "cpu"
-        results = race([(name, graph) for name in names], device, rounds=3 if slow else 9)
-        baseline = len(names) - len(peers) if peers else 0
-        for name, (seconds, peak) in zip(names, results, strict=True):
-            yield {
-                "Data": graph.name,
-                "Implementation": name,
-                "ms per epoch and seed": _milliseconds(seconds),
-                f"Speed against {names[baseline]}": f"{results[baseline][0] / seconds:.2f}×",
-                "Peak MB": f"{peak / 1e6:,.0f}",
-            }
+    return [*(["stock DGL"] if with_dgl else []), *(["stock PyG"] if find_spec("torch_geometric") else [])]
 
 
-def scaling(device: str, factors: Sequence[int] = (1, 10, 50)) -> Iterator[Row]:
-    pubmed = load_graph("pubmed")
-    graphs = [_enlarged(pubmed, factor) for factor in factors]
-    results = race([("numba" if device == "cpu" else "torch", graph) for graph in graphs], device, rounds=9)
-    for factor, graph, (seconds, peak) in zip(factors, graphs, results, strict=True):
-        edges = graph.counts()["edges"]
-        yield {
-            "Size": f"{factor}× Pubmed",
-            "Edges": f"{edges:,}",
-            "ms per epoch": _milliseconds(seconds),
-            "ns per edge": f"{seconds / edges * 1e9:.0f}",
-            "Peak MB": f"{peak / 1e6:,.0f}",
-        }
+def on_a_cpu(datasets: Sequence[str]) -> Iterator[Table]:
+    peers, against_stock, against_others = _peers("cpu"), [], []
+    with tempfile.TemporaryDirectory() as folder:
+        release = unpack_first_release(Path(folder))
+        missing = {FIRST_RELEASE: not release, **dict.fromkeys(["dgl", OWN_LAYER], not find_spec("dgl"))}
+        for case in (case for case in CASES if case.dataset in datasets):
+            graph = embeddings() if case.dataset == "embeddings" else load_graph(case.dataset)
+            models = [model for model in (case.model, *case.more_models) if not missing.get(model)]
+            yardsticks = [name for name in case.yardsticks if not missing.get(name)]
+            pairs = [("numba", model) for model in models]
+            pairs += [(name, case.model) for name in (*yardsticks, *peers)]
+            results = race([Entry(*pair, graph) for pair in pairs], "cpu", release)
+            ours = dict(zip(models, results, strict=False))
+            others = dict(zip([*yardsticks, *peers], results[len(models) :], strict=True))
+
+            for model, result in ours.items():
+                title = f"{_TITLES[model]} on {case.title}"
+                against_stock.append(_stock_row(title, result, {peer: others[peer] for peer in peers}))
+                if model == "const-gat":
+                    against_others.append(_yardstick_row(title, result, "GAT", ours["gat"]))
+            for name in yardsticks:
+                title = f"{_TITLES[case.model]} on {case.title}"
+                yardstick = f"`--backend {name}`" if name in ("torch", "dgl") else name
+                against_others.append(_yardstick_row(title, ours[case.model], yardstick, others[name]))
+    yield "Against stock layers", against_stock
+    yield "Against other yardsticks", against_others
 
 
-def _enlarged(graph: Graph, factor: int) -> Graph:
-    """A random lift: `factor` copies of each node, with each edge joining the copies in a random rotation.
-
-    Degrees and the share of training nodes stay as they were, but the copies form one graph.
-    """
-    one, other = graph.edges[:, graph.edges[0] < graph.edges[1]]
-    copies = np.arange(factor)[:, None]
-    rotated = (copies + np.random.default_rng(0).integers(factor, size=len(one))) % factor
-    return make_graph(
-        name=graph.name,
-        features=sparse.vstack([graph.features] * factor, format="csr"),
-        edges=np.stack([copies * graph.num_nodes + one, rotated * graph.num_nodes + other]).reshape(2, -1),
-        labels=np.tile(graph.labels, factor),
-        split=np.tile(graph.split, factor),
-        scaling=graph.scaling,
-        class_names=graph.class_names,
+def _stock_row(title: str, ours: Result, peers: dict[str, Result]) -> Row:
+    row = {"Case": title, "ms per epoch": milliseconds(ours.seconds)}
+    row |= {f"{name}, ms": milliseconds(peer.seconds) for name, peer in peers.items()}
+    if peers:
+        row["Speed against the faster"] = f"{min(peers.values()).seconds / ours.seconds:.1f}×"
+    return (
+        row | {"Peak MB": megabytes(ours)} | {f"{name}, MB": megabytes(peer) for name, peer in peers.items()}
     )
 
 
-def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
+def _yardstick_row(title: str, ours: Result, name: str, yardstick: Result) -> Row:
+    return {
+        "Case": title,
+        "ms per epoch": milliseconds(ours.seconds),
+        "Yardstick": name,
+        "Its ms per epoch": milliseconds(yardstick.seconds),
+        "Share of its time": f"{ours.seconds / yardstick.seconds:.2f}",
+    }
+
+
+def on_a_gpu(datasets: Sequence[str]) -> Iterator[Table]:
+    peers, rows = _peers("cuda"), []
+    for graph in (load_graph(name) for name in ("cora", "citeseer", "pubmed", "ppi") if name in datasets):
+        names = [*(["torch x100"] if graph.graph_ids is None else []), "torch"]
+        names += [*(["dgl"] if "stock DGL" in peers else []), *peers]
+        results = race([Entry(name, "gat", graph) for name in names], "cuda")
+        for name, result in zip(names, results, strict=True):
+            rows.append(
+                {
+                    "Data": graph.name,
+                    "Implementation": name,
+                    "ms per epoch and seed": milliseconds(result.seconds),
+                    f"Speed against {names[-1]}": f"{results[-1].seconds / result.seconds:.2f}×",
+                    "Peak GPU MB": megabytes(result),
+                }
+            )
+    yield "GPU", rows
+
+
+def scaling(device: str, factors: Sequence[int] = (1, 3, 10)) -> Iterator[Table]:
+    photo, rows = load_graph("amazon-photo"), []
+    graphs = [enlarged(photo, factor) for factor in factors]
+    results = race([Entry("numba" if device == "cpu" else "torch", "gat", graph) for graph in graphs], device)
+    for factor, graph, result in zip(factors, graphs, results, strict=True):
+        rows.append(
+            {
+                "Size": f"{factor}× Photo",
+                "Nodes": f"{graph.num_nodes:,}",
+                "Edges": f"{graph.counts()['edges']:,}",
+                "ms per epoch": milliseconds(result.seconds),
+                "ms for each copy": milliseconds(result.seconds / factor),
+                "Peak MB": megabytes(result),
+            }
+        )
+    yield "Larger graphs", rows

@@ -15,7 +15,7 @@ from torch.nn import functional
 from gat.backends.message_passing import import_dgl
 from gat.data.graph import TRAIN, VAL, Graph
 from gat.data.scaling import Scaler, dense
-from gat.models.shape import layer_shapes
+from gat.models.shape import LayerShape, layer_shapes
 from gat.settings import Experiment
 
 
@@ -23,15 +23,10 @@ class StockNetwork(nn.Module):
     def __init__(self, library: str, graph: Graph, experiment: Experiment) -> None:
         super().__init__()
         self.library, self.settings = library, experiment.settings
-        self.layers, self.skips, rate = nn.ModuleList(), nn.ModuleDict(), self.settings.dropout
-        for shape in layer_shapes(experiment, graph.features.shape[1], len(graph.class_names)):
-            if library == "dgl":
-                layer = import_dgl().nn.GATConv(shape.inputs, shape.width, shape.heads, attn_drop=rate)
-            else:
-                from torch_geometric.nn import GATConv
-
-                layer = GATConv(shape.inputs, shape.width, shape.heads, dropout=rate, add_self_loops=False)
-            self.layers.append(layer)
+        self.layers, self.skips = nn.ModuleList(), nn.ModuleDict()
+        self.classes, self.activation = len(graph.class_names), getattr(functional, self.settings.activation)
+        for shape in layer_shapes(experiment, graph.features.shape[1], self.classes):
+            self.layers.append(_stock_layer(library, experiment, shape))
             if shape.number in self.settings.skip:  # the protocol's skip is learned, and GATConv's is not
                 self.skips[str(shape.number)] = nn.Linear(shape.inputs, shape.heads * shape.width)
 
@@ -41,15 +36,33 @@ class StockNetwork(nn.Module):
             out = layer(structure, dropped).flatten(1) if self.library == "dgl" else layer(dropped, structure)
             if number in self.settings.skip:
                 out = out + self.skips[str(number)](dropped)
-            features = functional.elu(out) if number < len(self.layers) else out
-        return features.unflatten(1, (self.settings.heads[-1], -1)).mean(1)
+            features = self.activation(out) if number < len(self.layers) else out
+        return features.unflatten(1, (-1, self.classes)).mean(1)
+
+
+def _stock_layer(library: str, experiment: Experiment, shape: LayerShape) -> nn.Module:
+    sizes, rate = (shape.inputs, shape.width), experiment.settings.dropout
+    if library == "dgl":
+        dgl = import_dgl().nn
+        return {
+            "gat": lambda: dgl.GATConv(*sizes, shape.heads, attn_drop=rate),
+            "gcn": lambda: dgl.GraphConv(*sizes, bias=False),
+            "sage": lambda: dgl.SAGEConv(*sizes, "mean"),
+        }[experiment.model]()
+    from torch_geometric import nn as pyg
+
+    return {
+        "gat": lambda: pyg.GATConv(*sizes, shape.heads, dropout=rate, add_self_loops=False),
+        "gcn": lambda: pyg.GCNConv(*sizes, cached=True, add_self_loops=False, bias=False),
+        "sage": lambda: pyg.SAGEConv(*sizes),
+    }[experiment.model]()
 
 
 def stock_epoch(
     library: str, graph: Graph, experiment: Experiment, device: torch.device
 ) -> Callable[[], None]:
     """A function that runs one update pass and one validation pass."""
-    settings, adjacency = experiment.settings, graph.adjacency()
+    settings, adjacency = experiment.settings, graph.adjacency(experiment.settings.self_loops)
     features = dense(Scaler.fit(graph, "auto").apply(graph.features))
 
     def piece(nodes: np.ndarray, split: int) -> tuple[Any, Tensor, Tensor, Tensor]:

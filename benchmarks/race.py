@@ -1,0 +1,100 @@
+"""Time per epoch (updates plus validation) and peak memory of several implementations, taking turns."""
+
+import io
+import os
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.contender import SLICE_SECONDS
+from gat.data.graph import Graph
+from gat.launch.resources import worker_environment
+
+ROOT = Path(__file__).parents[1]
+TURNS = 9
+SECONDS_EACH = 20  # a slow contender takes no more turns after this long
+FIRST_RELEASE = "ef67593"
+# The release's own contender, with today's clock and slice.
+_RELEASE_SCRIPT = f"""
+import sys, time
+from benchmarks import contender
+time.perf_counter, contender.SLICE_SECONDS = time.process_time, {SLICE_SECONDS}
+print("ready", flush=True)
+contender.main("numba", *sys.argv[3:])
+"""
+
+
+class Entry(NamedTuple):
+    implementation: str  # see `contender.epoch_of`, or FIRST_RELEASE
+    model: str
+    graph: Graph
+
+
+class Result(NamedTuple):
+    seconds: float
+    peak_bytes: float
+
+
+def unpack_first_release(folder: Path) -> Path | None:
+    """None where there is no git history."""
+    command = f"git archive {FIRST_RELEASE} gat benchmarks"
+    archive = subprocess.run(command, shell=True, cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        return None
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def race(entries: Sequence[Entry], device: str, release: Path | None = None) -> list[Result]:
+    """Each has a process and one thread. They take turns, so a machine whose speed drifts treats them alike.
+
+    The result is the lower median of the turns, which leaves out a cold first one among several.
+    """
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        processes = [stack.enter_context(_start(entry, device, folder, release)) for entry in entries]
+        for process in processes:
+            _answer(process)
+        turns: list[list[Result]] = [[] for _ in entries]
+        for _ in range(TURNS):
+            for process, own in zip(processes, turns, strict=True):
+                if sum(turn.seconds for turn in own) < SECONDS_EACH:
+                    print("go", file=process.stdin, flush=True)
+                    own.append(Result(*map(float, _answer(process).split())))
+    return [Result(statistics.median_low(turn.seconds for turn in own), own[-1].peak_bytes) for own in turns]
+
+
+def _start(entry: Entry, device: str, folder: Path, release: Path | None) -> "subprocess.Popen[str]":
+    if not (path := folder / f"{entry.graph.fingerprint}.npz").exists():
+        entry.graph.save(path)
+    old = entry.implementation == FIRST_RELEASE
+    program = ["-c", _RELEASE_SCRIPT] if old else ["-m", "benchmarks.contender"]
+    return subprocess.Popen(
+        [sys.executable, *program, entry.implementation, entry.model, str(path), device],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | worker_environment(threads=1),
+        cwd=release if old else ROOT,  # Python imports from here first
+    )
+
+
+def _answer(process: "subprocess.Popen[str]") -> str:
+    if not process.stdout or not (line := process.stdout.readline()):
+        raise RuntimeError(f"A contender has failed: {process.args}")
+    return line
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
+
+
+def megabytes(result: Result) -> str:
+    return f"{result.peak_bytes / 1e6:,.0f}"
