@@ -67,6 +67,9 @@ class LeadsWhenTuned:
 
     text: str
     model: str
+    # A fair test needs all of these. Any other rival or public graph that was compared counts as well.
+    rivals: tuple[str, ...]
+    datasets: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Veličković et al., "Graph Attention Networks", ICLR 2018 (arXiv 1710.10903)."""
 
 from gat.references.reference import Claim, Leads, LeadsWhenTuned, PaperTable, Reaches, Reported, Untestable
+from gat.references.shchur import RANDOM_SPLITS
 
 TABLE_2 = PaperTable(
     name="table2",
@@ -96,7 +97,20 @@ CLAIMS: tuple[Claim, ...] = (
         TABLE_2.datasets,
         random_splits=True,
     ),
-    LeadsWhenTuned("Implied: GAT stays ahead when all models are tuned alike.", "gat"),
+    Leads(
+        "Implied: GAT leads GCN on other graphs too, here with Shchur et al.'s settings and with self loops.",
+        "gat",
+        "gcn",
+        RANDOM_SPLITS.datasets,
+        changes={"gat": {"recipe": "shchur"}, "gcn": {"recipe": "shchur", "self_loops": True}},
+        random_splits=True,
+    ),
+    LeadsWhenTuned(
+        "Implied: GAT stays ahead when all models are tuned alike.",
+        "gat",
+        rivals=("const-gat", "gcn", "sage", "mlp"),
+        datasets=(*TABLE_2.datasets, "minesweeper", "chameleon-filtered", "squirrel-filtered"),
+    ),
     Reaches("GAT reaches Table 3's micro-F1 on PPI.", TABLE_3, "gat"),
     Leads(
         "On PPI, GAT is 0.039 in micro-F1 ahead of Const-GAT.",

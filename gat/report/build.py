@@ -12,7 +12,7 @@ from gat.config.study import Study
 from gat.files import write_text
 from gat.references.reference import PaperTable, Reaches
 from gat.references.velickovic import CLAIMS
-from gat.report import figures, studies, tables
+from gat.report import figures, studies, tables, tuned
 from gat.report.claims import Evidence
 from gat.report.classes import class_table, draw_confusion
 from gat.report.crosscheck import crosscheck
@@ -67,10 +67,12 @@ class Report:
     def write_paper_table(self, name: str) -> Table:
         theirs = references.TABLES[name]
         chosen = self._rows_of(theirs)
-        table = tables.paper_table(theirs, chosen, self.params.margin)
+        table = self._paper_table(theirs)
         if self.draws:
             figures.seed_distributions(chosen, self.out / "figures" / f"{name}-seeds")
-            figures.learning_curves(chosen, self.out / "figures" / f"{name}-curves")
+            # A recipe's table usually comes from a study, which keeps no curves.
+            if not theirs.recipe or any(series.curves for series in chosen):
+                figures.learning_curves(chosen, self.out / "figures" / f"{name}-curves")
         quoted = tables.quoted_rows(theirs).markdown(2) if theirs.quoted else ""
         table.write(self.out / name, _paragraphs(_pictures(name, chosen), quoted))
         metrics = {
@@ -107,7 +109,7 @@ class Report:
         table = studies.study_table(study, effects, self.params)
         if self.draws:
             figures.forest(study, effects, stem)
-        table.write(stem, f"![Paired differences from the base]({study.name}.png)")
+        table.write(stem, _forest(study.name, effects))
         return table
 
     def write_overview(self) -> None:
@@ -120,20 +122,20 @@ class Report:
             evidence.table(CLAIMS).grid(),
             _TERMS,
         ]
-        for theirs in self._paper_tables():
+        for theirs in references.TABLES.values():
             chosen, name = self._rows_of(theirs), theirs.name
-            parts.append(tables.paper_table(theirs, chosen, self.params.margin).markdown(2))
+            if theirs not in self._paper_tables():
+                parts += [f"## {theirs.title}", _NO_ROWS.format(recipe=theirs.recipe)]
+                continue
+            parts.append(self._paper_table(theirs).markdown(2))
             parts.append(self._if_written(f"{name}.md", _pictures(name, chosen), _formats(name)))
         if (own := tables.own_experiments(self.experiments)).rows:
             parts += [own.markdown(2), self._if_written("own.md", _formats("own"))]
         for name, study in self.params.studies.items():
             stem, effects = f"studies/{name}", self.effects[name]
-            compared = any(effect.pairs for effect in effects)
-            picture = f"![Paired differences from the base]({stem}.png)" if compared else ""
             parts.append(f"## {escape_markdown(study.title or name)}")
-            parts.append("" if compared else "No variant has been compared with the base yet.")
-            parts += map(escape_markdown, studies.findings(study, effects))
-            parts.append(self._if_written(f"{stem}.md", picture, _formats(stem)))
+            parts += map(escape_markdown, studies.findings(study, effects, self.params))
+            parts.append(self._if_written(f"{stem}.md", _forest(stem, effects), _formats(stem)))
         parts += [
             self._comparisons(),
             crosscheck(self.experiments, self.params, self.folder).markdown(2),
@@ -143,12 +145,15 @@ class Report:
         write_text(self.out / "README.md", _paragraphs(*parts) + "\n")
 
     def _paper_tables(self) -> list[PaperTable]:
-        """A table that needs a recipe appears only once it has rows."""
+        """A table that needs a recipe is written only once it has rows."""
         return [
             theirs
             for theirs in references.TABLES.values()
             if not theirs.recipe or any(series.records for series in self._rows_of(theirs))
         ]
+
+    def _paper_table(self, theirs: PaperTable) -> Table:
+        return tables.paper_table(theirs, self._rows_of(theirs), self.params.margin, self.experiments)
 
     def _rows_of(self, theirs: PaperTable) -> list[Series]:
         # Without a recipe to ask for a table, every variant of every ablation would be in it.
@@ -168,9 +173,17 @@ class Report:
         )
 
     def _comparisons(self) -> str:
-        pages = sorted((self.folder / "comparisons").glob("*.md"))
-        links = [f"- [{escape_markdown(page.stem)}](comparisons/{page.name})" for page in pages]
-        return _paragraphs(_COMPARISONS, "\n".join(links)) if links else ""
+        written = sorted(page.stem for page in (self.folder / "comparisons").glob("*.md"))
+        parts = []
+        for name in dict.fromkeys([*self.params.comparisons, *written]):
+            stem = f"comparisons/{name}"
+            if name not in written:
+                parts.append(f"The comparison “{escape_markdown(name)}” has not been run.")
+                continue
+            for rivals in tuned.rivals_of(tables.BASELINE, self.folder / f"{stem}.csv").values():
+                parts.append(escape_markdown(tuned.finding(tables.BASELINE, rivals)))
+            parts.append(_formats(stem, f"All of the comparison “{escape_markdown(name)}”"))
+        return _paragraphs(_COMPARISONS, *parts) if parts else ""
 
     def _if_written(self, file: str, *parts: str) -> str:
         return _paragraphs(*parts) if self._is_written(file) else ""
@@ -196,23 +209,34 @@ def _pictures(name: str, chosen: Sequence[Series]) -> str:
     )
 
 
-def _formats(stem: str) -> str:
-    return f"The full table: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv)."
+def _forest(stem: str, effects: Sequence[Effect]) -> str:
+    compared = any(effect.pairs for effect in effects)
+    return f"![Paired differences from the base]({stem}.png)" if compared else ""
+
+
+def _formats(stem: str, what: str = "The full table") -> str:
+    return f"{what}: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv)."
 
 
 _TITLE = '# Do the numbers and claims of "Graph Attention Networks" hold?'
 
 _TERMS = """GAT is the paper's graph attention network, and Const-GAT is the same with equal attention to
-every neighbour. GCN-64 is a graph convolutional network with 64 hidden units, and the MLP ignores the graph.
+every neighbour. GCN is a graph convolutional network, GCN-64 is one with 64 hidden units, and the MLP ignores
+the graph. Cora, Citeseer and Pubmed are graphs of papers and their citations. PPI is a set of protein graphs,
+whose score, micro-F1, runs from 0 to 1. A *skip connection* hands a node's own input straight past a layer.
 
 A *seed* is one training run with its own random draws, and a *split* is one choice of training, validation
 and test nodes. Two models are compared pair by pair, on the same seeds or splits, and n counts seeds unless
 it says splits. A *point* is one percentage point of test score. A *study* changes one experiment, its *base*,
-in several ways, each a *variant*."""
+in several ways, each a *variant*. A *recipe* is someone else's way to train, as a named group of settings.
+*Patience* ends a run after a number of epochs without progress on the validation nodes."""
+
+_NO_ROWS = "This has not been run. It needs an experiment or a study with `recipe: {recipe}`."
 
 _COMPARISONS = """## Models tuned alike
 
-Each comparison gives every model the same search for its settings, and chooses by validation score."""
+Each comparison gives every model the same number of *trials*, each one choice of settings, and keeps the one
+with the best validation score."""
 
 _INSIDE = """## Inside a trained model
 

@@ -8,19 +8,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gat.config.params import Params
-from gat.data.public import DATASET_NAMES
 from gat.references.reference import Claim, Leads, LeadsWhenTuned, Reaches, Untestable
 from gat.report import runs, stats
-from gat.report.effects import too_few
+from gat.report.effects import HIGHER, LOWER, too_few
 from gat.report.remarks import agrees
 from gat.report.series import MODIFIED, NOT_CONVERGED, Series
 from gat.report.table import Links, Table
 from gat.report.tuned import Rival, rivals_of
-from gat.report.wording import Unit, listed, title_of
+from gat.report.wording import Unit, counted, listed, public_of, title_of
 
 UNTESTED = "not tested yet"
 AHEAD, LESS, BEHIND, LEVEL = "ahead", "ahead by less", "behind", "level"
-_AGREES = "agrees"
+_AGREES, _SOME_RIVALS = "agrees", "ahead of some rivals"
 
 # How a claim's verdict words each outcome on some data sets, in the order in which it lists them.
 _OUTCOMES = {
@@ -31,6 +30,7 @@ _OUTCOMES = {
     stats.INCONCLUSIVE: "{model} differs from the paper on {data}, perhaps by less than the margin",
     AHEAD: "{model} is ahead on {data}",
     LESS: "{model} is ahead on {data}, but by less than the paper says",
+    _SOME_RIVALS: "{model} is ahead of the rivals tried on {data}, but some were not tried",
     BEHIND: "{model} is behind on {data}",
     LEVEL: "{model} has no clear lead on {data}",
     too_few(by_split=False): "there are too few seeds on {data}",
@@ -83,13 +83,14 @@ class Evidence:
         """Whether a table holds, and what the paper's text alone gives."""
         findings, model = self._reaches(claim), title_of(claim.model)
         outcomes = {finding.outcome for finding in findings}
+        table = f"The paper's {claim.table.title}"
         if outcomes == {UNTESTED}:
-            return f"{claim.table.title} is {UNTESTED}."
+            return f"{table} is {UNTESTED}."
         state = "holds" if outcomes <= _FOR else "does not hold" if outcomes & _AGAINST else "is not settled"
         first = (
-            f"{claim.table.title} is not settled, because its settings or code were edited."
+            f"{table} is not settled, because its settings or code were edited."
             if MODIFIED in outcomes
-            else f"{claim.table.title} {state} for {model} when it is trained as the authors' code and their "
+            else f"{table} {state} for {model} when it is trained as the authors' code and their "
             "replies to issues say."
         )
         parts = []
@@ -100,11 +101,11 @@ class Evidence:
                 theirs = claim.table.scores[dataset, claim.model]._replace(std=None)
                 parts.append(
                     f"{_mean(series)} on {title_of(dataset)} "
-                    f"(n = {len(series.scores)}; the paper has {series.unit.as_printed(theirs)})"
+                    f"({counted(len(series.scores), 'seed')}; the paper has {series.unit.as_printed(theirs)})"
                 )
         if not parts:
             return f"{first} What the paper's text alone gives is {UNTESTED}."
-        name = Unit.of(claim.table.datasets[0]).name
+        name = Unit.of(claim.table.datasets[0]).metric_name
         return f"{first} The paper's text alone gives a mean test {name} of {listed(parts)}."
 
     def _row(self, claim: Claim) -> dict[str, str]:
@@ -186,14 +187,23 @@ class Evidence:
         ]
 
     def _leads_when_tuned(self, claim: LeadsWhenTuned) -> list[Finding]:
-        findings: dict[str, Finding] = {}
-        for name in self.params.comparisons:
-            for dataset, rivals in rivals_of(
-                claim.model, self.folder / "comparisons" / f"{name}.csv"
-            ).items():
-                if dataset in DATASET_NAMES and dataset not in self.params.paths:
-                    findings.setdefault(dataset, _against_tuned(dataset, rivals, f"comparisons/{name}"))
-        return list(findings.values())
+        found: dict[str, list[tuple[list[Rival], str]]] = {dataset: [] for dataset in claim.datasets}
+        for page in (f"comparisons/{name}" for name in self.params.comparisons):
+            for dataset, rivals in rivals_of(claim.model, self.folder / f"{page}.csv").items():
+                public = None if dataset in self.params.paths else public_of(dataset)
+                if public and public.metric == rivals[0].metric:
+                    found.setdefault(dataset, []).append((rivals, page))
+
+        def strength(candidate: tuple[list[Rival], str]) -> tuple[int, ...]:
+            """What decides between several comparisons. It never depends on a score."""
+            rivals, _ = candidate
+            n = min(rival.n for rival in rivals)
+            return n >= stats.MIN_SEEDS, -len(_untried(claim, rivals)), rivals[0].trials, n
+
+        return [
+            _against_tuned(claim, *max(candidates, key=strength)) if candidates else Finding(dataset)
+            for dataset, candidates in found.items()
+        ]
 
 
 def _fits(params: Params, series: Series, changes: Mapping[str, Any]) -> bool:
@@ -225,6 +235,8 @@ def _judged(claim: Leads, dataset: str, contest: Contest, p_holm: float) -> Find
     else:
         outcome = LESS if (gap.high or gap.mean) < claim.by.get(dataset, 0) else AHEAD
     evidence = _gap(sides[0].unit, gap, n) + (" splits" if claim.random_splits else "")
+    if outcome == NOT_CONVERGED:
+        evidence += "".join(f", with {title_of(s.model)} {s.cap}" for s in sides if not s.converged)
     if not runs.same_device(sides[0].records, sides[1].records):
         evidence += ", on different devices"
     if not all(_fits(Params(), series, claim.changes_of(series.model)) for series in sides):
@@ -234,18 +246,26 @@ def _judged(claim: Leads, dataset: str, contest: Contest, p_holm: float) -> Find
     return Finding(dataset, outcome, evidence, pages)
 
 
-def _against_tuned(dataset: str, rivals: Sequence[Rival], page: str) -> Finding:
+def _untried(claim: LeadsWhenTuned, rivals: Sequence[Rival]) -> list[str]:
+    return [model for model in claim.rivals if all(rival.model != model for rival in rivals)]
+
+
+def _against_tuned(claim: LeadsWhenTuned, rivals: Sequence[Rival], page: str) -> Finding:
     strongest = min(rivals, key=lambda rival: rival.lead.mean)
-    clear = [r.lead.mean for r in rivals if r.n >= stats.MIN_SEEDS and r.lead.p < stats.LEVEL]
+    verdicts, untried = {rival.verdict for rival in rivals}, _untried(claim, rivals)
     if strongest.n < stats.MIN_SEEDS:
         outcome = too_few(strongest.by_split)
-    elif any(gap < 0 for gap in clear):
-        outcome = BEHIND
+    elif verdicts == {HIGHER}:
+        outcome = _SOME_RIVALS if untried else AHEAD
     else:
-        outcome = AHEAD if len(clear) == len(rivals) else LEVEL
-    gap = _gap(Unit.of(dataset, strongest.metric), strongest.lead, strongest.n)
-    evidence = f"{gap}{' splits' if strongest.by_split else ''}, against {title_of(strongest.model)}"
-    return Finding(dataset, outcome, evidence, [page])
+        outcome = BEHIND if LOWER in verdicts else LEVEL
+    evidence = (
+        f"{_gap(strongest.unit, strongest.lead, strongest.n)}{' splits' if strongest.by_split else ''}, "
+        f"against {title_of(strongest.model)}, after {counted(strongest.trials, 'trial')} each"
+    )
+    if untried:
+        evidence += f", without {listed([title_of(model) for model in untried])}"
+    return Finding(strongest.dataset, outcome, evidence, [page])
 
 
 def _verdict(model: str, findings: Sequence[Finding]) -> str:
@@ -275,7 +295,7 @@ def _gap(unit: Unit, difference: stats.Difference, n: int) -> str:
 
 
 def _mean(series: Series) -> str:
-    return series.unit.score(statistics.fmean(series.scores))
+    return series.unit.in_a_sentence(statistics.fmean(series.scores))
 
 
 def _page(series: Series) -> str:

@@ -101,7 +101,7 @@ def learning_curves(everything: Sequence[Series], stem: Path) -> None:
                 axes.fill_between(curves["epoch"], mean - std, mean + std, color=colour, alpha=0.25, lw=0)
             axes.set(title=name)
         # Imported seeds may have a score but no curve, so this n can be less than the table's.
-        width = 1.1 + 1.5 * (len(titles) - 1 - titles.index(series.title))  # equal counts all stay in view
+        width = 0.9 + 1.1 * (len(titles) - 1 - titles.index(series.title))  # equal counts all stay in view
         row[3].step(curves["epoch"], curves["seeds"], color=colour, lw=min(width, 6), where="post")
         row[3].set(title="seeds in the mean")
         row[0].set_ylabel(series.data_title, fontsize=11)
@@ -113,7 +113,8 @@ def learning_curves(everything: Sequence[Series], stem: Path) -> None:
     banded = any("val_score_std" in series.curves for series in chosen)
     _one_legend(
         figure,
-        "Lines are means over the seeds still training" + (", and bands are ± 1 std" if banded else ""),
+        "Lines are means over the seeds still training"
+        + (", and bands are ± 1 std" if banded else ". Their spread was not stored"),
     )
     save(figure, stem)
 

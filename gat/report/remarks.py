@@ -1,18 +1,22 @@
 """The sentences under a table that explain a row: its verdict, and whatever is odd about its seeds."""
 
+import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 
 from gat.config.study import describe
 from gat.report import runs, stats
 from gat.report.curves import FLAT
 from gat.report.series import NOT_CONVERGED, Series
-from gat.report.wording import Unit, counted, places
+from gat.report.wording import Unit, counted, listed, places, title_of
 from gat.store.record import Record
 
 
 def remarks(series: Series) -> list[str]:
     name = series.long_title if series.study else series.name
-    found = [f"{name} is modified: {describe(series.modifications)}."] if series.modifications else []
+    # A variant's changes are the same on each data set, so a table can say them once.
+    changed = series.title if series.study else name
+    found = [f"{changed} is modified: {describe(series.modifications)}."] if series.modifications else []
     if runs.code_was_edited(series.records):
         found.append(f"{name} is modified: it was trained with edited code.")
     if series.outdated:
@@ -34,6 +38,42 @@ def set_aside(title: str, unit: Unit, pool: Sequence[Record]) -> str:
         f"{title} also has {counted(len(pool), 'run')} with {places(pool)}, {result}. "
         "Devices, backends and settings are never pooled, so the table takes those with the most seeds."
     )
+
+
+def one_seed(records: Sequence[Record]) -> list[str]:
+    seeds = {record.result.seed for record in records}
+    if len(seeds) > 1 or len(set(map(runs.split_of, records))) < 2:
+        return []
+    return [
+        f"Every split was trained with seed {seeds.pop()}, so a model's runs on one graph start from the "
+        "same weights. They show what the split does, and not what other initial weights would."
+    ]
+
+
+def where_each_ran(chosen: Sequence[Series]) -> list[str]:
+    """Nothing, if all rows come from one backend and machine."""
+    titles = defaultdict(list)
+    for series in (series for series in chosen if series.records):
+        titles[places(series.records)].append(series.long_title)
+    sentences = [f"{listed(names)} ran with {place}." for place, names in titles.items()]
+    return [" ".join(sentences)] if len(sentences) > 1 else []
+
+
+def recipes_effect(series: Series, usual: Series) -> list[str]:
+    """A row of a recipe's table, against the same model and seeds without the recipe."""
+    if not (usual.table and (pairs := runs.paired(series.records, usual.records))):
+        return []
+    unit, certainty = series.unit, "95% interval" if pairs.enough else stats.TOO_FEW
+    ours, theirs = (
+        statistics.median(record.result.epochs for record in each.records if not record.result.error)
+        for each in (series, usual)
+    )
+    return [
+        f"{series.long_title} trains for a median of {ours:,.0f} epochs here, and {theirs:,.0f} in "
+        f"{usual.table.title}, where it scores {unit.in_a_sentence(statistics.fmean(usual.scores))}. "
+        f"Seed by seed, this row minus that one is {unit.interval(pairs.difference, pairs.n)} "
+        f"{unit.gap_name} ({certainty}, n = {pairs.n})."
+    ]
 
 
 def verdict_meaning(margin: float | None) -> str:
@@ -87,7 +127,7 @@ def _cap(series: Series) -> str:
     unit, settings = series.unit, series.settings
     stopped = (
         f"Our cap of {settings.max_epochs:,} epochs stopped {count} of the "
-        f"{counted(len(series.scores), 'seed')} of {series.long_title}."
+        f"{counted(len(series.scores), 'seed')} of {title_of(series.model)} on {series.data_title}."
     )
     if series.late_rise is None:
         unknown = " No curve shows that learning had ended, so there is no verdict."

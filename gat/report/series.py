@@ -120,10 +120,17 @@ class Series:
 
     @property
     def title(self) -> str:
-        """The model's, with the name from params.yaml where that says more."""
-        usual = f"{self.dataset}-{self.model}"
-        plain = not self.modifications if self.study else self.name in (usual, f"{usual}-{self.recipe}")
-        return title_of(self.model) + ("" if plain else f" ({self.name})")
+        """The model's, with the name from params.yaml or the cap that cut it short where that says more."""
+        model, usual = title_of(self.model), f"{self.dataset}-{self.model}"
+        if not self.modifications if self.study else self.name in (usual, f"{usual}-{self.recipe}"):
+            return model
+        if self.verdict == NOT_CONVERGED:
+            return f"{model} ({self.cap})"
+        return self.name if self.study and self.name.startswith(f"{model} ") else f"{model} ({self.name})"
+
+    @property
+    def cap(self) -> str:
+        return f"capped at {self.settings.max_epochs:,} epochs"
 
     @property
     def long_title(self) -> str:

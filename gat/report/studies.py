@@ -12,39 +12,32 @@ from gat.errors import InputError
 from gat.references.examples import REPORTED_FOR_RECIPE
 from gat.report import runs, stats
 from gat.report.effects import HIGHER, LOWER, UNCLEAR, Effect, too_few
-from gat.report.remarks import set_aside
+from gat.report.remarks import one_seed, set_aside
 from gat.report.series import Series
 from gat.report.table import Table
 from gat.report.wording import counted, listed, p_value, ran_on, seed_count, title_of
 from gat.settings import Changes
 
+_MOST_NAMED = 12  # in one sentence, since a grid may have thousands of variants
+
 
 def study_table(study: Study, effects: Sequence[Effect], params: Params) -> Table:
-    try:
-        reasons, cannot_run = {(dataset, variant): why for dataset, variant, why in params.skipped(study)}, []
-    except InputError as error:
-        reasons, cannot_run = {}, [f"The study cannot run as params.yaml now stands. {error}"]
-    changes = study.named_changes()
+    (reasons, _), changes = _left_out(study, params), study.named_changes()
     rows, data = [], []
     for effect in effects:
-        row, reason = (
-            _shown(study, effect, changes[effect.variant]),
-            reasons.get((effect.dataset, effect.variant)),
-        )
-        if reason:
-            cannot_run.append(f"{_name(effect)} is left out: {reason}")
+        row = _shown(study, effect, changes[effect.variant])
+        reason = reasons.get((effect.dataset, effect.variant))
         # Rows from before the edit that rules a variant out are still shown, as outdated.
         rows.append(row | {"n": "left out"} if reason and not effect.records else row)
         data.append({**_numbers(effect), "left_out": reason})
     records = {(r.identity.key, r.result.seed): r for effect in effects for r in effect.records}.values()
     notes = [
-        *findings(study, effects),
-        *cannot_run,
+        *findings(study, effects, params),
         *_best(study, effects),
         *_outdated(study, effects, params),
         *_edited(effects),
         *_devices(effects),
-        _method(study, effects),
+        *_method(study, effects),
         *ran_on(records),
     ]
     table = Table(study.title or study.name, rows, data, notes)
@@ -130,8 +123,8 @@ def _numbers(effect: Effect) -> dict[str, Any]:
     }
 
 
-def findings(study: Study, effects: Sequence[Effect]) -> list[str]:
-    """A paragraph for each data set on which anything was compared, and a caveat if the cap stopped runs."""
+def findings(study: Study, effects: Sequence[Effect], params: Params) -> list[str]:
+    """A paragraph for each data set on which anything was compared, then what limits them."""
     paragraphs = []
     for base in (effect for effect in effects if effect.variant == BASE):
         unit, few = base.unit, too_few(base.by_split)
@@ -156,28 +149,57 @@ def findings(study: Study, effects: Sequence[Effect]) -> list[str]:
         over = counted(len(base.scores), "random split" if base.by_split else "seed")
         first = (
             f"On {base.data_title}, the base, {base_title(study)}, has a mean test {unit.metric_name} "
-            f"of {unit.score(statistics.fmean(base.scores))}{'%' if unit.in_percent else ''} over {over}."
+            f"of {unit.in_a_sentence(statistics.fmean(base.scores))} over {over}."
         )
         rest = [f"{opening} {listed(groups[key])}." for key, opening in openings.items() if groups[key]]
         paragraphs.append(" ".join([first, *rest]))
-    return paragraphs + _capped(effects)
+    reasons, broken = _left_out(study, params)
+    why = [
+        f"{_name(e)} is left out: {reasons[e.dataset, e.variant]}"
+        for e in effects
+        if (e.dataset, e.variant) in reasons
+    ]
+    expected = [effect for effect in effects if (effect.dataset, effect.variant) not in reasons]
+    return [*paragraphs, *broken, *why, *_capped(effects), *_without_rows(expected)]
+
+
+def _left_out(study: Study, params: Params) -> tuple[dict[tuple[str, str], str], list[str]]:
+    """The reasons by data set and variant, and a sentence if not even the base can run."""
+    try:
+        return {(dataset, variant): why for dataset, variant, why in params.skipped(study)}, []
+    except InputError as error:
+        return {}, [f"The study cannot run as params.yaml now stands. {error}"]
 
 
 def _name(effect: Effect) -> str:
-    return f"“{effect.variant}” on {effect.data_title}"
+    return f"{'the base' if effect.variant == BASE else f'“{effect.variant}”'} on {effect.data_title}"
 
 
-def _method(study: Study, effects: Sequence[Effect]) -> str:
-    pair = "split, each the mean of its seeds" if study.splits else "seed"
-    comparisons = counted(sum(bool(effect.pairs) for effect in effects), "comparison")
-    units = listed(list(dict.fromkeys(effect.unit.name for effect in effects if effect.records)))
-    method = (
-        f"The base is {base_title(study)}. Scores are {units or 'shown'}, as mean ± std. Differences are "
-        f"paired by {pair}. p is Holm-corrected over this table's {comparisons}, and the intervals are not."
-    )
+def _without_rows(effects: Sequence[Effect]) -> list[str]:
+    if not any(effect.records for effect in effects):
+        return ["This study has not been run, so it shows nothing yet."]
+    started = {effect.dataset for effect in effects if effect.records}
+    names = [_name(effect) for effect in effects if effect.dataset in started and not effect.records]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} more"]
+    graphs = list(dict.fromkeys(effect.data_title for effect in effects if effect.dataset not in started))
+    parts = [f"{word} {listed(each)}" for word, each in (("of", names), ("on", graphs)) if each]
+    return [f"There are no runs {', or '.join(parts)}."] if parts else []
+
+
+def _method(study: Study, effects: Sequence[Effect]) -> list[str]:
+    method = f"The base is {base_title(study)}."
+    if units := listed(list(dict.fromkeys(effect.unit.name for effect in effects if effect.records))):
+        method += f" Scores are {units}, as mean ± std."
+    if count := sum(bool(effect.pairs) for effect in effects):
+        method += (
+            f" Differences are paired by {'split, each the mean of its seeds' if study.splits else 'seed'}. "
+            f"p is Holm-corrected over this table's {counted(count, 'comparison')}, "
+            "and the intervals are not."
+        )
     if any(e.pairs and e.pairs.enough and e.pairs.difference.low is None for e in effects):
         method += " Where every pair differs alike there is no interval, and p is the sign test's."
-    return method
+    return [method, *one_seed([record for effect in effects for record in effect.records])]
 
 
 def _best(study: Study, effects: Sequence[Effect]) -> list[str]:
@@ -190,14 +212,18 @@ def _best(study: Study, effects: Sequence[Effect]) -> list[str]:
 
 
 def _capped(effects: Sequence[Effect]) -> list[str]:
-    if 0 < sum(runs.capped(e.records) for e in effects) == sum(len(e.records) for e in effects):
-        return ["The cap on epochs, not patience, stopped every run."]
-    parts = [
-        f"{count} of {counted(len(effect.records), 'run')} of {_name(effect)}"
-        for effect in effects
-        if (count := runs.capped(effect.records))
+    stopped = [(effect, count) for effect in effects if (count := runs.capped(effect.records))]
+    if not stopped:
+        return []
+    caps = {effect.records[0].identity.experiment.settings.max_epochs for effect, _ in stopped}
+    cap = f"The cap of {caps.pop():,} epochs" if len(caps) == 1 else "The cap on epochs"
+    parts = [f"{count} of {counted(len(e.records), 'run')} of {_name(e)}" for e, count in stopped]
+    if sum(count for _, count in stopped) == sum(len(effect.records) for effect in effects):
+        parts = ["every run"]
+    return [
+        f"{cap}, not patience, stopped {listed(parts)}. Such runs may not have converged: they show what "
+        "that much training gives, and a model that was still learning could score higher."
     ]
-    return [f"The cap on epochs, not patience, stopped {listed(parts)}."] if parts else []
 
 
 def _edited(effects: Sequence[Effect]) -> list[str]:

@@ -1,5 +1,6 @@
 """A paper's table, the table of everything else, and what the training command prints."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from gat.models import model_named
 from gat.references.reference import PaperTable
 from gat.report import runs, stats
 from gat.report.classes import majority_warning
-from gat.report.remarks import remarks, verdict_meaning
+from gat.report.remarks import one_seed, recipes_effect, remarks, verdict_meaning, where_each_ran
 from gat.report.series import Series
 from gat.report.table import Table
 from gat.report.wording import Unit, p_value, ran_on, score_name, title_of
@@ -19,13 +20,16 @@ _MAJORITY = "Always guessing the largest class"
 
 
 def comparison(title: str, chosen: Sequence[Series], notes: Sequence[str] = ()) -> Table:
-    about_rows = [remark for series in chosen for remark in remarks(series)]
+    about_rows = dict.fromkeys(remark for series in chosen for remark in remarks(series))
     sources = ran_on(record for series in chosen for record in series.records)
     rows, data = [series.shown() for series in chosen], [series.numbers() for series in chosen]
-    return Table(title, rows, data, [*about_rows, *notes, *sources])
+    return Table(title, rows, data, [*about_rows, *notes, *where_each_ran(chosen), *sources])
 
 
-def paper_table(theirs: PaperTable, chosen: Sequence[Series], margin: float | None) -> Table:
+def paper_table(
+    theirs: PaperTable, chosen: Sequence[Series], margin: float | None, others: Sequence[Series] = ()
+) -> Table:
+    """`others` are searched for the same models without the table's recipe."""
     has_verdicts = any(reported.std and reported.n for reported in theirs.scores.values())
     meaning = (
         verdict_meaning(margin)
@@ -34,7 +38,15 @@ def paper_table(theirs: PaperTable, chosen: Sequence[Series], margin: float | No
     )
     over = "runs on random splits" if theirs.random_splits else "seeds"
     title = f"{theirs.title}: test {score_name(map(Unit.of, theirs.datasets))}, mean ± std over {over}"
-    notes = [meaning, theirs.source, *theirs.notes]
+    effects = [
+        sentence
+        for series, usual in itertools.product(chosen if theirs.recipe else [], others)
+        if (usual.dataset, usual.model) == (series.dataset, series.model)
+        and not (usual.recipe or usual.modified or series.modified)
+        for sentence in recipes_effect(series, usual)
+    ]
+    records = [record for series in chosen for record in series.records]
+    notes = [*effects, meaning, theirs.source, *theirs.notes, *one_seed(records)]
     if theirs.assumptions and any(model_named(series.model).assumed for series in chosen):
         notes.append(theirs.assumptions)
     counts_collapses = theirs.collapses or any(series.collapsed for series in chosen)

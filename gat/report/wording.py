@@ -71,6 +71,9 @@ class Unit:
     def score(self, value: float, digits: int | None = None) -> str:
         return f"{value * self.scale:.{digits or self.digits}f}"
 
+    def in_a_sentence(self, value: float) -> str:
+        return self.score(value) + ("%" if self.in_percent else "")
+
     def gap(self, value: float) -> str:
         """The size of a difference, for a sentence."""
         return self.score(abs(value)) + (" points" if self.in_percent else "")

@@ -20,6 +20,14 @@ def seeds(scores, dataset="cora", device="cpu", **options):
     return [replace(each, identity=identity) for each in made]
 
 
+def shchurs_splits(scores, dataset, model, **changes):
+    """Seed 0 on one split after another."""
+    return [
+        seeds([score], dataset, model=model, changes={"recipe": "shchur", "split": split, **changes})[0]
+        for split, score in enumerate(scores, start=1)
+    ]
+
+
 def around(mean, step=0.001, count=5):
     """Evenly spaced scores. Five have a standard deviation of 1.58 steps."""
     return [mean + step * (k - (count - 1) / 2) for k in range(count)]

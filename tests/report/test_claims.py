@@ -5,7 +5,7 @@ import pytest
 from gat.config.params import Params, Request
 from gat.config.study import make_study
 from gat.references.velickovic import CLAIMS
-from tests.report.rows import REPORTS, around, publish, publish_study, report, seeds
+from tests.report.rows import REPORTS, around, publish, publish_study, report, seeds, shchurs_splits
 
 
 def claim(built, words):
@@ -22,7 +22,7 @@ def opening():
 
 def test_without_rows_nothing_is_tested():
     report().write_overview()
-    assert opening() == "Table 2 is not tested yet."
+    assert opening() == "The paper's Table 2 is not tested yet."
     assert (REPORTS / "README.md").read_text().count("| Not tested yet. ") == len(CLAIMS) - 1
 
 
@@ -45,8 +45,8 @@ def test_table_2_and_the_papers_text(pubmed, verdict, state):
     assert "Cora: +0.00 [−0.21, +0.21] points, n = 5." in evidence
     assert found.endswith(verdict)
     assert link == "[table2](table2.md)"
-    assert opening().startswith(f"Table 2 {state} for GAT")
-    assert "81.11 on Cora (n = 5; the paper has 83.0)." in opening()
+    assert opening().startswith(f"The paper's Table 2 {state} for GAT")
+    assert "81.11% on Cora (5 seeds; the paper has 83.0)." in opening()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_skip_for_const_gat_alone_and_for_both():
         "GAT minus Const-GAT. PPI: +0.0100 in micro-F1, n = 2.",
         "It is not settled: there are too few seeds on PPI.",
     ]
-    assert "The cap on epochs, not patience, stopped every run." in (REPORTS / "README.md").read_text()
+    assert "The cap of 500 epochs, not patience, stopped every run." in (REPORTS / "README.md").read_text()
 
 
 def test_a_claim_follows_an_edit_and_says_so():
@@ -113,21 +113,78 @@ def test_a_claim_follows_an_edit_and_says_so():
     assert verdict == "It holds so far: GAT is ahead on Cora; it is not tested yet on Citeseer and Pubmed."
 
 
+def test_a_capped_rival_is_named_in_the_evidence():
+    publish("gat", seeds(around(0.973), "ppi"))
+    publish("capped", seeds(around(0.9), "ppi", model="const-gat", epochs=500))
+    built = report(gat=Request("ppi"), capped=Request("ppi", "const-gat"))
+    assert claim(built, "0.039")[0].endswith("n = 5, with Const-GAT capped at 500 epochs.")
+
+
+def test_other_graphs_are_judged_against_gcn_with_self_loops():
+    variants = {"GCN": {"model": "gcn"}, "loops": {"model": "gcn", "self_loops": True}}
+    entry = {"dataset": "cora-lcc", "recipe": "shchur", "splits": 5, "seeds": 1, "variants": variants}
+    rows = {
+        "base": shchurs_splits(around(0.82), "cora-lcc", "gat"),
+        "GCN": shchurs_splits([0.7] * 5, "cora-lcc", "gcn"),
+        "loops": shchurs_splits([0.83] * 5, "cora-lcc", "gcn", self_loops=True),
+    }
+    publish_study("s", rows)
+    evidence, verdict, _ = claim(report(Params(studies={"s": make_study("s", entry)})), "other graphs")
+    assert evidence.endswith("−1.00 [−1.20, −0.80] points, n = 5 splits.")
+    assert verdict.startswith("It is not supported: GAT is behind on Cora")
+    assert "; it is not tested yet on Citeseer" in verdict
+
+
+def publish_comparison(name, rivals, n=10, trials=24, metric="accuracy"):
+    """`rivals` gives, by data set and model, its mean minus GAT's and the corrected p."""
+    (REPORTS / "comparisons").mkdir(parents=True, exist_ok=True)
+    (REPORTS / "comparisons" / f"{name}.md").write_text("")
+    lines = ["dataset,model,metric,trials,n,unit,gat_difference,gat_low,gat_high,gat_p_holm"]
+    for dataset, by_model in rivals.items():
+        lines.append(f"{dataset},gat,{metric},{trials},{n},split,,,,")
+        for model, (gap, p) in by_model.items():
+            lines.append(f"{dataset},{model},{metric},{trials},{n},split,{gap},{gap - 0.02},{gap + 0.02},{p}")
+    (REPORTS / "comparisons" / f"{name}.csv").write_text("\n".join(lines))
+
+
+BEATEN = dict.fromkeys(("const-gat", "gcn", "sage", "mlp"), (-0.2, 0.001))
+
+
 def test_tuned_rivals_come_from_the_comparisons():
-    (REPORTS / "comparisons").mkdir(parents=True)
-    (REPORTS / "comparisons" / "c.md").write_text("")
-    (REPORTS / "comparisons" / "c.csv").write_text(
-        "dataset,model,metric,n,unit,gat_difference,gat_low,gat_high,gat_p_holm\n"
-        "cora,gat,accuracy,10,split,,,,\n"
-        "cora,mlp,accuracy,10,split,-0.2,-0.3,-0.1,0.001\n"
-        "cora,gcn,accuracy,10,split,-0.01,-0.03,0.01,0.4\n"
-        "pubmed,gcn,accuracy,10,split,0.02,0.01,0.03,0.01\n"
-        "citeseer,mlp,accuracy,10,split,-0.2,-0.3,-0.1,0.001\n"
-    )
-    evidence, verdict, link = claim(report(Params(comparisons={"c": {}})), "tuned alike")
-    assert "Cora: +1.00 [−1.00, +3.00] points, n = 10 splits, against GCN." in evidence
-    assert verdict == (
-        "It holds in part: GAT is ahead on Citeseer; GAT is behind on Pubmed; GAT has no clear lead on Cora."
+    rivals = {
+        "cora": {**BEATEN, "gcn": (-0.01, 0.4)},
+        "pubmed": {**BEATEN, "gcn": (0.03, 0.01)},
+        "citeseer": BEATEN,
+    }
+    publish_comparison("c", rivals)
+    evidence, verdict, link = claim(report(Params(comparisons={"c": {}, "later": {}})), "tuned alike")
+    assert "Cora: +1.00 [−1.00, +3.00] points, n = 10 splits, against GCN, after 24 trials each." in evidence
+    assert verdict.startswith(
+        "It holds in part: GAT is ahead on Citeseer; GAT is behind on Pubmed; GAT has no clear lead on Cora; "
+        "it is not tested yet on Minesweeper"
     )
     assert link == "[c](comparisons/c.md)"
-    assert "- [c](comparisons/c.md)" in (REPORTS / "README.md").read_text()
+    page = (REPORTS / "README.md").read_text()
+    assert "and MLP (by 20.00 points). GAT is behind GCN (by 3.00 points)." in page
+    assert "The comparison “later” has not been run." in page
+
+
+@pytest.mark.parametrize(
+    ("rivals", "options", "verdict"),
+    [
+        (BEATEN, {}, "It holds so far: GAT is ahead on Cora;"),
+        ({"mlp": BEATEN["mlp"]}, {}, "It is not settled: GAT is ahead of the rivals tried on Cora, but some"),
+        (BEATEN, {"n": 4}, "It is not settled: there are too few splits on Cora;"),
+        (BEATEN, {"metric": "macro_f1"}, "Not tested yet."),
+    ],
+)
+def test_a_partial_comparison_does_not_prove_the_claim(rivals, options, verdict):
+    publish_comparison("c", {"cora": rivals}, **options)
+    assert claim(report(Params(comparisons={"c": {}})), "tuned alike")[1].startswith(verdict)
+
+
+def test_the_larger_search_decides_whatever_it_found():
+    publish_comparison("small", {"cora": BEATEN}, trials=2)
+    publish_comparison("large", {"cora": {**BEATEN, "gcn": (0.03, 0.01)}})
+    built = report(Params(comparisons={"small": {}, "large": {}}))
+    assert claim(built, "tuned alike")[2] == "[large](comparisons/large.md)"

@@ -81,6 +81,17 @@ def test_a_variant_is_shown_without_its_base():
     assert [(row["n"], row["Test"]) for row in table.rows] == [("not run", ""), ("5", "50.00 ± 31.62")]
 
 
+def test_what_has_no_runs_is_named():
+    entry = {"dataset": ["cora", "pubmed"], "variants": {"v": {"lr": 0.1}}}
+    assert table_of(entry, {}).notes == [
+        "This study has not been run, so it shows nothing yet.",
+        "The base is GAT.",
+    ]
+    assert (
+        table_of(entry, {"base": seeds(BASE)}).notes[0] == "There are no runs of “v” on Cora, or on Pubmed."
+    )
+
+
 def test_a_variant_may_ask_for_fewer_seeds():
     variants = {"base": seeds(BASE), "v": shifted([0.01, 0.02], changes={"lr": 0.1})}
     row = table_of({"variants": {"v": {"lr": 0.1, "seeds": 2}}}, variants).rows[1]

@@ -15,7 +15,16 @@ from gat.report.build import Report, experiments_shown
 from gat.report.series import Series
 from gat.training.classes import ClassResults
 from tests.helpers import record
-from tests.report.rows import REPORTS, around, publish, publish_curve, publish_study, report, seeds
+from tests.report.rows import (
+    REPORTS,
+    around,
+    publish,
+    publish_curve,
+    publish_study,
+    report,
+    seeds,
+    shchurs_splits,
+)
 
 DIFFERENCE = "Difference [95% interval]"
 
@@ -148,6 +157,15 @@ def test_the_command_judges_the_cap_by_the_seeds_own_curves():
     assert verdict([min(epoch, 390) / 600 for epoch in range(500)]) == "below"
 
 
+def test_a_row_that_the_cap_cut_short_is_named_for_it_and_each_row_for_its_machine():
+    publish("ppi-gat", seeds(around(0.973), "ppi"))
+    publish("x", seeds(around(0.9), "ppi", "cuda", model="const-gat", backend="torch", epochs=500))
+    table = report(ppi_gat=Request("ppi"), x=Request("ppi", "const-gat")).write_paper_table("table3")
+    assert cells(table, "Model", "Verdict")[1] == ("Const-GAT (capped at 500 epochs)", "not converged")
+    assert "GAT on PPI ran with the numba backend" in table.notes[-2]
+    assert "epochs) on PPI ran with the torch backend" in table.notes[-2]
+
+
 def test_devices_are_never_pooled():
     on_a_gpu = seeds(around(0.973), "ppi", device="cuda", backend="torch")
     publish("ppi-gat", [*seeds([0.90, 0.92], "ppi"), *on_a_gpu])
@@ -158,7 +176,9 @@ def test_devices_are_never_pooled():
 
 def test_kipfs_table_appears_once_it_has_rows():
     kipf = Request("citeseer", "mlp", 5, {"recipe": "kipf"})
-    assert "kipf.md" not in report(citeseer_mlp_kipf=kipf).texts()
+    texts = report(citeseer_mlp_kipf=kipf).texts()
+    assert "kipf.md" not in texts
+    assert "## Kipf and Welling's GCN and MLP\n\nThis has not been run." in texts["README.md"]
     # Rows spell the graph's own scaling as "auto".
     changes = {"recipe": "kipf", "feature_scaling": "auto"}
     publish("citeseer-mlp-kipf", seeds(around(0.45), "citeseer", model="mlp", changes=changes, epochs=200))
@@ -169,21 +189,28 @@ def test_kipfs_table_appears_once_it_has_rows():
     assert "last edit" not in texts["kipf.md"]
 
 
-def test_shchurs_table_counts_collapses_and_gives_no_verdict():
-    def over_splits(scores, model, **changes):
-        return [
-            seeds([score], "amazon-photo", model=model, changes={"recipe": "shchur", "split": k, **changes})[
-                0
-            ]
-            for k, score in enumerate(scores, start=1)
-        ]
+def test_kipfs_mlp_is_set_against_the_one_of_table_2():
+    changes = {"recipe": "kipf", "feature_scaling": "auto"}
+    publish("kipf", seeds(around(0.45), "citeseer", model="mlp", changes=changes, epochs=40))
+    publish("usual", seeds([0.55] * 9, "citeseer", model="mlp", epochs=200))
+    built = report(kipf=Request("citeseer", "mlp", 5, {"recipe": "kipf"}), usual=Request("citeseer", "mlp"))
+    assert (
+        built.write_paper_table("kipf")
+        .notes[0]
+        .endswith(
+            "a median of 40 epochs here, and 200 in Table 2, where it scores 55.00%. Seed by seed, this row "
+            "minus that one is −10.00 [−10.20, −9.80] points of test accuracy (95% interval, n = 5)."
+        )
+    )
 
+
+def test_shchurs_table_counts_collapses_and_gives_no_verdict():
     variants = {"GCN": {"model": "gcn"}, "loops": {"model": "gcn", "self_loops": True}}
     entry = {"dataset": "amazon-photo", "recipe": "shchur", "splits": 6, "seeds": 1, "variants": variants}
     rows = {
-        "base": over_splits([0.9, 0.9, 0.25, 0.9, 0.9, 0.35], "gat"),
-        "GCN": over_splits(around(0.91), "gcn"),
-        "loops": over_splits(around(0.92, count=6), "gcn", self_loops=True),
+        "base": shchurs_splits([0.9, 0.9, 0.25, 0.9, 0.9, 0.35], "amazon-photo", "gat"),
+        "GCN": shchurs_splits(around(0.91), "amazon-photo", "gcn"),
+        "loops": shchurs_splits(around(0.92, count=6), "amazon-photo", "gcn", self_loops=True),
     }
     publish_study("s", rows)
     table = report(Params(studies={"s": make_study("s", entry)})).write_paper_table("shchur")
@@ -193,6 +220,7 @@ def test_shchurs_table_counts_collapses_and_gives_no_verdict():
         ("GCN (loops)", "6", "91.2 ± 1.2 (second-hand)", "+0.80", "0 of 6", "modified"),
     ]
     assert len(json.loads((REPORTS / "metrics" / "shchur.json").read_text())) == 3
+    assert "Every split was trained with seed 0" in table.markdown()
 
 
 def test_each_experiment_belongs_to_one_part():
