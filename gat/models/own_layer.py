@@ -1,6 +1,7 @@
 """A user's `module:Class`, a layer or a whole model, behind the interface of our layers."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -34,6 +35,8 @@ class WrappedLayer(nn.Module):
         super().__init__()
         self.own, self.shape, self.seed = own, shape, seed
         self.rate = settings.rate("input_dropout") if own.drops_input(settings) else 0.0
+        # Skipping zeros rounds differently, which would change the stored seeds of other DGL layers.
+        self.skips_zeros = own.is_pyg or own.drops_input(settings)
         offered = {
             own.heads_argument: shape.heads,
             own.attention_dropout_argument: settings.rate("attention_dropout"),
@@ -59,18 +62,17 @@ class WrappedLayer(nn.Module):
     def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
         self.train(epoch is not None)
         _seed_torch(self.seed, self.shape.number, epoch or 0)
-        graph, shape = OwnGraph.of(self.own, block), self.shape
-        x = graph.features(features, self.rate if self.training else 0.0)
+        graph, shape = OwnGraph(self.own, block), self.shape
+        x, sparsely = graph.features(features, self.rate if self.training else 0.0)
         nodes, heads, width = len(x), shape.heads, shape.width
-        allowed = [
-            (nodes, heads, width),
-            (nodes, heads * width),
-            *([(nodes, width)] if shape.is_output else []),
-        ]
-        out = _call(self.own, self.layer, graph, x, allowed).reshape(nodes, -1, width)
-        out = out.mean(1) if shape.is_output else out.flatten(1)
-        if self.skip is not None:
-            out = out + self.skip(x)
+        allowed = [(nodes, heads, width), (nodes, heads * width)]
+        if shape.is_output:
+            allowed.append((nodes, width))
+        with sparsely if self.skips_zeros else nullcontext():
+            out = _call(self.own, self.layer, graph, x, allowed).reshape(nodes, -1, width)
+            out = out.mean(1) if shape.is_output else out.flatten(1)
+            if self.skip is not None:
+                out = out + self.skip(x)
         out = graph.in_batch_order(self.norm(out))[:, None]
         return out if shape.activation == "none" else getattr(functional, shape.activation)(out)
 
@@ -104,9 +106,11 @@ class WrappedModel(nn.Module):
     def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
         self.train(epoch is not None)
         _seed_torch(self.seed, 1, epoch or 0)
-        graph = OwnGraph.of(self.own, block)
-        x = graph.features(features, 0.0)
-        return graph.in_batch_order(_call(self.own, self.model, graph, x, [(len(x), self.classes)]))[:, None]
+        graph = OwnGraph(self.own, block)
+        x, sparsely = graph.features(features, 0.0)
+        with sparsely:
+            out = _call(self.own, self.model, graph, x, [(len(x), self.classes)])
+        return graph.in_batch_order(out)[:, None]
 
 
 def _call(
