@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gat.api import Results, explain, load, predict, run, train
+    from gat.api import Results, compare, explain, load, predict, run, train
     from gat.data.graph import Graph
     from gat.errors import GatBenchError, InputError
     from gat.models.standalone import GATLayer
@@ -18,6 +18,7 @@ __all__ = [
     "Graph",
     "InputError",
     "Results",
+    "compare",
     "explain",
     "load",
     "predict",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gat.config.comparison import Comparison
 from gat.config.execution import Execution
 from gat.config.params import Params, seed_range
 from gat.data.graph import Graph
@@ -21,6 +22,8 @@ from gat.training.saved_model import SavedModel
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from gat.comparison.frames import Compared
 
 Dataset = Any  # a built-in name, a path, a Graph, or a graph of PyG, DGL or networkx
 Columns = Mapping[str, str] | None
@@ -114,6 +117,29 @@ def train(
     return runs
 
 
+def compare(
+    datasets: Dataset | Sequence[Dataset],
+    models: str | type | Sequence[str | type],
+    *,
+    trials: int = Comparison.trials,
+    splits: int | None = None,
+    seeds: int = Comparison.seeds,
+    space: Mapping[str, Any] | None = None,
+    backend: str = "auto",
+    device: str | None = None,
+    workers: int | None = None,
+    out: str | Path | None = None,
+    **settings: Any,
+) -> "Compared":
+    """As `gat-bench compare` does. Returns the DataFrames `table`, `rows`, `trials` and `seeds`."""
+    from gat.comparison.frames import compare_graphs
+
+    execution = Execution.from_environment(device=device, workers=workers)
+    entry = {"trials": trials, "splits": splits, "seeds": seeds, "space": space and dict(space), **settings}
+    entry["models"] = [_name(model) for model in _several(models)]
+    return compare_graphs([load(each) for each in _several(datasets)], entry, execution, backend, out)
+
+
 def predict(
     model_file: str | Path, dataset: Dataset, *, columns: Columns = None, ignore: Names = ()
 ) -> "pd.DataFrame":
@@ -151,6 +177,10 @@ def _job(
     backend: str,
 ) -> Job:
     return make_job(Params(), load(dataset), _name(model), settings, seeds, execution, backend=backend)
+
+
+def _several(one_or_more: Any) -> Sequence[Any]:
+    return one_or_more if isinstance(one_or_more, list | tuple) else [one_or_more]
 
 
 def _reading(columns: Columns, ignore: Names, directed: bool = False) -> Reading:

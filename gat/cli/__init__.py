@@ -1,12 +1,13 @@
 """The gat-bench command. Each subcommand imports what it needs when it runs, so --help answers at once."""
 
-from gat.cli import info, insight, reports, store
+from gat.cli import compare, info, insight, reports, store, sweep
 from gat.cli.train import main
 
 for command in (
+    compare.compare,
     info.info,
     reports.report,
-    reports.sweep,
+    sweep.sweep,
     reports.verify,
     insight.predict,
     insight.explain,

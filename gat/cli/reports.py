@@ -14,7 +14,6 @@ from gat.cli.common import (
     local_params,
     print_json,
 )
-from gat.cli.sweep import sweep as sweep
 from gat.config.execution import Execution
 from gat.errors import InputError, unknown_name
 from gat.exits import plain_exits

@@ -1,8 +1,8 @@
 """The settings that a model tries, in order."""
 
-from collections.abc import Collection
 from typing import Any
 
+from gat.comparison.contenders import Contender
 from gat.config.comparison import SHAPE_RULES, Comparison, Space
 from gat.settings import Changes, Settings
 
@@ -32,14 +32,17 @@ def sobol_points(space: Space, count: int) -> list[dict[str, Any]]:
     ]
 
 
-def trials_of(comparison: Comparison, own: Settings, ignored: Collection[str]) -> list[Changes]:
-    """Each trial's changes to `own`, the model's defaults. The model has no use for `ignored` keys."""
-    first = {"ties_count": False, "max_epochs": min(own.max_epochs, FIRST_TRIAL_EPOCHS)}
-    points = [
-        first,
-        *({**SEARCHED_TRIALS, **p} for p in sobol_points(comparison.space, comparison.trials - 1)),
+def trials_of(comparison: Comparison, contender: Contender, own: Settings) -> list[Changes]:
+    """Each trial's changes to `own`, which are the model's defaults."""
+    space = comparison.space
+    # An argument without a default has to have some value.
+    first = {key: space[key].at(0) for key in contender.required if key in space and key not in own.as_dict()}
+    first.update(ties_count=False, max_epochs=min(own.max_epochs, FIRST_TRIAL_EPOCHS))
+    later = [{**SEARCHED_TRIALS, **point} for point in sobol_points(space, comparison.trials - 1)]
+    fixed = contender.heeded(comparison.changes)
+    return [
+        _as_settings(contender.heeded(point), fixed, own, contender.has_heads) for point in [first, *later]
     ]
-    return [_as_settings(point, comparison.changes, own, "heads" not in ignored) for point in points]
 
 
 def _as_settings(point: dict[str, Any], fixed: Changes, own: Settings, has_heads: bool) -> Changes:

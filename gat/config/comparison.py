@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from gat.config.experiment import check_model
-from gat.errors import InputError
+from gat.errors import InputError, unknown_name
 from gat.rules import FLAG, Rule, or_null, whole
 from gat.settings import RULES, Changes, check_settings
+
+if TYPE_CHECKING:
+    from gat.config.params import Params
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,10 @@ class Range:
         value = low * (high / low) ** share if self.log else low + (high - low) * share
         return min(max(float(f"{value:.3g}"), low), high)
 
+    @property
+    def written(self) -> dict[str, list[float]]:
+        return {"log" if self.log else "uniform": [self.low, self.high]}
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -31,8 +38,14 @@ class Choices:
     def at(self, share: float) -> Any:
         return self.values[math.floor(share * len(self.values))]
 
+    @property
+    def written(self) -> list[Any]:
+        return list(self.values)
+
 
 Space = dict[str, Range | Choices]
+
+DEFAULT_SPLITS = 5
 
 # The first dimensions of a Sobol sequence are the most even, so the keys that matter most come first.
 DEFAULT_SPACE: Space = {
@@ -97,6 +110,27 @@ def make_comparison(name: str, entry: Mapping[str, Any]) -> Comparison:
     return Comparison(name, datasets, tuple(map(check_model, models)), **own, changes=entry, own_space=space)
 
 
+def named_comparison(params: "Params", name: str, overrides: Mapping[str, Any] | None = None) -> Comparison:
+    """An entry of `comparisons`, with the keys of `overrides` in place of its own."""
+    if name not in params.comparisons:
+        raise unknown_name("comparison", name, params.comparisons)
+    overrides = dict(overrides or {})
+    try:
+        entry = check_spelling(params.comparisons[name])
+        for key in {"dataset", "model"} & overrides.keys():
+            entry.pop(f"{key}s", None)
+        # A key may move from the settings into the space, or out of it.
+        searched, own_space = overrides.get("space", {}), entry.get("space") or {}
+        entry = {key: value for key, value in entry.items() if key not in searched}
+        if isinstance(own_space, dict):
+            kept = {key: values for key, values in own_space.items() if key not in overrides}
+            overrides["space"] = {**kept, **searched}
+        comparison = make_comparison(name, {**entry, **overrides})
+    except InputError as error:
+        raise InputError(f"comparisons.{name}: {error}") from None
+    return comparison if "seeds" in overrides else replace(comparison, seeds=params.capped(comparison.seeds))
+
+
 def _space_entries(space: Mapping[str, Any]) -> dict[str, Any]:
     try:
         return check_settings(space, dict.fromkeys(_SEARCHABLE, _ANYTHING))
@@ -113,21 +147,22 @@ def _dimension(key: str, values: Any) -> Range | Choices | None:
             raise InputError(f"space: {error}") from None
         return values
 
-    match values:
-        case None:
-            return None
-        case {"log": [int() | float() as low, int() | float() as high]} if 0 < low < high:
-            return Range(*checked([float(low), float(high)]), log=True)
-        case {"uniform": [int() | float() as low, int() | float() as high]} if low < high:
-            return Range(*checked([float(low), float(high)]))
-        case dict() | []:
-            raise InputError(
-                f"space: {key} must be a list of choices, {{uniform: [LOW, HIGH]}} with LOW < HIGH, "
-                f"{{log: [LOW, HIGH]}} with 0 < LOW < HIGH, or null, not {values!r}."
-            )
-        case [*choices]:
-            return Choices(tuple(checked(choices)))
-    return Choices(tuple(checked([values])))
+    if values is None:
+        return None
+    if values != [] and not isinstance(values, dict):
+        return Choices(tuple(checked(list(values) if isinstance(values, list | tuple) else [values])))
+    match list(dict(values).items()):
+        case [("log" | "uniform" as scale, [int() | float() as low, int() | float() as high])] if (
+            low < high and (low > 0 or scale == "uniform")
+        ):
+            ends = checked([low, high])
+            if not key.startswith("args.") and not _SEARCHABLE[key].accepts((low + high) / 2):
+                raise InputError(f"space: {key} takes a list of choices, such as {ends}, and no range.")
+            return Range(float(low), float(high), log=scale == "log")
+    raise InputError(
+        f"space: {key} must be a list of choices, {{uniform: [LOW, HIGH]}} with LOW < HIGH, "
+        f"{{log: [LOW, HIGH]}} with 0 < LOW < HIGH, or null, not {values!r}."
+    )
 
 
 _ANYTHING = Rule("anything", lambda value: True)

@@ -1,0 +1,112 @@
+"""Whole comparisons, with real training."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gat
+from gat.data.graph import TEST, TRAIN
+from gat.data.resplit import with_split
+from gat.randomness import Purpose, permutation
+from tests.helpers import ROOT, gat_bench, random_graph
+
+pytestmark = pytest.mark.slow
+
+# The torch backend has nothing to compile for each new shape.
+QUICK = {"seeds": 2, "max_epochs": 8, "backend": "torch", "workers": 1}
+COMMAND = "compare --dataset karate --seeds 2 --set max_epochs=8 --backend torch --workers 1"
+
+
+def test_changing_the_test_labels_changes_no_choice():
+    graph = random_graph(nodes=150)
+    # A random split takes its training nodes by class, from the front of one order. Only the test nodes
+    # behind the last of those can change their class and leave split 1 as it was.
+    split, order = with_split(graph, 1).split, permutation(graph.num_nodes, 1, Purpose.SPLIT)
+    behind = order[np.flatnonzero(split[order] == TRAIN).max() + 1 :]
+    changed = behind[(split[behind] == TEST) & (graph.split[behind] != TRAIN)]
+    labels = graph.labels.copy()
+    labels[changed] = (labels[changed] + 1) % 3
+    relabelled = replace(graph, name="relabelled", labels=labels)
+    assert len(changed) > 20
+    np.testing.assert_array_equal(with_split(relabelled, 1).split, split)
+
+    compared = gat.compare([graph, relabelled], ["gat", "mlp"], trials=5, splits=2, **QUICK)
+
+    def halves(frame, split, columns):
+        return (
+            part[columns].to_numpy().tolist() for _, part in frame[frame.split == split].groupby("dataset")
+        )
+
+    before, after = halves(compared.trials, 1, ["model", "trial", "val", "val_loss", "epochs", "won"])
+    assert before == after
+    # The labels did matter: to split 1's test scores, and to split 2, which trains and validates on some.
+    before, after = halves(compared.seeds, 1, ["test"])
+    assert before != after
+    before, after = halves(compared.trials, 2, ["val_loss"])
+    assert before != after
+
+
+def test_the_chosen_settings_repeat_the_winner_on_fresh_seeds():
+    graph = random_graph(nodes=90)
+    compared = gat.compare(graph, ["gat", "gcn", "torch_geometric.nn:SAGEConv"], trials=3, splits=1, **QUICK)
+    assert list(compared.table.columns) == ["generated", "mean_rank"]
+    assert set(compared.seeds.seed) == {1, 2}
+    for row in compared.rows.itertuples():
+        again = gat.train(graph, row.model, seeds=2, first_seed=1, backend="torch", **row.chosen[0])
+        assert np.mean([run["test"] for run in again]) == pytest.approx(row.mean)
+        assert row.val == compared.trials[compared.trials.model == row.model].val.max()
+
+
+def test_more_trials_reuse_the_store():
+    first = gat_bench(f"{COMMAND} --model gat --model mlp --splits 2 --trials 2")
+    assert re.search(r"16 runs: 8 trials, then 8 of the winners\. Expect roughly", first.stderr)
+    assert "lr: 0.003 to 0.05" in first.stderr
+    assert "mean test" not in first.stderr
+    assert "2 splits, each the mean of 2 seeds" in first.stdout
+
+    more = gat_bench(f"{COMMAND} --model gat --model mlp --splits 2 --trials 3 --json --out out")
+    assert "8 trials are in the store" in more.stderr
+    rows = json.loads(more.stdout)["rows"]
+    assert [(r["dataset"], r["model"], r["metric"], r["trials"], r["n"], len(r["chosen"])) for r in rows] == [
+        ("karate", model, "accuracy", 3, 2, 2) for model in ("gat", "mlp")
+    ]
+    assert all(row[name] > 0 for row in rows for name in ("val", "mean", "parameters", "seconds"))
+    assert {path.suffix for path in Path("out").iterdir()} == {".md", ".csv", ".tex", ".png", ".pdf"}
+
+
+def test_a_trial_that_diverges_or_runs_out_of_memory_loses():
+    Path("frail.py").write_text(
+        "import torch\n"
+        "class Frail(torch.nn.Linear):\n"
+        "    def __init__(self, inputs, num_classes, fate='fine'):\n"
+        "        super().__init__(inputs, num_classes)\n"
+        "        self.fate = fate\n"
+        "    def forward(self, x, edge_index):\n"
+        "        torch.empty(2**60 if self.fate == 'memory' else 1, dtype=torch.uint8)\n"
+        "        return super().forward(x) * (torch.nan if self.fate == 'nan' else 1)\n"
+    )
+    command = f"{COMMAND} --model frail:Frail --splits 0 --trials 3"
+    done = gat_bench(f"{command} --space args.fate=[memory,nan]")
+    assert re.search(r"so lost: 2 of 3 for Frail on Karate \((?=.*diverged)(?=.*out of memory)", done.stdout)
+
+    (row,) = json.loads(gat_bench(f"{command} --set args.fate=nan --json", code=1).stdout)["rows"]
+    assert (row["failed_trials"], row["n"], row["mean"], row["chosen"]) == (3, 0, None, [None])
+
+
+def test_the_stage_runs_the_entry_in_the_docs():
+    (entry,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "compare.md").read_text(), re.DOTALL)
+    entry = entry.replace("[cora, citeseer]", "karate").replace("trials: 48", "trials: 2\n    splits: 0")
+    Path("params.yaml").write_text(f"backend: torch\nmax_seeds: 1\n{entry.replace('500', '5')}")
+    code = f"import sys; sys.path.insert(0, {str(ROOT)!r}); sys.argv[1:] = ['wide']; import stages.compare"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    result = json.loads(Path("results/comparisons/wide.json").read_text())
+    assert [row["n"] for row in result["rows"]] == [1, 1, 1]
+    assert result["space"]["width"] == [64, 128, 256]
+    assert "Appnp" in Path("reports/comparisons/wide.md").read_text()

@@ -1,0 +1,176 @@
+"""The search space, and the trials that come from it. Nothing here trains."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gat.comparison.plan import plan_searches
+from gat.comparison.trials import sobol_points
+from gat.config.comparison import DEFAULT_SPACE, make_comparison, named_comparison
+from gat.config.execution import Execution
+from gat.config.params import Params, read_params
+from gat.errors import InputError
+from tests.helpers import random_graph
+
+GRAPH = random_graph()
+
+
+def plan(models=("gat", "gcn"), graph=GRAPH, **entry):
+    comparison = make_comparison("test", {"dataset": graph.name, "models": models, "splits": 0, **entry})
+    return plan_searches(Params(), comparison, [graph], Execution(device="cpu"))
+
+
+def settings_of(search):
+    return [trial.job.identity.experiment.settings for trial in search.trials]
+
+
+def test_more_trials_extend_the_sequence():
+    assert sobol_points(DEFAULT_SPACE, 40)[:7] == sobol_points(DEFAULT_SPACE, 7)
+
+
+def test_the_sequence_is_the_same_on_every_machine():
+    """Were a release of SciPy to change it, every stored trial would be trained again."""
+    (point,) = sobol_points(DEFAULT_SPACE, 1)
+    assert list(point.values()) == [0.0328, 0.00326, 0.29, False, "none", 3, 32, 4]
+
+
+def test_sixteen_points_cover_each_key_evenly():
+    points = sobol_points(DEFAULT_SPACE, 16)
+    assert sorted(int(point["dropout"] / 0.2) for point in points) == sorted([0, 1, 2, 3] * 4)
+    assert sum(point["skip"] for point in points) == 8
+    assert sum(point["lr"] < (0.003 * 0.05) ** 0.5 for point in points) == 8
+
+
+def test_models_try_the_same_points_at_the_same_width():
+    def common(s, heads):
+        widths = [
+            width * (count if heads else 1) for width, count in zip(s.hidden, [*s.heads, 1], strict=False)
+        ]
+        return s.lr, s.weight_decay, s.dropout, s.skip, s.norm, s.max_epochs, s.patience, widths
+
+    gat, gcn = map(settings_of, plan())
+    assert len(gat) == len(set(gat)) == len(set(gcn)) == 24
+    assert [common(each, True) for each in gat[1:]] == [common(each, False) for each in gcn[1:]]
+    assert {each.heads[0] for each in gat[1:]} == set(DEFAULT_SPACE["heads"].values)
+
+
+@pytest.mark.parametrize("model", ["gat", "gatv2", "gcn", "gcn64", "sage", "mlp"])
+def test_the_first_trial_is_the_models_own_but_cannot_run_for_ever(model):
+    own = Params().experiment(GRAPH.name, model, {}, inductive=False).settings
+    first, *later = settings_of(plan([model])[0])
+    assert first.differences(own).keys() <= {"ties_count", "max_epochs"}
+    assert all(s.max_epochs <= 1000 and (s.patience is None or not s.ties_count) for s in [first, *later])
+
+
+def test_a_fixed_setting_leaves_the_search():
+    gat, gcn = map(settings_of, plan(lr=0.02, hidden=[4, 5, 6], trials=9))
+    assert {(each.lr, each.hidden) for each in gat + gcn} == {(0.02, (4, 5, 6))}
+    assert {each.heads[0] for each in gat} == {1, 4, 8}
+
+
+@given(
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "width": st.none() | st.lists(st.integers(1, 70), min_size=1),
+            "depth": st.none() | st.lists(st.integers(1, 5), min_size=1),
+            "heads": st.none() | st.lists(st.integers(1, 9), min_size=1),
+            "skip": st.sampled_from([None, True, [False, True]]),
+        },
+    )
+)
+def test_any_space_of_shapes_gives_valid_networks(space):
+    for search in plan(space=space, trials=5):
+        for settings in settings_of(search)[1:]:
+            assert len(settings.hidden) + 1 in ((space["depth"] or [2]) if "depth" in space else [2, 3])
+
+
+def test_a_space_may_be_empty():
+    assert len(plan(space=dict.fromkeys(DEFAULT_SPACE), trials=2)[0].trials) == 2
+
+
+@pytest.mark.parametrize(
+    ("graph", "asked", "splits"),
+    [
+        (GRAPH, None, [1, 2, 3, 4, 5]),
+        (GRAPH, 0, [0]),
+        (GRAPH, 1, [1]),
+        (replace(GRAPH, split_given=True), None, [0]),
+        (replace(GRAPH, split_given=True), 2, [1, 2]),
+        (random_graph(graphs=5), None, [0]),
+        (random_graph(multilabel=True), None, [0]),
+    ],
+)
+def test_which_splits_are_used(graph, asked, splits):
+    assert [search.split for search in plan(["gcn"], graph, splits=asked, trials=1)] == splits
+
+
+def test_an_argument_goes_to_the_classes_that_name_it():
+    models = ["gcn", "torch_geometric.nn:ChebConv", "torch_geometric.nn:GCNConv"]
+    gcn, cheb, conv = map(settings_of, plan(models, space={"args.K": [2, 3]}, trials=5))
+    assert cheb[0].arguments == {"K": 2}  # it has no default
+    assert {each.arguments["K"] for each in cheb[1:]} == {2, 3}
+    assert not any(each.args for each in gcn + conv)
+
+
+def test_a_whole_model_is_searched_over_what_it_takes():
+    (search,) = plan(["layers.appnp:Appnp"], trials=9)
+    assert {each.hidden for each in settings_of(search)} == {(w,) for w in DEFAULT_SPACE["width"].values}
+    assert not any(trial.settings.keys() & {"heads", "skip", "norm"} for trial in search.trials)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"trails": 3}, "Did you mean 'trials'"),
+        ({"trials": 0}, "trials must be a whole number"),
+        ({"models": []}, "at least one dataset and one model"),
+        ({"models": ["gatt"]}, "Did you mean 'gat'"),
+        ({"split": 2}, "splits chooses them"),
+        ({"space": {"widht": [8]}}, "space: .*Did you mean 'width'"),
+        ({"space": {"metric": ["accuracy"]}}, "space: Unknown key 'metric'"),
+        ({"space": {"lr": {"log": [0, 1]}}}, "0 < LOW < HIGH"),
+        ({"space": {"lr": {"log": [1, 2], "step": 1}}}, "0 < LOW < HIGH"),
+        ({"space": {"dropout": {"uniform": [0, 1]}}}, "space: dropout must be"),
+        ({"space": {"width": {"log": [8, 64]}}}, "width takes a list of choices"),
+        ({"space": {"lr": [0.1]}, "lr": 0.2}, "lr cannot be searched"),
+        ({"space": {"depth": [3]}, "hidden": [8]}, "depth cannot be searched"),
+        ({"models": ["gcn", "mlp"], "space": {"heads": [2]}}, "heads has no effect on any"),
+        ({"batch_graphs": 3}, "batch_graphs has no effect on any"),
+        ({"args.K": 3}, "args.K has no effect on any"),
+        ({"graph": random_graph(graphs=5), "splits": 2}, "random splits need a single graph"),
+        ({"models": ["torch_geometric.nn:ChebConv"], "space": {"args.K": [1, 0]}}, r"building ChebConv.*K=0"),
+        ({"models": ["gat", "torch.nn:Linear"]}, r"forward\(graph, features\)"),
+    ],
+)
+def test_what_cannot_run_is_refused_before_training(entry, message):
+    with pytest.raises(InputError, match=message):
+        plan(**entry)
+
+
+def params_with(entry, top=""):
+    Path("params.yaml").write_text(f"{top}\ncomparisons:\n  mine: {{dataset: karate, {entry}}}\n")
+    return read_params(Path("params.yaml"))
+
+
+def test_a_misspelt_key_is_refused_on_reading_and_a_bad_value_on_running():
+    for entry in ("modles: [gat]", "space: {drpout: [0.1]}"):
+        with pytest.raises(InputError, match=r"comparisons\.mine.*Did you mean"):
+            params_with(entry)
+    params = params_with("models: [nonesuch]")
+    with pytest.raises(InputError, match=r"comparisons\.mine: Unknown model"):
+        named_comparison(params, "mine")
+
+
+def test_flags_replace_an_entrys_keys():
+    params = params_with(
+        "models: [gat, gcn], seeds: 9, dropout: 0.1, space: {lr: [0.1], depth: 4}", "max_seeds: 2"
+    )
+    assert named_comparison(params, "mine").seeds == 2
+    flags = {"model": ("mlp",), "seeds": 5, "lr": 0.5, "space": {"dropout": [0.2]}}
+    changed = named_comparison(params, "mine", flags)
+    assert (changed.models, changed.seeds, changed.changes) == (("mlp",), 5, {"lr": 0.5})
+    assert [changed.space[key].values for key in ("depth", "dropout")] == [(4,), (0.2,)]
