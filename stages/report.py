@@ -11,6 +11,7 @@ with plain_exits():
     report = Report(config, REPORTS)
     if part == "study":
         table = report.write_study(config.study(sys.argv[2]))
+        report.write_recipe_tables()
     elif part == "crosscheck":
         table = report.write_crosscheck()
     elif part == "own":

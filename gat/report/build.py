@@ -112,6 +112,12 @@ class Report:
         table.write(stem, _forest(study.name, effects))
         return table
 
+    def write_recipe_tables(self) -> None:
+        """Those that have rows. They have no stage of their own, since any study may feed them."""
+        for theirs in self._paper_tables():
+            if theirs.recipe:
+                self.write_paper_table(theirs.name)
+
     def write_overview(self) -> None:
         evidence = Evidence(self.params, self.folder, [*self.experiments, *self.variants], self._is_written)
         openings = [evidence.opening(c) for c in CLAIMS if isinstance(c, Reaches) and c.text_recipe]

@@ -1,9 +1,11 @@
 """The reports' files: their formats, their figures, and the rows behind them."""
 
 import csv
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -152,6 +154,24 @@ def test_an_edited_row_is_refused_by_line(old, new, cause):
     path.write_text(path.read_text().replace(old, new, 1))
     with pytest.raises(InputError, match=rf"x\.csv, line 2: .*{cause}"):
         read_rows(path)
+
+
+@pytest.mark.slow
+def test_a_studys_stage_writes_the_papers_table_that_it_feeds():
+    Path("params.yaml").write_text(
+        "studies: {s: {dataset: cora, model: gcn, recipe: kipf, variants: {MLP: {model: mlp}}}}"
+    )
+    changes = {"recipe": "kipf", "feature_scaling": "auto"}
+    publish_study("s", {"base": seeds(around(0.81), model="gcn", changes=changes)})
+    command = [sys.executable, "-m", "stages.report", "study", "s"]
+    subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": str(ROOT)})
+    assert "81.00 ± 0.16" in (REPORTS / "kipf.md").read_text()
+    assert "(kipf.md)" in (REPORTS / "README.md").read_text()
+    assert sorted(path.name for path in (REPORTS / "figures").iterdir()) == [
+        "kipf-seeds.pdf",
+        "kipf-seeds.png",
+    ]
+    assert not (REPORTS / "shchur.md").exists()
 
 
 @pytest.mark.slow
