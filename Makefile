@@ -36,6 +36,16 @@ gpu:
 	python -m pytest -q tests/backends/test_gpu.py
 	python -m benchmarks epochs --device cuda
 
+# The most informative runs come first. After a stop, the same command goes on from the checkpoints.
+table3-gpu: export GAT_BENCH_DEVICE ?= cuda
+table3-gpu: export GAT_BENCH_WORKERS ?= 4
+table3-gpu:
+	@[ "$$GAT_BENCH_DEVICE" != cuda ] || PYTHONPATH=.:$$PYTHONPATH python scripts/check_gpu.py
+	python -m stages.train ppi-const-gat
+	python -m stages.sweep ppi-skip
+	python -m stages.train ppi-gat
+	python -m gat report
+
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks
 
