@@ -16,6 +16,7 @@ DELIMITERS = "\t;,"
 ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 TABLE_STARTS_WITHIN = 30  # lines that are not blank
 LINE_LENGTH = 10_000_000
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), LINE_LENGTH))  # one cell can hold a long vector
 
@@ -94,7 +95,10 @@ class Table:
         self.refuse_repeated_names()
         names = list(map(plain_name, self.header))
         for line, cells in self.rows():
-            yield line, dict(zip(names, map(str.strip, cells), strict=True))
+            texts = [cell.strip() for cell in cells]
+            if self.delimiter == ";":  # then a spreadsheet may have written decimal commas
+                texts = [text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text for text in texts]
+            yield line, dict(zip(names, texts, strict=True))
 
     def refuse_repeated_names(self) -> None:
         for name, count in Counter(map(plain_name, self.header)).items():
@@ -127,8 +131,8 @@ def _first_row(start: dict[int, str]) -> tuple[int, str]:
     delimiter = next(shared, " ")
     rows = {line: cells for line, text in texts.items() if any((cells := _cells(text, delimiter))[1:])}
     for line, cells in rows.items():
-        numbers = sum(bool(re.fullmatch(r"[-+\d.,e]+", cell)) for cell in cells)
+        numbers = [bool(re.fullmatch(r"[-+\d.,e]+", cell)) for cell in cells]
         usual = any(width(cells) == mode(map(width, rows.values())) for width in (len, _filled_width))
-        if usual or 2 * numbers > len(cells):
+        if usual or all(numbers[:2]) or 2 * sum(numbers) > len(cells):
             return line, delimiter
     return min(start), delimiter

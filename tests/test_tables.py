@@ -32,6 +32,11 @@ def test_records_as_people_save_them(text):
     assert [cells for _, cells in records(text)] == RECORDS
 
 
+def test_decimal_commas_between_semicolons():
+    assert records("seed;settings\n-0,25;a,b\n") == [(2, {"seed": "-0.25", "settings": "a,b"})]
+    assert records('seed,settings\n"1,200",a\n') == [(2, {"seed": "1,200", "settings": "a"})]
+
+
 def test_lines_count_blank_rows_and_cells_that_span_lines():
     assert [line for line, _ in records('\nseed,settings\n0,"a\nb"\n\n1,c')] == [3, 6]
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 
@@ -16,8 +17,15 @@ NUMBER_LIKE = re.compile(
     r"(\s?[%$€£]|\s[a-z]{1,3})?",
     re.IGNORECASE,
 )
+_FLOAT = re.compile(r"-?\d{1,30}(\.\d+|(\.\d+)?e\+\d\d)", re.IGNORECASE)
 _BRACKETED = re.compile(r"(?:tensor\(|array\()?[\[({](.*?)[\])}](?:,\s*\w+=[^()]*)?\)?", re.DOTALL)
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+
+
+def plain_integer(cell: str) -> str:
+    """3 for pandas's 3.0, R's 3e+00 and numpy.savetxt's 3.000e+00. Any other cell stays as it is."""
+    is_whole = _FLOAT.fullmatch(cell) and Decimal(cell) == int(Decimal(cell))
+    return str(int(Decimal(cell))) if is_whole else cell
 
 
 def parse_numbers(text: str) -> np.ndarray | None:

@@ -42,7 +42,7 @@ def read_features(draft: Draft, labels: np.ndarray) -> tuple[Features | None, tu
             limits.check_count(nodes.source, len(feature_names), "features", limits.FEATURES)
             numbers += [column] if column.is_text and column.role == "feature" else []
     _check_decimal_mark(draft, numbers)
-    _note_categories(draft, labels)
+    _note_features(draft, labels)
     if not feature_names:
         return None, ()
     if len(blocks) == 1:
@@ -182,12 +182,12 @@ def _missing_value(nodes: Sheet, column: Column, cells: list[str]) -> Exception:
     )
 
 
-def _note_categories(draft: Draft, labels: np.ndarray) -> None:
+def _note_features(draft: Draft, labels: np.ndarray) -> None:
     categories = [column for column in draft.nodes.columns if column.role.startswith("feature: one-hot")]
     if categories:
         draft.notes.append(f"One-hot encoded {listed(categories)}: each category is a feature.")
-    for column in categories:
-        if follows_from(column.cells(), labels):
+    for column in draft.nodes.columns:
+        if column.role.startswith("feature") and follows_from(column, labels):
             advice = f"If it only restates the label, use {draft.nodes.flag('ignore', column.name)}."
             draft.notes.append(f"The feature {quote(column.name)} never varies within a class. {advice}")
 

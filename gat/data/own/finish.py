@@ -94,7 +94,7 @@ def _read_graph_ids(draft: Draft, ends: np.ndarray) -> np.ndarray | None:
         column.ignore("the same on every row")
         return None
     column.role, graph_ids = "graph", np.array([number[cell] for cell in cells])
-    for edge in np.flatnonzero(graph_ids[ends[0]] != graph_ids[ends[1]]):
+    for edge in np.flatnonzero(graph_ids[ends[0]] != graph_ids[ends[1]]).tolist():
         one, other = (quote(draft.ids[node] if draft.ids else str(node)) for node in ends[:, edge])
         place = f", {draft.edges.place(edge)}" if draft.edges.lines is not None else ""
         cause = f"{one} and {other} are in different graphs. Remove the edge, or use {way_out}."

@@ -1,6 +1,7 @@
 """Finding the label column, and turning it into classes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from gat.data.graph import UNLABELLED, UNUSED
 from gat.data.own import limits, names
-from gat.data.own.cells import holds_vectors, parse_vector
+from gat.data.own.cells import holds_vectors, parse_vector, plain_integer
 from gat.data.own.draft import Column, Draft
 from gat.data.own.roles import candidates, listed
 from gat.errors import InputError
@@ -78,20 +79,14 @@ def _could_be_classes(column: Column, draft: Draft) -> bool:
 
 
 def _is_indicator(column: Column) -> bool:
-    return not column.is_matrix and set(map(str.lower, column.cells())) <= {
-        "0",
-        "1",
-        "0.0",
-        "1.0",
-        "true",
-        "false",
-    }
+    truths = {"0", "1", "0.0", "1.0", "true", "false"}
+    return not column.is_matrix and set(map(str.lower, column.cells())) <= truths
 
 
 def _why_not_classes(column: Column, draft: Draft) -> str:
     if column.is_matrix:
         return ""
-    filled = [cell for cell in column.cells() if cell]
+    filled = [plain_integer(cell) for cell in column.cells() if cell]
     kinds = set(filled)
     if any(SEPARATOR in cell for cell in kinds):
         return ""
@@ -184,10 +179,12 @@ def _doubts(classes: tuple[str, ...]) -> list[str]:
         if name.lower() in names.MISSING or name == "-1":
             advice = "leave the cell empty for an unlabelled node"
             doubts.setdefault("missing", f"The label {quote(name)} is read as a class: {advice}.")
-        if any(part.strip() in known for part in re.split("[;,]", name)[1:]):
+        _, *rest = re.split("[;,]", name)
+        if any(name.startswith("[") or part.strip() in known for part in rest):
             advice = f"separate several labels with {SEPARATOR!r}"
             doubts.setdefault("list", f"The label {quote(name)} is read as one class: {advice}.")
-        spelling = str(Decimal(name).normalize()) if _INTEGER.fullmatch(name) else name.lower()
+        spelling = plain_name(unicodedata.normalize("NFKC", name))
+        spelling = str(int(Decimal(spelling))) if _INTEGER.fullmatch(spelling) else spelling
         if (other := spellings.setdefault(spelling, name)) != name:
             doubts.setdefault("twins", f"The labels {quote(other)} and {quote(name)} are two classes.")
     return list(doubts.values())

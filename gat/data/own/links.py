@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from gat.data.own import names
+from gat.data.own.cells import plain_integer
 from gat.data.own.draft import Column, Draft, Sheet, pack
 from gat.data.own.roles import EDGE_ROLES, candidates, id_candidates, listed
 from gat.errors import InputError
@@ -23,7 +24,7 @@ def link_tables(draft: Draft) -> np.ndarray:
     if chosen and (not is_guess or share_known(sample, set(chosen.cells())) > 0.5):
         chosen.role, ids = "id", chosen.cells()
     else:
-        ids = _row_numbers(draft, columns)
+        ids = _row_numbers(draft, columns, sample)
 
     prefixes = [""] * edges.size
     graphs = [candidates(sheet, "graph") for sheet in (nodes, edges)]
@@ -32,11 +33,10 @@ def link_tables(draft: Draft) -> np.ndarray:
         ids = [f"{graph}/{cell}" for graph, cell in zip(graphs[0][0].cells(), ids, strict=True)]
         prefixes = [f"{graph}/" for graph in graphs[1][0].cells()]
     draft.ids, numbers = tuple(ids), number_ids(nodes, ids)
-    # pandas writes 3.0 for 3 in a column that once had gaps.
-    numbers = {node[:-2]: row for node, row in numbers.items() if node.endswith(".0")} | numbers
-    for column, cells in draft.by_id.items():
+    numbers = {plain_integer(node): row for node, row in numbers.items()} | numbers
+    for column, by_id in draft.by_id.items():
         if not column.role:
-            _fill_in(draft, column, {numbers[node]: cell for node, cell in cells.items() if node in numbers})
+            _fill_in(draft, column, {numbers[node]: cell for node, cell in by_id.items() if node in numbers})
 
     ends = np.empty((2, edges.size), np.int32)
     for end, column in zip(ends, columns, strict=True):
@@ -44,7 +44,7 @@ def link_tables(draft: Draft) -> np.ndarray:
         if "" in cells:
             raise edges.error(cells.index(""), "an edge needs both a source and a target.")
         named = map(str.__add__, prefixes, cells)
-        end[:] = [numbers[x] if x in numbers else numbers.get(x.removesuffix(".0"), -1) for x in named]
+        end[:] = [numbers[x] if x in numbers else numbers.get(plain_integer(x), -1) for x in named]
     return _without_unknown_ids(draft, ends, columns, sample)
 
 
@@ -61,8 +61,8 @@ def _fill_in(draft: Draft, column: Column, by_row: dict[int, str]) -> None:
 
 
 def share_known(cells: list[str], ids: set[str]) -> float:
-    known = sum(not ids.isdisjoint((cell, cell.removesuffix(".0"), f"{cell}.0")) for cell in cells)
-    return known / len(cells) if cells else 1
+    plain = set(map(plain_integer, ids))
+    return sum(plain_integer(cell) in plain for cell in cells) / len(cells) if cells else 1
 
 
 def number_ids(nodes: Sheet, ids: list[str]) -> dict[str, int]:
@@ -92,30 +92,35 @@ def _end_columns(edges: Sheet, ids: set[str]) -> list[Column]:
     return [candidates(edges, role)[0] for role in EDGE_ROLES]
 
 
-def _row_numbers(draft: Draft, ends: list[Column]) -> list[str]:
+def _row_numbers(draft: Draft, ends: list[Column], sample: list[str]) -> list[str]:
     """Ids for a table without any. Only an edge that names row 0 shows that the count starts there."""
     nodes = draft.nodes
-    ids, used = list(map(str, range(nodes.size))), {cell for column in ends for cell in column.cells()}
+    ids = list(map(str, range(nodes.size)))
+    used = {plain_integer(cell) for column in ends for cell in set(column.cells())}
     if used and not ("0" in used and used <= set(ids)):
-        advice = f"Name it with {nodes.flag('id', 'NAME')}: there are {listed(nodes.columns)}."
+        flag = nodes.flag("id", _column_that_fits(nodes, sample) or "NAME")
+        advice = f"Name it with {flag}, and spell them alike. There are {listed(nodes.columns)}."
         raise InputError(f"{nodes.source}: found no column with the ids that the edges use. {advice}")
     draft.notes.append(f"{nodes.short_name} has no ids, so its rows are numbered from 0.")
     return ids
 
 
+def _column_that_fits(nodes: Sheet, sample: list[str]) -> str:
+    return next((each.name for each in nodes.free() if share_known(sample, set(each.cells())) == 1), "")
+
+
 def _without_unknown_ids(
     draft: Draft, ends: np.ndarray, columns: list[Column], sample: list[str]
 ) -> np.ndarray:
-    edges, kept = draft.edges, (ends >= 0).all(axis=0)
+    edges, kept = draft.edges, ends.min(axis=0) >= 0
     if kept.all():
         return ends
     row, share = int(kept.argmin()), f"{np.sum(~kept):,} of {len(kept):,} edges"
     unknown = quote(columns[ends[:, row].argmin()].cells()[row])
     if 2 * kept.sum() < len(kept):
-        better = [column for column in draft.nodes.free() if share_known(sample, set(column.cells())) == 1]
         advice = "Do both files spell the ids alike?"
-        if better:
-            advice = f"They fit another column: use {draft.nodes.flag('id', better[0].name)}."
+        if better := _column_that_fits(draft.nodes, sample):
+            advice = f"They fit another column: use {draft.nodes.flag('id', better)}."
         raise edges.error(row, f"no node has the id {unknown}, and {share} name such an id. {advice}")
     draft.notes.append(
         f"Dropped {share} in {edges.short_name} that name an unknown id, such as {unknown} on "

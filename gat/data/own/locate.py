@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any
 
 from gat.data.own.archives import RawFile, members_of
 from gat.data.own.draft import Draft
@@ -24,6 +25,11 @@ _WHOLE = {".graphml": draft_of_xml, ".gexf": draft_of_xml, ".npz": draft_of_npz}
 _TABLES = (".csv", ".tsv", ".txt", ".tab", ".content", ".cites", ".nodes", ".edges", ".edgelist")
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar|tar\.gz)$", re.IGNORECASE)
 _EXPECTED = "a table of nodes with a table of edges (.csv, .tsv or .txt), GraphML, GEXF or an .npz"
+_ONE_TABLE = "All the columns of the nodes must be in one table."
+_ADVICE = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), " Save each sheet as CSV."),
+    **dict.fromkeys((".pt", ".pkl", ".pickle", ".gpickle"), " A pickle is never loaded."),
+}
 
 
 def open_graph_files(path: Path, reading: Reading) -> tuple[str, Draft]:
@@ -40,15 +46,32 @@ def open_graph_files(path: Path, reading: Reading) -> tuple[str, Draft]:
         name = path.stem if _suffix(path) in (".content", ".cites") else path.parent.resolve().name
         given, files = path if _suffix(path) in _TABLES else None, _list_folder(path.parent, "*")
     else:
-        advice = "Save each sheet as CSV." if _suffix(path) in (".xlsx", ".xls", ".ods") else ""
-        advice = (
-            "A pickle is never loaded." if _suffix(path) in (".pt", ".pkl", ".pickle", ".gpickle") else advice
-        )
-        raise InputError(
-            f"{path} is not a graph. Give a folder, zip or tgz that holds {_EXPECTED}. {advice}".strip()
-        )
+        advice = f"Give a folder, zip or tgz that holds {_EXPECTED}.{_ADVICE.get(_suffix(path), '')}"
+        raise InputError(f"{path} is not a graph. {advice}")
 
     files.sort(key=lambda file: file.path)
+    choice, meta = _choose(path, files, given, reading)
+    if len(choice) == 1:
+        return name, _WHOLE[_suffix(choice[0].path)](choice[0], reading)
+    nodes, edges = choice
+    if meta:
+        lists, draft = None, draft_of_dgl_layout(meta, nodes, edges, reading)
+    else:
+        lists = _json_beside(nodes, files)
+        draft = draft_of_tables(nodes, edges, reading, lists)
+    beside = [
+        file for file in files if file.path.parent == nodes.path.parent and file not in (*choice, lists)
+    ]
+    if unread := [file.path.name for file in beside if _suffix(file.path) != ".yaml"]:
+        more = " and more" * (len(unread) > 5)
+        draft.notes.append(f"Did not read {', '.join(unread[:5])}{more}. {_ONE_TABLE}")
+    return name, draft
+
+
+def _choose(
+    path: Path, files: list[RawFile], given: Path | None, reading: Reading
+) -> tuple[Choice, dict[str, Any] | None]:
+    """The graph's files, which include the `given` one, and what DGL's meta.yaml says of them."""
     tables = [file for file in files if _suffix(file.path) in _TABLES]
     wholes: list[Choice] = [(file,) for file in files if _suffix(file.path) in _WHOLE]
     metas = {}
@@ -66,15 +89,14 @@ def open_graph_files(path: Path, reading: Reading) -> tuple[str, Draft]:
             choices = _best(choices, lambda choice: -len(choice[0].path.parts))
         if len(choices) > 1:
             found = "; ".join(" with ".join(_shown(file, path) for file in each) for each in choices[:5])
-            raise InputError(f"{path} holds more than one graph ({found}). Give the path of just one.")
-        for choice in choices:
-            if len(choice) == 1:
-                return name, _WHOLE[_suffix(choice[0].path)](choice[0], reading)
-            if choice in metas:
-                return name, draft_of_dgl_layout(metas[choice], choice[0], choice[1], reading)
-            return name, draft_of_tables(choice[0], choice[1], reading, _json_beside(choice[0], files))
+            advice = "Give the path of just one." + f" {_ONE_TABLE}" * (choices[0][-1] == choices[1][-1])
+            raise InputError(f"{path} holds more than one graph ({found}). {advice}")
+        if choices:
+            return choices[0], metas.get(choices[0])
     found = f"only {', '.join(_shown(file, path) for file in files[:5])}" if files else "no graph"
-    raise InputError(f"{path.parent if given else path} holds {found}. Expected {_EXPECTED}.")
+    advice = " If two of these are the tables, call them nodes.csv and edges.csv." * (len(tables) > 1)
+    advice += _ADVICE[".xlsx"] * any(path.glob("*.xls*"))
+    raise InputError(f"{path.parent if given else path} holds {found}. Expected {_EXPECTED}.{advice}")
 
 
 def _suffix(path: Path) -> str:

@@ -26,6 +26,7 @@ SPLIT_SPELLINGS = {
     **dict.fromkeys(("test", "testing"), TEST),
     **dict.fromkeys(("", "none", "nan", "na", "unused", "unlabeled", "unlabelled"), UNUSED),
 }
+TRUTH = {**dict.fromkeys(("t", "y", "yes", "x"), "1"), **dict.fromkeys(("f", "n", "no", ""), "0")}
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "?", "-"}
 
 MASK = re.compile(
@@ -34,10 +35,10 @@ MASK = re.compile(
 )
 ROW_NUMBER = re.compile(r"|unnamed\d+|index|idx|level0|row(number|num|id)?")
 SOME_ID = re.compile(r"(?i:(.*[ _.:~-])?id)|.*[a-z]I[dD]")  # matches the name, so that "acid" is no id
+OTHER_MASK = re.compile(r"(label|(un)?labell?ed|stopping|node|loss)?masks?|(is|has)?(un)?labell?ed|haslabel")
 ABOUT_THE_TASK = re.compile(
-    r"(label|labell?ed|unlabell?ed|stopping|node|loss)?masks?|(is|has)?(un)?labell?ed|haslabel"
-    r"|(sample|class|loss)weights?|pred(icted)?(label|class)|ypred|split(id|idx|\d*)|(cv|k)fold"
-    r"|fold(id|idx)"
+    r"(sample|class|loss)weights?|pred(icted|iction)?s?(label|class)?|ypred|split(id|idx|\d*)"
+    r"|(cv|k)fold|fold(id|idx)"
 )
 ABOUT_THE_LABEL = re.compile(r"label|class|target|^y(true)?$")
 

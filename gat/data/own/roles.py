@@ -4,12 +4,14 @@ import numpy as np
 
 from gat.data.graph import UNLABELLED
 from gat.data.own import names
+from gat.data.own.cells import parse_vector, plain_integer
 from gat.data.own.draft import Column, Draft, Sheet
 from gat.data.reading import ROLES
 from gat.errors import InputError, unknown_name
 from gat.tables import plain_name, quote
 
 EDGE_ROLES = ("source", "target")
+VOCABULARY = 100  # columns, from which on their names may be the words of a bag of words
 
 
 def apply_reading(draft: Draft, *, for_training: bool) -> None:
@@ -82,21 +84,49 @@ def ignore_bookkeeping(draft: Draft, labels: np.ndarray) -> None:
             column.ignore("marked so for Neo4j")
         elif key == "viz" or (is_drawn and key in drawing):
             column.ignore("part of the drawing")
-        elif names.ABOUT_THE_TASK.fullmatch(key) or (key == "fold" and _holds_whole_numbers(column)):
+        elif _is_about_the_task(column) and not _counts_a_word(column, nodes):
             column.ignore("about the task, not about the node")
         elif _is_named_like_an_id(column) and _holds_whole_numbers(column) and _is_unique(column):
             column.ignore("another id")
-        elif label and _is_named_like(column, label) and follows_from(column.cells(), labels):
+        elif label and _is_named_like(column, label) and follows_from(column, labels):
             column.ignore("follows from the label")
 
 
-def follows_from(values: list[str] | np.ndarray, labels: np.ndarray) -> bool:
-    """Whether the values vary, but never within a class."""
-    if labels.ndim > 1:
+def _is_about_the_task(column: Column) -> bool:
+    if names.OTHER_MASK.fullmatch(column.key):
+        return not np.isnan(truth_values(column)).any()
+    is_fold = column.key == "fold" and _holds_whole_numbers(column)
+    return is_fold or bool(names.ABOUT_THE_TASK.fullmatch(column.key))
+
+
+def _counts_a_word(column: Column, nodes: Sheet) -> bool:
+    """Whether it is one of many columns and mostly zero, as "mask" or "fold" is in a bag of words."""
+    is_word = column.name.isalpha() and len(nodes.columns) >= VOCABULARY
+    return is_word and 2 * list(map(plain_integer, column.cells())).count("0") > nodes.size
+
+
+def truth_values(column: Column) -> np.ndarray:
+    """0 and 1 of shape (nodes, values in a cell), with NaN for anything else."""
+    values = column.data
+    if column.is_text:
+        cells = column.cells()
+        vectors = {cell: parse_vector(names.TRUTH.get(cell.lower(), cell)) for cell in set(cells)}
+        width = max(1, 0 if (first := vectors[cells[0]]) is None else len(first))
+        sound = {cell: row for cell, row in vectors.items() if row is not None and len(row) == width}
+        values = np.array([sound.get(cell, np.full(width, np.nan)) for cell in cells])
+    values = values if isinstance(values, np.ndarray) else values.toarray()
+    return np.where(np.isin(values, (0, 1)), values, np.nan).reshape(len(values), -1)
+
+
+def follows_from(column: Column, labels: np.ndarray) -> bool:
+    """Whether the column varies, but never within a class."""
+    if labels.ndim > 1 or column.is_matrix:
         return False
-    known = labels != UNLABELLED
-    pairs = set(zip(labels[known].tolist(), np.asarray(values, object)[known].tolist(), strict=True))
-    return len({value for _, value in pairs}) > 1 and len(dict(pairs)) == len(pairs) <= known.sum() / 2
+    of_class: dict[int, str] = {}
+    for label, cell in zip(labels, column.cells(), strict=True):
+        if label != UNLABELLED and of_class.setdefault(label, cell) != cell:
+            return False
+    return len(set(of_class.values())) > 1 and 2 * len(of_class) <= np.sum(labels != UNLABELLED)
 
 
 def _is_named_like(column: Column, label: Column) -> bool:
@@ -109,7 +139,7 @@ def _is_named_like_an_id(column: Column) -> bool:
 
 
 def _holds_whole_numbers(column: Column) -> bool:
-    return all(cell.removeprefix("-").removesuffix(".0").isdigit() for cell in column.cells() if cell)
+    return all(plain_integer(cell).removeprefix("-").isdigit() for cell in column.cells() if cell)
 
 
 def _is_unique(column: Column) -> bool:

@@ -1,20 +1,25 @@
 """The splits that a graph brings, as columns of names or as masks, and the checks on them."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
 from gat.data.graph import SPLITS, TEST, TRAIN, UNUSED, VAL
 from gat.data.own import limits, names
-from gat.data.own.cells import parse_vector
 from gat.data.own.choices import make_split, split_the_rest
 from gat.data.own.draft import Column, Draft, Sheet
-from gat.data.own.roles import candidates
+from gat.data.own.roles import candidates, truth_values
 from gat.errors import InputError
 from gat.tables import quote
 
-_TRUTH = {**dict.fromkeys(("t", "y", "yes", "x"), "1"), **dict.fromkeys(("f", "n", "no", ""), "0")}
 _PART_NAMES = {code: name for name, code in SPLITS.items()}
+
+
+class Mask(NamedTuple):
+    part: int  # TRAIN, VAL or TEST
+    number: int  # in its name, as in train_mask_3
+    values: np.ndarray  # (nodes, splits)
 
 
 def read_splits(nodes: Sheet) -> np.ndarray | None:
@@ -50,43 +55,37 @@ def _from_names(nodes: Sheet, column: Column) -> list[int]:
     return [names.SPLIT_SPELLINGS[cell.lower()] for cell in cells]
 
 
-def _find_masks(nodes: Sheet) -> dict[Column, tuple[int, int, np.ndarray]]:
-    """For each mask: its part, the number in its name, and its truth values of shape (nodes, splits)."""
+def _find_masks(nodes: Sheet) -> dict[Column, Mask]:
     masks, certain = {}, False
     for column in nodes.free():
         if not (match := names.MASK.fullmatch(column.key)):
             continue
-        part, values = names.SPLIT_SPELLINGS[match["part"]], _truth_values(column)
-        wrong = ~np.isin(values, (0, 1))
+        part, values = names.SPLIT_SPELLINGS[match["part"]], truth_values(column)
         if "mask" in column.key:
             advice = f"Correct it, or use {nodes.flag('ignore', column.name)}."
-            nodes.refuse(wrong, f"{quote(column.name)} must hold one truth value for each node. {advice}")
-        if not wrong.any():
-            masks[column] = part, int(match["number"] or 0), values.astype(bool)
+            cause = f"{quote(column.name)} must hold one truth value for each node."
+            nodes.refuse(np.isnan(values), f"{cause} {advice}")
+        if not np.isnan(values).any():
+            masks[column] = Mask(part, int(match["number"] or 0), values.astype(bool))
             certain = certain or "mask" in column.key or bool(match["prefix"] and part != VAL)
+    # "train" and "test" may also be words of a vocabulary, or "is_valid" a feature.
+    named = {mask.part: mask for column, mask in masks.items() if "mask" in column.key}
+    for column in [each for each in masks if "mask" not in each.key and masks[each].part in named]:
+        mask = masks.pop(column)
+        if np.array_equal(mask.values, named[mask.part].values):
+            column.ignore("repeats a mask")
     if certain or not masks:
         return masks
-    # "train" and "test" may also be words of a vocabulary, or "is_valid" a feature.
-    parts = {part for part, _, _ in masks.values()}
-    times = np.hstack([values for _, number, values in masks.values() if not number] or [[[0]]]).sum(axis=1)
+    parts = {mask.part for mask in masks.values()}
+    unnumbered = [mask.values for mask in masks.values() if not mask.number]
+    times = np.hstack([np.zeros((nodes.size, 1)), *unnumbered]).sum(axis=1)
     shares_out = times.max() <= 1 and (len(parts) == 3 or times.mean() > 0.5)
     return masks if TRAIN in parts and len(parts) > 1 and shares_out else {}
 
 
-def _truth_values(column: Column) -> np.ndarray:
-    """(nodes, splits), with NaN for a cell that is something else."""
-    if not column.is_text:
-        return column.data.reshape(column.data.shape[0], -1)
-    cells = column.cells()
-    vectors = {cell: parse_vector(_TRUTH.get(cell.lower(), cell)) for cell in set(cells)}
-    width = max(1, 0 if (first := vectors[cells[0]]) is None else len(first))
-    sound = {cell: row for cell, row in vectors.items() if row is not None and len(row) == width}
-    return np.array([sound.get(cell, np.full(width, np.nan)) for cell in cells])
-
-
-def _from_masks(nodes: Sheet, masks: dict[Column, tuple[int, int, np.ndarray]]) -> np.ndarray:
+def _from_masks(nodes: Sheet, masks: dict[Column, Mask]) -> np.ndarray:
     by_part = defaultdict(list)
-    for part, _, values in sorted(masks.values(), key=lambda mask: mask[1]):
+    for part, _, values in sorted(masks.values(), key=lambda mask: mask.number):
         by_part[part].append(values)
     stacked = {part: np.hstack(each) for part, each in by_part.items()}
     count = max(values.shape[1] for values in stacked.values())

@@ -125,9 +125,13 @@ def _edges(file: RawFile, nodes: Sheet, reading: Reading, notes: list[str]) -> S
     if any(is_known(plain_name(name)) for name in table.header) or not is_edge:
         return _sheet(table, table.header, notes)
     sheet = _sheet(table, _numbered(len(table.header)), notes, has_header=False)
+    is_linqs = file.path.suffix.lower() == ".cites"
     if not set(EDGE_ROLES) & set(reading.columns):
+        if len(sheet.columns) >= max(sheet.size, 4) and not is_linqs:
+            advice = "Write one edge on each line, or give --column source=1 --column target=2."
+            raise InputError(f"{table.name} looks like an adjacency matrix or an edge_index. {advice}")
         sheet.columns[0].role, sheet.columns[1].role = EDGE_ROLES
-    if file.path.suffix.lower() != ".cites":
+    if not is_linqs:
         notes.append(
             f"{sheet.short_name} has no header, so {' to '.join(map(quote, start))} is its first edge."
         )

@@ -72,6 +72,8 @@ def test_usual_names_of_the_ends(header):
         "% weighted\n0 1 0.5\n1 2 1\n7 3 2\n",
         ",0,1\n0,0,1\n1,1,2\n2,7,3\n",
         "source,target\n0.0,1.0\n1.0,2.0\n7.0,3.0\n",
+        "0.000000000000000000e+00 1e+00\n1.000000000000000000e+00 2e+00\n7.000000000000000000e+00 3e+00\n",
+        "0 1 {}\n1 2 {}\n7 3 {}\n",
         "weight,who,whom,since\n1,0,1,1999\n1,1,2,2004\n1,7,3,2010\n",
     ],
 )
@@ -109,6 +111,9 @@ def test_flags_settle_the_rest():
         ({}, {"columns": {"target": "age"}}, "use --column label=age"),
         ({}, {"columns": {"id": "age", "label": "age"}}, "cannot be both"),
         ({}, {"edges": "a,b,c\n0,1,2\n"}, "--column source=NAME --column target=NAME"),
+        ({}, {"edges": "0,1,7,2,4\n1,2,3,5,6\n"}, "looks like an adjacency matrix or an edge_index"),
+        ({}, {"edges": "0 1 {'a': 1, 'b': 2}\n1 2 {}\n7 3 {}\n"}, "line 2: the row has 3 cell"),
+        ({"id": None, "who": list("stuvwxyz")}, {"edges": NO_EDGES + "s,t\n"}, "--column id=who"),
         ({"id": list("stuvwxyz"), "new_id": IDS}, {}, "use --column id=new_id"),
         ({"label": None, "class": LABELS, "y": LABELS[::-1]}, {}, "label=class or --column label=y"),
         ({"label": None, "y": [node / 3 for node in IDS]}, {}, "a measurement and not a class"),
@@ -164,6 +169,7 @@ def test_several_splits_in_a_table():
     [
         {"Unnamed: 0": IDS, "index": IDS, "node_id": IDS, "facebookId": IDS},
         {"fold": [0, 1] * 4, "sample_weight": AGES, "is_labeled": [1] * 8, "graph_id": [0] * 8},
+        {"mask": [True, False] * 4, "prediction": LABELS, "pred_class": LABELS},
         {"label_id": [0, 1] * 4, "class_name": LABELS, "y": [5, 7] * 4, "label_a": [1, 0] * 4},
         {"timeset": [""] * 8, "kind": ["Person"] * 8, "title": list("stuvwxyz"), "x:IGNORE": AGES},
     ],
@@ -178,6 +184,22 @@ def test_features_that_only_sound_like_bookkeeping_stay():
     words = {"train": [1, 0, 0, 0] * 2, "test": [0, 0, 0, 1] + [0] * 4, "class": [1, 1, 0, 0] * 2}
     more = {"y": AGES, "index": [node / 4 for node in IDS], "dept_id": AGES, "acid": IDS, **words}
     assert read(more).feature_names == ("age", *more)
+
+
+def test_a_vocabulary_may_have_any_word():
+    rare = [0] * 7 + [1]
+    words = dict.fromkeys(
+        ["mask", "fold", "labelled", "test", *(f"w{number}" for number in range(100))], rare
+    )
+    split = masks("train_mask", "val_mask", "test_mask")
+    graph = read({**words, **split, "is_train": split["train_mask"]})
+    assert (graph.feature_names, graph.split.tolist()) == (("age", *words), CODES)
+    assert "fold" not in read({**words, "fold": [0, 1, 2, 3] * 2}).feature_names
+    assert read({"mask": AGES}).feature_names == ("age", "mask")
+
+
+def test_a_number_that_restates_the_label_is_pointed_out():
+    assert "'is_a' never varies within a class" in told(read({"is_a": [1, 0] * 4}))
 
 
 def test_classes_may_be_called_train_and_test():
@@ -256,55 +278,45 @@ def test_vectors_as_pandas_saves_them(write, seed, width):
     assert (dense(graph.features).tolist(), graph.feature_names[2]) == (values.tolist(), "emb[2]")
 
 
-NAMES = [
-    "id",
-    "label",
-    "class",
-    "y",
-    "split",
-    "train_mask",
-    "val",
-    "test",
-    "graph",
-    "feat",
-    "index",
-    "fold",
-    "label_a",
-    "label_b",
-    "name",
-    "",
-]
-CELLS = [
-    "",
-    "0",
-    "1",
-    "2",
-    "-1",
-    "a",
-    "a|b",
-    "train",
-    "val",
-    "test",
-    "True",
-    "1,0",
-    "[1 2]",
-    "[]",
-    "NA",
-    ".5",
-]
+NAMES = "id,label,class,y,split,train_mask,val,test,mask,graph,feat,index,fold,label_a,label_b,name,"
+CELLS = "/0/1/2/-1/a/a|b/train/val/test/True/1,0/[1 2]/[]/NA/.5/1e+00/$1,200.50"
 
 
 @given(data=st.data(), for_training=st.booleans())
 def test_any_table_is_read_or_refused(data, for_training):
     for _ in range(10):
         random = np.random.default_rng(data.draw(st.integers(0, 10**6)))
-        more = {name: random.choice(random.choice(CELLS, 2), 8) for name in random.choice(NAMES, 3)}
+        chosen = random.choice(NAMES.split(","), 3)
+        more = {name: random.choice(random.choice(CELLS.split("/"), 2), 8) for name in chosen}
         try:
             graph = read(more, for_training=for_training)
         except InputError:
             continue
         assert np.isfinite(dense(graph.features)).all()
         assert all(roles(graph).values())
+
+
+@given(data=st.data(), delimiter=st.sampled_from(",;\t"))
+def test_names_order_and_bookkeeping_change_nothing(data, delimiter):
+    def one_of(*choices):
+        return data.draw(st.sampled_from(choices))
+
+    spell = one_of(str, float, "{:.18e}".format)
+    columns = {
+        one_of("id", "Node ID", "node_id", "person:ID"): IDS,
+        one_of("label", "Class", "target", "y"): LABELS,
+        "age": AGES,
+        **one_of({"split": PARTS}, {"set": PARTS}, masks("train_mask", "val_mask", "test_mask")),
+        **one_of({}, {"fold": AGES}, {"label_id": [0, 1] * 4}, {"name": list("stuvwxyz")}),
+    }
+    nodes = {name: columns[name] for name in data.draw(st.permutations(list(columns)))}
+    source, target = one_of(("source", "target"), ("Src", "Dst"), ("from", "to"), (":START_ID", ":END_ID"))
+    edges = {source: list(map(spell, [0, 1, 7])), target: list(map(spell, [1, 2, 3])), "weight": [3, 1, 2]}
+    edges = {name: edges[name] for name in data.draw(st.permutations(list(edges)))}
+    files = one_of(("nodes.csv", "edges.csv"), ("people.tsv", "friends.txt"), ("b.csv", "a.csv"))
+    texts = as_csv(nodes, delimiter), as_csv(edges, delimiter)
+    graph = read_files(dict(zip(files, texts, strict=True)), directed=True)
+    assert graph.fingerprint == read({"split": PARTS}, directed=True).fingerprint
 
 
 def test_info_lists_every_column_with_its_role():

@@ -18,7 +18,7 @@ from gat.data.own import limits, read_own_graph
 from gat.data.reading import Reading
 from gat.data.scaling import dense
 from gat.errors import InputError
-from tests.data.own.helpers import CASES, links, read_files, roles, told
+from tests.data.own.helpers import CASES, links, read_files, roles, table, told
 from tests.data.own.test_archives import as_zip
 from tests.helpers import mirror_file
 
@@ -81,6 +81,14 @@ def test_a_fault_in_a_file_of_any_name_is_named():
         read_files({"a.csv": PEOPLE, "b.csv": f"from,to\n{FRIENDS}p4\n"})
     with pytest.raises(InputError, match=r"b\.csv is empty"):
         read_files({"a.csv": PEOPLE, "b.csv": ""})
+
+
+def test_a_second_table_of_nodes_is_not_passed_over_in_silence():
+    files = {"edges.csv": "from,to\n" + FRIENDS, "heights.csv": PEOPLE.replace("label,age", "tall,height")}
+    assert "Did not read heights.csv" in told(read_files(files | {"nodes.csv": PEOPLE}))
+    with pytest.raises(InputError, match="must be in one table"):
+        read_files(files | {"people.csv": PEOPLE})
+    assert not any("Did not read" in told(read_files(each)) for each in FORMATS.values())
 
 
 def test_two_graphs_in_a_folder():
@@ -249,6 +257,37 @@ FORMATS = {
     "shchur": {"g.npz": as_npz(**SHCHUR)},
     "platonov": {"g.npz": as_npz(**PLATONOV)},
 }
+
+
+@given(seed=st.integers(0, 10**6), directed=st.booleans())
+def test_every_format_gives_the_same_graph(seed, directed):
+    random = np.random.default_rng(seed)
+    x, y = random.integers(-9, 9, (12, 3)) / 4, random.permutation(12) % 3
+    edges = random.integers(0, 12, (random.integers(1, 30), 2))
+    rows = [(node, y[node], *x[node]) for node in range(12)]
+    vectors = [(node, y[node], f'"{",".join(map(str, x[node]))}"') for node in range(12)]
+    network = nx.DiGraph()
+    network.add_nodes_from((node, {"class": int(k), "a": a, "b": b, "c": c}) for node, k, a, b, c in rows)
+    network.add_edges_from(edges.tolist())
+    adjacency = nx.to_numpy_array(network)
+    layouts = [
+        {"nodes.csv": table("id,label,a,b,c", rows), "edges.csv": table("source,target", edges)},
+        {"g.content": table("", [(node, *row, k) for node, k, *row in rows]), "g.cites": table("", edges)},
+        files_of("dgl-csvdataset")
+        | {"nodes.csv": table("node_id,label,feat", vectors), "edges.csv": table("src_id,dst_id", edges)},
+        {
+            "target.csv": table("id,target", enumerate(y)),
+            "edges.csv": table("id1,id2", edges),
+            "features.json": json.dumps(dict(enumerate(x.tolist()))),
+        },
+        {"g.graphml": "\n".join(nx.generate_graphml(network))},
+        {"g.gexf": "\n".join(nx.generate_gexf(network))},
+        {"g.npz": as_npz(**csr_parts("adj", adjacency), **csr_parts("attr", x), labels=y)},
+        {"g.npz": as_npz(node_features=x, node_labels=y, edges=edges)},
+    ]
+    graphs = [read_files(files, directed=directed) for files in layouts]
+    assert (graphs[0].features.tolist(), graphs[0].labels.tolist()) == (x.tolist(), y.tolist())
+    assert [graph.fingerprint for graph in graphs] == [graphs[0].fingerprint] * len(layouts)
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -188,6 +188,16 @@ def test_a_price_that_could_be_read_in_two_ways_is_refused():
         read_column(";", ["$1,200", "$3"])
 
 
+@given(
+    cents=st.lists(st.integers(-(10**9), 10**9), min_size=1, max_size=5),
+    marks=st.sampled_from([",.", ".,", " ,", "'."]),
+    form=st.sampled_from(["{}", "${}", "{} €"]),
+)
+def test_any_price_is_read_back(cents, marks, form):
+    cells = [form.format(f"{each / 100:,.2f}".translate(str.maketrans(",.", marks))) for each in cents]
+    assert read_column(";", cells) == np.float32(np.array(cents) / 100).tolist()
+
+
 def test_fingerprints_of_the_first_release():
     assert read().fingerprint == "48e74f8e3e265623"
     assert read_linqs().fingerprint == "6cd1de8a1a746b7c"
@@ -218,7 +228,14 @@ def test_several_labels():
 
 
 @pytest.mark.parametrize(
-    ("label", "note"), [("a;b", "read as one class"), ("NA", "read as a class"), ("A", "are two classes")]
+    ("label", "note"),
+    [
+        ("a;b", "read as one class"),
+        ("[1; 2]", "read as one class"),
+        ("NA", "read as a class"),
+        ("A", "are two classes"),
+        ("\uff41", "are two classes"),
+    ],
 )
 def test_doubtful_labels_are_kept_and_pointed_out(label, note):
     graph = read(table("id,label", enumerate([*"aaab", label])), NO_EDGES)
