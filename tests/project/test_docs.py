@@ -15,7 +15,7 @@ from gat.config.execution import Execution
 from gat.config.params import read_params
 from gat.report.build import Report
 from gat.settings import Settings
-from tests.helpers import MIRROR, ROOT, gat_bench, mirror_file
+from tests.helpers import HANG_SECONDS, MIRROR, ROOT, gat_bench, mirror_file
 
 README = (ROOT / "README.md").read_text()
 
@@ -37,6 +37,7 @@ def test_the_readmes_tables_are_the_reports():
     assert [row for row in shown if row not in published] == []
 
 
+@pytest.mark.slow
 def test_the_reports_follow_from_their_rows():
     shutil.copytree(ROOT / "reports", "reports")
     Report(read_params(ROOT / "params.yaml"), Path("reports")).write_all()
@@ -44,6 +45,7 @@ def test_the_reports_follow_from_their_rows():
         assert path.read_text() == (ROOT / path).read_text(), path
 
 
+@pytest.mark.slow
 def test_the_readmes_quick_examples_run():
     for folder in ("examples", "layers"):
         shutil.copytree(ROOT / folder, folder)
@@ -56,6 +58,7 @@ def test_the_readmes_quick_examples_run():
         assert gat_bench("", *command[1:], env={"GAT_BENCH_WORKERS": "1"}).stdout
 
 
+@pytest.mark.slow
 def test_the_python_examples_run():
     names = {}
     exec("".join(blocks((ROOT / "docs" / "python.md").read_text(), "python")), names)
@@ -65,7 +68,7 @@ def test_the_python_examples_run():
 def test_the_study_in_the_docs_is_valid():
     (block,) = blocks((ROOT / "docs" / "ablations.md").read_text(), "yaml")
     Path("params.yaml").write_text(block)
-    assert len(read_params(Path("params.yaml")).studies["attention"].named_changes()) == 5
+    assert len(read_params(Path("params.yaml")).studies["heads"].named_changes()) == 5
 
 
 def test_every_setting_is_documented_with_its_default():
@@ -85,11 +88,12 @@ def test_links_lead_somewhere(folder):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs():
     if MIRROR:
         mirror_file("linqs/cora.zip")
     notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4)
-    nbclient.NotebookClient(notebook, timeout=400).execute()
+    nbclient.NotebookClient(notebook, timeout=HANG_SECONDS).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     text = "".join(output.get("text", "") for output in outputs)
     assert "13,264 directed edges" in text
