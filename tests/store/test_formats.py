@@ -1,11 +1,11 @@
-"""Files that version 1 of each format wrote. Every later release must open them, so never rewrite them."""
+"""Files of each version of each format. Every later release must open them, so never rewrite them."""
 
 import numpy as np
 import pytest
 
 import gat
 from gat.data.graph import VAL
-from gat.store.entries import Store
+from gat.store.entries import Store, read_checkpoint
 from gat.store.rows import read_rows
 from gat.training import checkpoint
 from tests.helpers import ROOT, training
@@ -42,3 +42,23 @@ def test_a_saved_model(real):
     chances = gat.predict(STORE.model_path(KEY, 0), graph).iloc[:, 2:].to_numpy()
     nodes = graph.nodes_in(VAL)
     assert -np.log(chances[nodes, graph.labels[nodes]]).mean() == pytest.approx(0.683509, abs=1e-5)
+
+
+def test_a_seed_and_its_row_in_version_2():
+    folder = SAMPLES.with_name("v2")
+    stored, ((published, _),) = Store(folder / "store").get(KEY)[0], read_rows(folder / "rows.csv")
+    for record in (stored, published):
+        assert record.result.outcome == STORE.get(KEY)[0].result.outcome
+        assert (record.identity.key, record.provenance.code) == (KEY, "c29a85061db9")
+    assert stored.result.confusion == [[0, 0, 5], [0, 1, 3], [1, 0, 5], [1, 1, 3]]
+
+
+def test_a_checkpoint_in_version_2_goes_on_under_a_higher_cap(real):
+    (by_epoch,) = Store(SAMPLES.with_name("v2") / "store").end_states().values()
+    longer = SETTINGS | {"max_epochs": 30}
+    resumed, unbroken = (training(real("karate"), "torch", **longer) for _ in range(2))
+    checkpoint.restore(resumed, read_checkpoint(by_epoch[20]))
+    assert resumed.epoch == 20
+    assert resumed.run()[0].curves["val_loss"] == pytest.approx(
+        unbroken.run()[0].curves["val_loss"], abs=1e-5
+    )
