@@ -23,6 +23,7 @@ from tests.helpers import gat_bench, gat_json, record, results, start
 QUICK = "--dataset karate --set max_epochs=20"
 
 
+@pytest.mark.slow
 def test_json_output():
     summary = gat_json(f"{QUICK} --seeds 3 --first-seed 5 --workers 1")
     scores = [run["test"] for run in summary["runs"]]
@@ -45,6 +46,7 @@ def test_json_output():
     assert gat_json(f"{QUICK} --seeds 1 --first-seed 5")["std"] is None
 
 
+@pytest.mark.slow
 def test_workers_and_order_change_no_bit_and_stored_seeds_are_reused():
     command = "--dataset cora --set max_epochs=30"
     later = gat_json(f"{command} --seeds 2 --first-seed 2 --workers 1")
@@ -56,6 +58,7 @@ def test_workers_and_order_change_no_bit_and_stored_seeds_are_reused():
     assert gat_json(f"{command} --seeds 4")["runs"] == fresh["runs"]
 
 
+@pytest.mark.slow
 def test_verbose_prints_every_epoch_and_params_yaml_is_read():
     Path("params.yaml").write_text("backend: dgl\ndatasets: {karate: {max_epochs: 4}}")
     done = gat_bench("--dataset karate --seeds 1 --verbose")
@@ -70,6 +73,7 @@ def test_verbose_prints_every_epoch_and_params_yaml_is_read():
     assert "max_epochs=4" in done.stdout
 
 
+@pytest.mark.slow
 def test_ppi_trains_and_shows_its_progress():
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 160))
@@ -87,6 +91,7 @@ def test_help_loads_nothing_heavy():
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+@pytest.mark.slow
 def test_default_workers_respect_affinity_and_memory(real, monkeypatch):
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
@@ -111,12 +116,14 @@ def test_whatever_can_change_a_result_changes_the_key():
         "backend": "dgl",
         "device": "cuda",
         "numerics": 0,
+        "behaviour": "x",
     }
     keys = {replace(identity, **{name: value}).key for name, value in changes.items()}
     assert len(keys | {identity.key}) == len(changes) + 1
     assert replace(identity, dataset="renamed").key == identity.key
 
 
+@pytest.mark.slow
 def test_shards_merge_into_one_store(home, tmp_path):
     other = {"GAT_BENCH_HOME": str(tmp_path / "other")}
     theirs = gat_json(f"{QUICK} --seeds 2 --first-seed 1 --workers 1 --save models", env=other)
@@ -136,6 +143,7 @@ def test_import_adds_rows_and_replaces_none():
     assert [each.result.test for each in store.get(record().identity.key).values()] == [0.5, 0.8, 0.8]
 
 
+@pytest.mark.slow
 def test_list_and_prune(real):
     store, made_up = Store.at_home(), record(dataset="karate")
     current = replace(made_up, identity=replace(made_up.identity, fingerprint=real("karate").fingerprint))
