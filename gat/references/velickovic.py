@@ -98,7 +98,7 @@ CLAIMS: tuple[Claim, ...] = (
         random_splits=True,
     ),
     Leads(
-        "Implied: GAT leads GCN on other graphs too, here with Shchur et al.'s settings and with self loops.",
+        "Implied: GAT also leads GCN, with self loops, on Shchur et al.'s six graphs with their settings.",
         "gat",
         "gcn",
         RANDOM_SPLITS.datasets,

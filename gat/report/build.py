@@ -235,7 +235,10 @@ A *seed* is one training run with its own random draws, and a *split* is one cho
 and test nodes. Two models are compared pair by pair, on the same seeds or splits, and n counts seeds unless
 it says splits. A *point* is one percentage point of test score. A *study* changes one experiment, its *base*,
 in several ways, each a *variant*. A *recipe* is someone else's way to train, as a named group of settings.
-*Patience* ends a run after a number of epochs without progress on the validation nodes."""
+*Patience* ends a run after a number of epochs without progress on the validation nodes.
+
+A difference is *clear* if chance is unlikely to explain it, given how many were tested together: a claim's
+data sets above, and a whole study below. A difference near that threshold may be clear in only one."""
 
 _NO_ROWS = "This has not been run. It needs an experiment or a study with `recipe: {recipe}`."
 

@@ -46,11 +46,14 @@ def _tick_label(series: Series, width: int) -> str:
 def _sharing_an_axis(chosen: Sequence[Series]) -> list[list[Series]]:
     """Each data set's series. Those that lie far apart would squash each other, and come in later panels."""
 
+    def spread(series: Series) -> float:
+        return max(float(np.std(series.scores)), (series.reported and series.reported.std) or 0)
+
     def near(one: Series, other: Series) -> bool:
-        spreads = [np.std(s.scores) for s in (one, other)] + [
-            s.reported.std or 0 for s in (one, other) if s.reported
-        ]
-        return bool(abs(np.mean(one.scores) - np.mean(other.scores)) <= _NEAR * max(spreads))
+        if one.table and one.table.collapses:  # a collapse shows only beside the runs that learnt
+            return True
+        gap = abs(np.mean(one.scores) - np.mean(other.scores))
+        return bool(gap <= _NEAR * min(spread(one), spread(other)))
 
     groups: dict[tuple[int, str], list[Series]] = {}
     for series in chosen:
@@ -68,7 +71,8 @@ def _draw_runs(axes: Any, place: int, series: Series) -> None:
         if theirs.std:
             low, high = (theirs.mean - theirs.std) * scale, min(theirs.mean + theirs.std, 1) * scale
             axes.fill_between(ends, low, high, color=ORANGE, alpha=0.2, lw=0, label="the paper's ± std")
-        axes.hlines(theirs.mean * scale, *ends, color=ORANGE, label="the paper's mean")
+        style, label = ("--", f" ({theirs.label})") if theirs.label else ("-", "")
+        axes.hlines(theirs.mean * scale, *ends, color=ORANGE, ls=style, label=f"the paper's mean{label}")
     across = place + np.linspace(-0.36, 0.36, len(scores) + 2)[1:-1]
     axes.scatter(
         across, scores, s=9 if len(scores) > 30 else 18, color=BLUE, alpha=0.6, lw=0, label="one run"
@@ -181,7 +185,7 @@ def _one_legend(figure: Any, title: str | None = None) -> None:
         )
     if handles:
         figure.set_figwidth(max(figure.get_figwidth(), 6.6))  # one panel is narrower than the legend
-        columns = min(len(handles), 4)
+        columns = min(len(handles), 5 if figure.get_figwidth() > 8 else 4)
         figure.legend(
             handles.values(),
             handles,

@@ -122,11 +122,11 @@ class Series:
     def title(self) -> str:
         """The model's, with the name from params.yaml or the cap that cut it short where that says more."""
         model, usual = title_of(self.model), f"{self.dataset}-{self.model}"
+        if self.study and self.name.startswith(f"{model} "):
+            return self.name
         if not self.modifications if self.study else self.name in (usual, f"{usual}-{self.recipe}"):
             return model
-        if self.verdict == NOT_CONVERGED:
-            return f"{model} ({self.cap})"
-        return self.name if self.study and self.name.startswith(f"{model} ") else f"{model} ({self.name})"
+        return f"{model} ({self.cap if self.verdict == NOT_CONVERGED else self.name})"
 
     @property
     def cap(self) -> str:

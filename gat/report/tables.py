@@ -34,7 +34,7 @@ def paper_table(
     meaning = (
         verdict_meaning(margin)
         if has_verdicts
-        else "There are no intervals or verdicts, which need the paper's spread and number of runs."
+        else "A difference from the paper has no interval or verdict without its spread and number of runs."
     )
     over = "runs on random splits" if theirs.random_splits else "seeds"
     title = f"{theirs.title}: test {score_name(map(Unit.of, theirs.datasets))}, mean ± std over {over}"

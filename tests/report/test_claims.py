@@ -129,7 +129,7 @@ def test_other_graphs_are_judged_against_gcn_with_self_loops():
         "loops": shchurs_splits([0.83] * 5, "cora-lcc", "gcn", self_loops=True),
     }
     publish_study("s", rows)
-    evidence, verdict, _ = claim(report(Params(studies={"s": make_study("s", entry)})), "other graphs")
+    evidence, verdict, _ = claim(report(Params(studies={"s": make_study("s", entry)})), "six graphs")
     assert evidence.endswith("−1.00 [−1.20, −0.80] points, n = 5 splits.")
     assert verdict.startswith("It is not supported: GAT is behind on Cora")
     assert "; it is not tested yet on Citeseer" in verdict

@@ -84,6 +84,18 @@ def test_curves_saved_by_a_spreadsheet_or_edited(old, new, cause):
         assert clean["val_score"] == [0.5, 0.6]
 
 
+def test_a_wide_spread_does_not_squash_a_narrow_one(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.extend(figure.axes))
+    scores = {"gat": around(0.72, 0.005), "gcn64": around(0.71, 0.005), "mlp": around(0.45, 0.08)}
+    chosen = [
+        Series(f"citeseer-{m}", "citeseer", m, seeds(s, "citeseer", model=m), 5) for m, s in scores.items()
+    ]
+    figures.seed_distributions(chosen, Path("x"))
+    assert [len(axes.get_xticks()) for axes in drawn] == [2, 1]
+    assert "the paper's mean (quoted)" in drawn[1].get_legend_handles_labels()[1]
+
+
 def test_curves_show_the_spread_and_the_seeds_at_each_epoch(monkeypatch):
     curves = {"epoch": [1, 2], "seeds": [5, 3], "train_loss": [2, 1], "val_loss": [2, 1]}
     curves |= {"val_score": [0.5, 0.7], "val_score_std": [0.1, 0.2]}

@@ -223,6 +223,13 @@ def test_shchurs_table_counts_collapses_and_gives_no_verdict():
     assert "Every split was trained with seed 0" in table.markdown()
 
 
+def test_a_variant_without_rows_keeps_its_name():
+    variants = {"GCN with self loops": {"model": "gcn", "self_loops": True}}
+    study = make_study("s", {"dataset": "cora-lcc", "recipe": "shchur", "variants": variants})
+    table = report(Params(studies={"s": study})).write_paper_table("shchur")
+    assert cells(table, "Model", "n") == [("GAT", "not run"), ("GCN with self loops", "not run")]
+
+
 def test_each_experiment_belongs_to_one_part():
     params = Params(
         datasets={"pubmed": {"metric": "macro_f1"}},
