@@ -49,7 +49,7 @@ def test_the_reports_follow_from_their_rows():
 def test_the_readmes_quick_examples_run():
     for folder in ("examples", "layers"):
         shutil.copytree(ROOT / folder, folder)
-    (block,) = blocks(README.partition("## Try it")[2].partition("\n## ")[0], "sh")
+    block = blocks(README.partition("## Try it")[2], "sh")[0]
     commands = [
         shlex.split(line, comments=True) for line in block.splitlines() if line.startswith("gat-bench")
     ]
