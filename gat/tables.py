@@ -81,7 +81,9 @@ class Table:
         line = skipped + 1
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                if len(cells) == width > 0 and cells[0].strip():  # the usual row, quickly
+                    yield line, cells
+                elif any(map(str.strip, cells)):
                     if len(cells) < width or any(map(str.strip, cells[width:])):
                         first = f"the {'header' if has_header else 'first row'}, on line {self.first_line},"
                         raise self.error(line, f"the row has {len(cells)} cell(s), but {first} has {width}.")

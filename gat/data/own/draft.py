@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
@@ -21,7 +22,7 @@ class Column:
     role: str = ""  # found while reading, with any detail after a colon; "" until then
     lists_features: bool = False  # whether a cell numbers the features that a node has
 
-    @property
+    @cached_property
     def key(self) -> str:
         return key_of(self.name)
 

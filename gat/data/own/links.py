@@ -1,5 +1,7 @@
 """From the ids in the tables of nodes and edges to node numbers, and the edges' directions."""
 
+from itertools import repeat
+
 import numpy as np
 from scipy import sparse
 
@@ -26,7 +28,7 @@ def link_tables(draft: Draft) -> np.ndarray:
     else:
         ids = _row_numbers(draft, columns, sample)
 
-    prefixes = [""] * edges.size
+    prefixes: list[str] = []
     graphs = [candidates(sheet, "graph") for sheet in (nodes, edges)]
     if all(graphs) and len(set(ids)) < len(ids):  # DGL's layout numbers the nodes of each graph anew
         graphs[1][0].role = "graph"
@@ -43,8 +45,10 @@ def link_tables(draft: Draft) -> np.ndarray:
         cells = column.cells()
         if "" in cells:
             raise edges.error(cells.index(""), "an edge needs both a source and a target.")
-        named = map(str.__add__, prefixes, cells)
-        end[:] = [numbers[x] if x in numbers else numbers.get(plain_integer(x), -1) for x in named]
+        named = list(map(str.__add__, prefixes, cells)) if prefixes else cells
+        end[:] = list(map(numbers.get, named, repeat(-1)))
+        for row in np.flatnonzero(end < 0).tolist():
+            end[row] = numbers.get(plain_integer(named[row]), -1)
     return _without_unknown_ids(draft, ends, columns, sample)
 
 

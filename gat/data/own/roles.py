@@ -123,7 +123,7 @@ def follows_from(column: Column, labels: np.ndarray) -> bool:
     if labels.ndim > 1 or column.is_matrix:
         return False
     of_class: dict[int, str] = {}
-    for label, cell in zip(labels, column.cells(), strict=True):
+    for label, cell in zip(labels.tolist(), column.cells(), strict=True):
         if label != UNLABELLED and of_class.setdefault(label, cell) != cell:
             return False
     return len(set(of_class.values())) > 1 and 2 * len(of_class) <= np.sum(labels != UNLABELLED)

@@ -22,6 +22,7 @@ from gat.tables import Table, decode, plain_name, quote
 
 NODE_ROLES = ("id", "label", "split", "graph")
 BLOCK_CELLS = 200_000
+BLOCK_ROWS = 250  # more would keep the garbage collector busy
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _DGL_FIELDS = {"id": "node_id", "graph": "graph_id", "source": "src_id", "target": "dst_id"}
 
@@ -57,7 +58,7 @@ def _sheet(table: Table, header: list[str], notes: list[str], *, has_header: boo
     """Rows become packed columns a block at a time, so that a wide file takes little memory."""
     rows, lines = table.rows(len(header), has_header=has_header), array("i")
     parts: list[list[str]] = [[] for _ in header]
-    while block := list(islice(rows, BLOCK_CELLS // max(len(header), 1) + 1)):
+    while block := list(islice(rows, min(BLOCK_CELLS // max(len(header), 1) + 1, BLOCK_ROWS))):
         lines.extend(line for line, _ in block)
         for part, cells in zip(parts, zip(*(cells for _, cells in block), strict=True), strict=True):
             part.append(pack(cells))

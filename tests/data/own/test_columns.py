@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,9 +15,12 @@ from hypothesis import strategies as st
 
 from gat.cli.info import info
 from gat.data.graph import TEST, TRAIN, UNLABELLED, VAL
+from gat.data.own.names import ROLE_KEYS, key_of
+from gat.data.reading import ROLES
 from gat.data.scaling import dense
 from gat.errors import InputError
 from tests.data.own.helpers import CASES, NO_EDGES, links, read_files, roles, told
+from tests.helpers import ROOT
 
 IDS, LABELS, AGES = list(range(8)), list("ab" * 4), [31, 45, 27, 52, 19, 31, 45, 60]
 PARTS = ["train"] * 4 + ["val"] * 2 + ["test"] * 2
@@ -328,3 +333,20 @@ def test_info_lists_every_column_with_its_role():
     columns = json.loads(CliRunner().invoke(info, [*arguments, "--json"]).stdout)["columns"]
     assert [each["role"] for each in columns] == ["id", "ignored", "label", "source", "target", "ignored"]
     assert columns[0] == {"file": "nodes.csv", "column": "Id", "role": "id", "detail": ""}
+
+
+def test_the_examples_in_the_docs():
+    page = (ROOT / "docs" / "own-graphs.md").read_text()
+    nodes, edges, python, params = re.findall(r"```(?:csv|python|yaml)\n(.*?)```", page, re.DOTALL)
+    folder = Path("graphs/trees")
+    folder.mkdir(parents=True)
+    for path, text in {folder / "nodes.csv": nodes, folder / "edges.csv": edges, "params.yaml": params}.items():
+        Path(path).write_text(text)
+    shown = json.loads(CliRunner().invoke(info, ["--dataset", "trees", "--json"]).stdout)
+    assert [shown[count] for count in ("nodes", "features", "classes", "test")] == [6, 4, 2, 2]
+    exec(python, names := {})
+    assert names["graph"].class_names == ("Mr. Hi", "Officer")
+    usual = re.findall(r"^\| `(\w+)` \|.*\| (`.*) \|$", page.partition("Three flags")[0], re.MULTILINE)
+    assert [role for role, _ in usual] == list(ROLES)
+    for role, listed in usual:
+        assert {key_of(name) for name in re.findall("`(.*?)`", listed)} <= set(ROLE_KEYS[role])
