@@ -1,7 +1,7 @@
 """The Python interface. It starts from the paper's settings, and never reads params.yaml."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -118,7 +118,7 @@ def train(
 
 
 def compare(
-    datasets: Dataset | Sequence[Dataset],
+    datasets: Dataset | Sequence[Dataset] | dict[str, Dataset],
     models: str | type | Sequence[str | type],
     *,
     trials: int = Comparison.trials,
@@ -131,13 +131,20 @@ def compare(
     out: str | Path | None = None,
     **settings: Any,
 ) -> "Compared":
-    """As `gat-bench compare` does. Returns the DataFrames `table`, `rows`, `trials` and `seeds`."""
+    """As `gat-bench compare` does. Returns the DataFrames `table`, `rows`, `trials` and `seeds`.
+
+    A dict of data sets gives them names, which the graphs of PyG, DGL and networkx lack.
+    """
     from gat.comparison.frames import compare_graphs
 
     execution = Execution.from_environment(device=device, workers=workers)
     entry = {"trials": trials, "splits": splits, "seeds": seeds, "space": space and dict(space), **settings}
     entry["models"] = [_name(model) for model in _several(models)]
-    return compare_graphs([load(each) for each in _several(datasets)], entry, execution, backend, out)
+    if isinstance(datasets, dict):
+        graphs = [replace(load(each), name=str(name)) for name, each in datasets.items()]
+    else:
+        graphs = [load(each) for each in _several(datasets)]
+    return compare_graphs(graphs, entry, execution, backend, out)
 
 
 def predict(
@@ -184,7 +191,10 @@ def _several(one_or_more: Any) -> Sequence[Any]:
 
 
 def _reading(columns: Columns, ignore: Names, directed: bool = False) -> Reading:
-    return Reading(dict(columns or {}), (ignore,) if isinstance(ignore, str) else tuple(ignore), directed)
+    """A column's name may be a number, as pandas gives them."""
+    ignored = [ignore] if isinstance(ignore, str | int) else ignore
+    named = {role: str(name) for role, name in (columns or {}).items()}
+    return Reading(named, tuple(map(str, ignored)), directed)
 
 
 def _model_and_graph(model_file: str | Path, dataset: Dataset, reading: Reading) -> tuple[SavedModel, Graph]:

@@ -38,7 +38,7 @@ def write_graph(folder, seed, nodes=60):
 
 
 def test_the_public_names():
-    wanted = "GATLayer GatBenchError Graph InputError Results explain load predict run train"
+    wanted = "GATLayer GatBenchError Graph InputError Results compare explain load predict run train"
     assert set(wanted.split()) <= set(gat.__all__)
     assert all(inspect.getdoc(getattr(gat, name)) for name in gat.__all__)
 
@@ -60,6 +60,13 @@ def test_a_dgl_graph_trains():
     graph.ndata["label"] = torch.arange(40) % 2
     graph.ndata["feat"] = torch.eye(2)[graph.ndata["label"]]
     assert gat.train(graph, max_epochs=100)[0]["test"] == 1
+
+
+def test_columns_may_be_named_by_numbers():
+    table = write_graph("numbered", 1)
+    table.rename(columns={"label": 3, "noise": 4}).to_csv("numbered/nodes.csv", index=False)
+    graph = gat.load("numbered", columns={"label": 3}, ignore=[4])
+    assert (graph.class_names, graph.features.shape) == (("ham", "spam, tinned"), (60, 1))
 
 
 def test_the_layer_alone_is_the_formula():

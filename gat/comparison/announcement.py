@@ -32,7 +32,7 @@ def announce(comparison: Comparison, searches: Sequence[Search], execution: Exec
         log.info("%s All trials are in the store.", runs)
         return
     stored = f" {len(jobs) - len(missing):,} trials are in the store." if len(missing) < len(jobs) else ""
-    seconds = sum(map(expected_seconds, missing)) + finals * statistics.fmean(map(expected_seconds, missing))
+    seconds = (len(missing) + finals) * statistics.fmean(expected_seconds(missing))
     workers = execution.max_jobs if execution.launcher == "slurm" else workers_for(missing, execution)
     workers = min(workers, len(missing))
     on_gpu = any(job.identity.device == "cuda" for job in missing)

@@ -34,14 +34,14 @@ class Compared:
         rows, ranks = pd.DataFrame([each.numbers() for each in standings]), mean_ranks(standings)
         table = rows.pivot(index="model", columns="dataset", values="mean")
         table = table.reindex(index=list(ranks), columns=rows["dataset"].unique())
+        table.insert(len(table.columns), "mean_rank", list(ranks.values()), allow_duplicates=True)
         seeds = [
             {"split": split.search.split, **as_dict(record), "dataset": each.dataset}
             for each in standings
             for split in each.splits
             for record in split.tested
         ]
-        trials = pd.DataFrame(trial_rows(standings))
-        return cls(rows, table.assign(mean_rank=list(ranks.values())), trials, pd.DataFrame(seeds))
+        return cls(rows, table, pd.DataFrame(trial_rows(standings)), pd.DataFrame(seeds))
 
 
 def compare_graphs(

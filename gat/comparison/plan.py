@@ -1,6 +1,7 @@
 """From a comparison to its searches: one for each graph, model and split."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -46,8 +47,12 @@ def plan_searches(
     backend: str | None = None,
 ) -> list[Search]:
     """Refuses all that can be refused without training. `backend` is for the built-in models."""
-    if len({graph.name for graph in graphs}) < len(graphs):
-        raise InputError("Two of these graphs have the same name: rename a folder.")
+    for name, count in Counter(graph.name for graph in graphs).items():
+        if count > 1:
+            raise InputError(
+                f"{count} of these graphs are called {name!r}. Name them under `datasets` in params.yaml, "
+                "or give gat.compare a dict of them."
+            )
     searches: list[Search] = []
     contenders = contenders_of(comparison)
     for graph, contender in itertools.product(graphs, contenders.values()):

@@ -20,8 +20,11 @@ def summary_table(comparison: Comparison, standings: Sequence[Standing]) -> Tabl
     names, ranks = model_titles(comparison.models), mean_ranks(standings)
     one_metric = len({unit_of(each).name for each in firsts}) == 1
     rows = {model: {"Model": names[model]} for model in comparison.models}
+    taken = Counter(["Model", "Mean rank", *(each.title for each in firsts)])
     for each in standings:
-        column = each.title + ("" if one_metric else f" ({unit_of(each).name})")
+        # A user's graph may be called anything, even what another column is.
+        column = each.title if taken[each.title] == 1 else f"“{each.dataset}”"
+        column += "" if one_metric else f" ({unit_of(each).name})"
         cell = unit_of(each).spread(list(each.scores.values())) or "failed"
         rows[each.model][column] = Bold(cell) if each.among_best else cell
     for model, row in rows.items() if len(firsts) > 1 else ():

@@ -12,12 +12,10 @@ from gat.backends.block import Block
 from gat.errors import InputError
 from gat.models.own_class import OwnClass
 from gat.models.own_graph import OwnGraph
-from gat.models.own_import import import_class, users_code
+from gat.models.own_import import users_code
 from gat.models.shape import LayerShape, layer_shapes
 from gat.randomness import Purpose, key
 from gat.settings import Experiment, Settings
-
-find_layer = import_class
 
 
 def own_layers(experiment: Experiment, inputs: int, classes: int, seeds: Sequence[int]) -> list[nn.Module]:

@@ -1,7 +1,9 @@
 """Whole comparisons, with real training."""
 
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,16 +16,32 @@ import gat
 from gat.data.graph import TEST, TRAIN
 from gat.data.resplit import with_split
 from gat.randomness import Purpose, permutation
-from tests.helpers import ROOT, gat_bench, random_graph
+from tests.helpers import ROOT, gat_bench, random_graph, start, wait_until
 
 pytestmark = pytest.mark.slow
 
 # The torch backend has nothing to compile for each new shape.
 QUICK = {"seeds": 2, "max_epochs": 8, "backend": "torch", "workers": 1}
 COMMAND = "compare --dataset karate --seeds 2 --set max_epochs=8 --backend torch --workers 1"
+CHOICES = ["model", "trial", "val", "val_loss", "epochs", "won"]
 
 
-def test_changing_the_test_labels_changes_no_choice():
+def halves(frame, split, columns):
+    return (part[columns].to_numpy().tolist() for _, part in frame[frame.split == split].groupby("dataset"))
+
+
+def test_changing_every_test_label_changes_no_choice():
+    graph = random_graph(nodes=150)
+    relabelled = replace(graph, labels=np.where(graph.split == TEST, (graph.labels + 1) % 3, graph.labels))
+    compared = gat.compare({"a": graph, "b": relabelled}, ["gat", "mlp"], trials=5, splits=0, **QUICK)
+
+    before, after = halves(compared.trials, 0, CHOICES)
+    assert before == after
+    before, after = halves(compared.seeds, 0, ["test"])
+    assert before != after
+
+
+def test_a_split_does_not_choose_by_what_other_splits_know_of_its_test_nodes():
     graph = random_graph(nodes=150)
     # A random split takes its training nodes by class, from the front of one order. Only the test nodes
     # behind the last of those can change their class and leave split 1 as it was.
@@ -38,12 +56,7 @@ def test_changing_the_test_labels_changes_no_choice():
 
     compared = gat.compare([graph, relabelled], ["gat", "mlp"], trials=5, splits=2, **QUICK)
 
-    def halves(frame, split, columns):
-        return (
-            part[columns].to_numpy().tolist() for _, part in frame[frame.split == split].groupby("dataset")
-        )
-
-    before, after = halves(compared.trials, 1, ["model", "trial", "val", "val_loss", "epochs", "won"])
+    before, after = halves(compared.trials, 1, CHOICES)
     assert before == after
     # The labels did matter: to split 1's test scores, and to split 2, which trains and validates on some.
     before, after = halves(compared.seeds, 1, ["test"])
@@ -97,6 +110,35 @@ def test_a_trial_that_diverges_or_runs_out_of_memory_loses():
 
     (row,) = json.loads(gat_bench(f"{command} --set args.fate=nan --json", code=1).stdout)["rows"]
     assert (row["failed_trials"], row["n"], row["mean"], row["chosen"]) == (3, 0, None, [None])
+
+
+def test_it_resumes_after_a_kill(home):
+    Path("holding.py").write_text(
+        "import os, pathlib, time, torch\n"
+        "class Holding(torch.nn.Linear):\n"
+        "    def __init__(self, inputs, num_classes):\n"
+        "        super().__init__(inputs, num_classes)\n"
+        "    def forward(self, x, edge_index):\n"
+        "        while self.training and 'HOLD' in os.environ:\n"
+        "            pathlib.Path('held').touch()\n"
+        "            time.sleep(0.1)\n"
+        "        return super().forward(x)\n"
+    )
+    command = f"{COMMAND} --model gat --model holding:Holding --splits 1 --trials 3 --json"
+    process = start(command, env={"HOLD": "1"})
+    wait_until(lambda: Path("held").exists() or process.poll() is not None)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    stored = {path: path.stat().st_mtime_ns for path in home.rglob("seed-0.json")}
+    assert len(stored) == 3
+
+    resumed = gat_bench(command)
+    assert "3 trials are in the store" in resumed.stderr
+    assert {path: path.stat().st_mtime_ns for path in stored} == stored
+    for row in json.loads(resumed.stdout)["rows"]:
+        runs = gat.train("karate", row["model"], seeds=3, backend="torch", **row["chosen"][0])
+        assert row["val"] == pytest.approx(runs[0]["val"])
+        assert row["mean"] == pytest.approx(np.mean([run["test"] for run in runs[1:]]))
 
 
 def test_the_stage_runs_the_entry_in_the_docs():

@@ -11,9 +11,11 @@ from gat.comparison import output
 from gat.comparison.plan import plan_searches
 from gat.comparison.search import Searched, choose
 from gat.comparison.standings import mean_ranks, standings_of
+from gat.comparison.tables import summary_table
 from gat.config.comparison import make_comparison
 from gat.config.execution import Execution
 from gat.config.params import Params
+from gat.report.tuned import rivals_of
 from gat.training.result import SeedResult
 from tests.helpers import random_graph, record
 
@@ -87,3 +89,19 @@ def test_the_files_say_what_failed_and_keep_names_as_text():
     assert len(trials) == 36
     assert "test" not in trials[0]
     assert Path("out/made-up.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_graph_may_have_the_name_of_a_column():
+    models = {"gat": GAT, "mlp": MLP}
+    comparison, standings = made_up({"Model": models, "Mean rank": models})
+    first, _ = summary_table(comparison, standings).rows
+    assert list(first.values()) == ["GAT", "80.33 ± 9.61", "80.33 ± 9.61", "1.00"]
+
+
+def test_the_report_reads_the_rows():
+    comparison, standings = made_up({"a": {"gat": GAT, "gcn": GCN, "mlp": MLP}})
+    summary_table(comparison, standings).write(Path("rows"))
+    gcn, mlp = rivals_of("gat", Path("rows.csv"))["a"]
+    assert (gcn.model, gcn.n, gcn.by_split) == ("gcn", 3, True)
+    test = stats.ttest_rel([0.82, 0.70, 0.89], [0.60, 0.51, 0.70])
+    assert mlp.lead == pytest.approx((0.2, *test.confidence_interval(), 2 * test.pvalue), rel=1e-4)

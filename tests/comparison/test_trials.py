@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gat import compare
+from gat.comparison.cost import expected_seconds
 from gat.comparison.plan import plan_searches
 from gat.comparison.trials import sobol_points
 from gat.config.comparison import DEFAULT_SPACE, make_comparison, named_comparison
@@ -149,6 +151,20 @@ def test_a_whole_model_is_searched_over_what_it_takes():
 def test_what_cannot_run_is_refused_before_training(entry, message):
     with pytest.raises(InputError, match=message):
         plan(**entry)
+
+
+def test_two_graphs_of_one_name_are_refused():
+    with pytest.raises(InputError, match="2 of these graphs are called 'generated'"):
+        compare([GRAPH, random_graph(1)], "gat")
+
+
+def test_the_expected_time_grows_with_the_work():
+    def seconds(graph=GRAPH, model="gat", **changes):
+        return expected_seconds([plan([model], graph, trials=1, **changes)[0].trials[0].job])[0]
+
+    assert seconds(model="mlp") < seconds() < seconds(hidden=[64]) < seconds(hidden=[64, 64])
+    assert seconds(max_epochs=5) < seconds() < seconds(random_graph(nodes=300))
+    assert seconds(random_graph(features=70, density=0.1), "gcn") > 0 < seconds(random_graph(graphs=5))
 
 
 def params_with(entry, top=""):
