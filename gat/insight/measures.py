@@ -58,7 +58,8 @@ def in_words(measures: LayerMeasures) -> str:
     text = f"Layer {layer}: the attention's entropy is {entropy:.2%} of uniform attention's, on average."
     if own is None or uniform is None:
         return f"{text} No node attends to itself."
-    heads = f" ({min(by_head):.1%} to {max(by_head):.1%}, by head)" if len(by_head) > 1 else ""
+    least, most = f"{min(by_head):.1%}", f"{max(by_head):.1%}"
+    heads = f" ({least} to {most}, by head)" if least != most else ""
     return (
         f"{text} A node gives itself {own:.1%} of its attention{heads}, "
         f"which is {own / uniform:.2f} times the {uniform:.1%} of a plain average."

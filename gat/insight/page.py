@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,7 +44,7 @@ def write_page(folder: Path, record: Record, model_file: Path, graph: Graph) -> 
     write_text(folder / STAMP, json.dumps(written, indent=1) + "\n")
 
 
-def _shows(folder: Path, stamp: dict[str, object], val_loss: float | None) -> bool:
+def _shows(folder: Path, stamp: Mapping[str, object], val_loss: float | None) -> bool:
     with suppress(OSError, ValueError, KeyError, TypeError):
         old = json.loads((folder / STAMP).read_text())
         return (

@@ -36,12 +36,16 @@ def majority_warning(found: ClassResults, scores: Sequence[float]) -> str | None
 
 
 def class_table(found: ClassResults, title_prefix: str = "") -> Table:
-    """Of many classes, the rows show those with the lowest F1, and the data has all."""
+    """Of many classes, the rows show the tested ones with the lowest F1, and the data has all."""
     scores = found.scores()
     shown, notes = scores, []
     if len(scores) > MOST_SHOWN:
-        shown = sorted(scores, key=lambda each: (not each.test_nodes, each.f1 or 0))[:MOST_SHOWN]
-        notes.append(f"These are the {MOST_SHOWN} with the lowest F1, of {len(scores):,}.")
+        tested = [each for each in scores if each.test_nodes]
+        shown = sorted(tested, key=lambda each: each.f1 or 0)[:MOST_SHOWN]
+        if len(shown) < len(tested):
+            notes.append(f"These are the {MOST_SHOWN} with the lowest F1, of {len(tested):,}.")
+        if untested := len(scores) - len(tested):
+            notes.append(f"Left out for having no test node: {untested:,}.")
     kind = "label" if found.multilabel else "class"
     rows = [
         {

@@ -39,6 +39,12 @@ def test_of_many_classes_the_table_shows_the_worst_and_keeps_all():
     assert (len(table.data), table.notes) == (30, ["These are the 20 with the lowest F1, of 30."])
 
 
+def test_of_many_classes_those_without_a_test_node_are_only_counted():
+    table = classes.class_table(replace(MANY, seeds=1, confusion=[[3, 4, 2]]))
+    assert [row["Class"] for row in table.rows] == [MANY.names[3]]
+    assert table.notes == ["Left out for having no test node: 29."]
+
+
 def test_the_picture_loses_no_node_where_classes_share_a_row():
     counts, rows, _ = classes._by_class(MANY)
     assert rows == [*MANY.names[11:], "11 others"]
