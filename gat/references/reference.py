@@ -67,8 +67,7 @@ class LeadsWhenTuned:
 
     text: str
     model: str
-    # A fair test needs all of these. Any other rival or public graph that was compared counts as well.
-    rivals: tuple[str, ...]
+    rivals: tuple[str, ...]  # that a lead must include; any other that was compared counts as well
     datasets: tuple[str, ...]
 
 

@@ -15,7 +15,7 @@ from gat.report.remarks import agrees
 from gat.report.series import MODIFIED, NOT_CONVERGED, Series
 from gat.report.table import Links, Table
 from gat.report.tuned import Rival, rivals_of
-from gat.report.wording import Unit, counted, listed, public_of, title_of
+from gat.report.wording import Unit, counted, listed, title_of
 
 UNTESTED = "not tested yet"
 AHEAD, LESS, BEHIND, LEVEL = "ahead", "ahead by less", "behind", "level"
@@ -190,9 +190,9 @@ class Evidence:
         found: dict[str, list[tuple[list[Rival], str]]] = {dataset: [] for dataset in claim.datasets}
         for page in (f"comparisons/{name}" for name in self.params.comparisons):
             for dataset, rivals in rivals_of(claim.model, self.folder / f"{page}.csv").items():
-                public = None if dataset in self.params.paths else public_of(dataset)
-                if public and public.metric == rivals[0].metric:
-                    found.setdefault(dataset, []).append((rivals, page))
+                public = dataset in found and dataset not in self.params.paths
+                if public and rivals[0].unit == Unit.of(dataset):
+                    found[dataset].append((rivals, page))
 
         def strength(candidate: tuple[list[Rival], str]) -> tuple[int, ...]:
             """What decides between several comparisons. It never depends on a score."""

@@ -114,12 +114,11 @@ def learning_curves(everything: Sequence[Series], stem: Path) -> None:
         axes.locator_params(axis="y", integer=True, nbins=5)
     for axes in grid[-1]:
         axes.set(xlabel="epoch")
-    banded = any("val_score_std" in series.curves for series in chosen)
-    _one_legend(
-        figure,
-        "Lines are means over the seeds still training"
-        + (", and bands are ± 1 std" if banded else ". Their spread was not stored"),
-    )
+    banded = ["val_score_std" in series.curves for series in chosen]
+    spread = ", and bands are ± 1 std" if any(banded) else ". Their spread was not stored"
+    if any(banded) and not all(banded):
+        spread += ", where it was stored"
+    _one_legend(figure, f"Lines are means over the seeds still training{spread}")
     save(figure, stem)
 
 
@@ -184,7 +183,7 @@ def _one_legend(figure: Any, title: str | None = None) -> None:
             {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
         )
     if handles:
-        figure.set_figwidth(max(figure.get_figwidth(), 6.6))  # one panel is narrower than the legend
+        figure.set_figwidth(max(figure.get_figwidth(), 7))  # one panel is narrower than the legend
         columns = min(len(handles), 5 if figure.get_figwidth() > 8 else 4)
         figure.legend(
             handles.values(),

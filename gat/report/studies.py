@@ -34,9 +34,6 @@ def study_table(study: Study, effects: Sequence[Effect], params: Params) -> Tabl
     notes = [
         *findings(study, effects, params),
         *_best(study, effects),
-        *_outdated(study, effects, params),
-        *_edited(effects),
-        *_devices(effects),
         *_method(study, effects),
         *ran_on(records),
     ]
@@ -160,7 +157,8 @@ def findings(study: Study, effects: Sequence[Effect], params: Params) -> list[st
         if (e.dataset, e.variant) in reasons
     ]
     expected = [effect for effect in effects if (effect.dataset, effect.variant) not in reasons]
-    return [*paragraphs, *broken, *why, *_capped(effects), *_without_rows(expected)]
+    caveats = [*_capped(effects), *_outdated(study, effects, params), *_edited(effects), *_devices(effects)]
+    return [*paragraphs, *broken, *why, *caveats, *_without_rows(expected)]
 
 
 def _left_out(study: Study, params: Params) -> tuple[dict[tuple[str, str], str], list[str]]:

@@ -108,6 +108,7 @@ def test_a_claim_follows_an_edit_and_says_so():
     publish_study("s", rows)
     studies = {"s": make_study("s", {"dataset": "cora", "variants": {"c": {"model": "const-gat"}}})}
     assert claim(report(Params(studies=studies)), "weighing")[1] == "Not tested yet."
+    assert "Trained before the last edit to params.yaml: the base on" in (REPORTS / "README.md").read_text()
     evidence, verdict, _ = claim(report(Params(datasets={"cora": edit}, studies=studies)), "weighing")
     assert "Cora: +3.00 [+2.80, +3.20] points, n = 5, with settings changed in params.yaml." in evidence
     assert verdict == "It holds so far: GAT is ahead on Cora; it is not tested yet on Citeseer and Pubmed."
@@ -181,6 +182,12 @@ def test_tuned_rivals_come_from_the_comparisons():
 def test_a_partial_comparison_does_not_prove_the_claim(rivals, options, verdict):
     publish_comparison("c", {"cora": rivals}, **options)
     assert claim(report(Params(comparisons={"c": {}})), "tuned alike")[1].startswith(verdict)
+
+
+def test_a_comparison_on_a_toy_graph_is_shown_but_decides_nothing():
+    publish_comparison("c", {"karate": BEATEN})
+    assert claim(report(Params(comparisons={"c": {}})), "tuned alike")[1] == "Not tested yet."
+    assert "On Karate, each model had 24 trials" in (REPORTS / "README.md").read_text()
 
 
 def test_the_larger_search_decides_whatever_it_found():
