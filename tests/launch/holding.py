@@ -8,27 +8,35 @@ from tests.helpers import wait_until
 HOOK = """
 import os, sys, time
 
-written = 0
+checkpoints, written = {checkpoints}, 0
 
-def hold(event, arguments):
+def is_the_moment(event, arguments):
     global written
+    if checkpoints is None:
+        return event == "import" and arguments[0] == "torch" and "gat.launch.local" in sys.orig_argv
     if event == "os.rename" and os.path.basename(arguments[1]).startswith("checkpoint-"):
         written += 1
-        if written > {checkpoints} and not os.path.exists({marker!r}):
-            with open({marker!r}, "w") as marker:
-                print(os.getpid(), file=marker)
-            while True:
-                time.sleep(0.1)
+        return written > checkpoints
+
+def hold(event, arguments):
+    if is_the_moment(event, arguments) and not os.path.exists({marker!r}):
+        with open({marker!r}, "w") as marker:
+            print(os.getpid(), file=marker)
+        while True:
+            time.sleep(0.1)
 
 sys.addaudithook(hold)
 """
 
 
 class Hold:
-    """Holds the first worker that has written this many checkpoints, one an epoch, and no later worker."""
+    """Holds the first worker that has written this many checkpoints, one an epoch, and no later worker.
+
+    It stands in the middle of writing the next one. With None, it stands while it loads its libraries.
+    """
 
     def __init__(self, folder, checkpoints=3):
-        (folder := folder / "hold").mkdir()
+        (folder := folder / "hold").mkdir(parents=True)
         self.marker = folder / "held"
         (folder / "sitecustomize.py").write_text(
             HOOK.format(checkpoints=checkpoints, marker=str(self.marker))
@@ -43,5 +51,5 @@ class Hold:
             assert process.poll() is None, process.communicate()
             return self.marker.exists() and self.marker.read_text().endswith("\n")
 
-        wait_until(held, 1200)
+        wait_until(held)
         return int(self.marker.read_text())

@@ -1,20 +1,25 @@
-"""Real signals, at seeded moments."""
+"""Real signals, sent while a worker is held at a known moment."""
 
 import json
 import os
-import random
-import re
 import signal
-import time
-from contextlib import suppress
 
 import psutil
 import pytest
 
 from gat.training import checkpoint
-from tests.helpers import BACKENDS, gat_bench, gat_json, random_graph, results, start, training, wait_until
-
-OFTEN = {"GAT_BENCH_CHECKPOINT_SECONDS": "0"}  # so that most kills fall inside a write
+from tests.helpers import (
+    BACKENDS,
+    HANG_SECONDS,
+    gat_bench,
+    gat_json,
+    random_graph,
+    results,
+    start,
+    training,
+    wait_until,
+)
+from tests.launch.holding import Hold
 
 
 def has_ended(process):
@@ -22,12 +27,6 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
-
-
-def stamps(home):
-    with suppress(FileNotFoundError):
-        return {(path, path.stat().st_mtime_ns) for path in home.glob("store/*/checkpoint-*.npz")}
-    return set()
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -50,51 +49,46 @@ def test_a_checkpoint_after_any_epoch_goes_on_bit_for_bit(backend, graphs):
         assert (result.outcome, result.curves) == (wanted.outcome, wanted.curves)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_again_and_again_gives_the_same_result(home, tmp_path):
-    command = "--dataset karate --seeds 2 --workers 1 --set patience=null --set max_epochs=1200"
-    moments, resumed_from = random.Random(0), []
+    command = "--dataset karate --seeds 2 --workers 1 --set patience=null --set max_epochs=20"
     ways = [
         (os.killpg, signal.SIGINT),
         (os.kill, signal.SIGTERM),
         (os.kill, signal.SIGKILL),
         (os.killpg, signal.SIGKILL),
     ]
-    for turn, (send, number) in enumerate(ways * 4):
-        before, process = stamps(home), start(command, env=OFTEN)
-        if turn // 4 == 1:  # while the worker starts
-            wait_until(lambda process=process: psutil.Process(process.pid).children())
-            time.sleep(moments.uniform(0.2, 1.2))
-        else:
-            wait_until(lambda before=before: stamps(home) - before)
-            time.sleep(moments.uniform(0, 0.3))
-        workers = psutil.Process(process.pid).children()
+    # Each way stops a worker that writes a checkpoint, and one that is starting. The first seed finishes.
+    for turn, checkpoints in enumerate([20 + 3, 1, 2, 4, None, None, None, None]):
+        (send, number), hold = ways[turn % 4], Hold(tmp_path / str(turn), checkpoints)
+        worker = psutil.Process(hold.wait(process := start(command, env=hold.env)))
         send(process.pid, number)
-        _, errors = process.communicate(timeout=20)
-        wait_until(lambda workers=workers: all(map(has_ended, workers)), 20)
+        _, errors = process.communicate(timeout=HANG_SECONDS)
+        wait_until(lambda worker=worker: has_ended(worker))
         assert "Traceback" not in errors
         if number != signal.SIGKILL:
             assert process.returncode == 128 + number
-            assert re.search(r"\d are stored and \d more have a checkpoint", errors)
-        resumed_from += re.findall(r"resuming seed \d from epoch (\d+)", errors)
+            assert "1 more have a checkpoint" in errors
 
-    assert len(set(resumed_from)) >= 6
-    survivor = gat_json(command)
-    assert results(survivor) == results(gat_json(command, env={"GAT_BENCH_HOME": str(tmp_path / "unbroken")}))
-    assert not stamps(home)
+    survivor = gat_bench(command, "--json")
+    assert f"resuming seed 1 from epoch {3 + 1 + 2 + 4}." in survivor.stderr
+    unbroken = gat_json(command, env={"GAT_BENCH_HOME": str(tmp_path / "unbroken")})
+    assert results(json.loads(survivor.stdout)) == results(unbroken)
+    assert not list(home.glob("store/*/checkpoint-*.npz"))
 
 
-def test_the_others_finish_when_a_worker_dies(home):
-    command = "--dataset karate --seeds 3 --workers 1 --set patience=null --set max_epochs=600"
-    process = start(command, "--json", env={"GAT_BENCH_CHECKPOINT_SECONDS": "0.05"})
-    wait_until(lambda: stamps(home))
-    psutil.Process(process.pid).children()[0].kill()
-    output, errors = process.communicate(timeout=120)
+@pytest.mark.slow
+def test_the_others_finish_when_a_worker_dies(home, tmp_path):
+    command = "--dataset karate --seeds 3 --workers 1 --set patience=null --set max_epochs=10"
+    hold = Hold(tmp_path)
+    os.kill(hold.wait(process := start(command, "--json", env=hold.env)), signal.SIGKILL)
+    output, errors = process.communicate(timeout=HANG_SECONDS)
     summary = json.loads(output)
     assert (process.returncode, summary["n"], summary["failed"]) == (1, 2, 1)
     assert "failed: the worker died (Killed)" in errors
 
     (home.parent / "work" / "params.yaml").write_text(
-        "experiments: {karate-gat: {dataset: karate, seeds: 3, patience: null, max_epochs: 600}}"
+        "experiments: {karate-gat: {dataset: karate, seeds: 3, patience: null, max_epochs: 10}}"
     )
     assert "2 of 3 seeds, 1 failed" in gat_bench("report").stdout
     again = gat_bench(command, "--json")

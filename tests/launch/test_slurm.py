@@ -15,11 +15,10 @@ from gat.config.params import Params
 from gat.launch import slurm
 from gat.launch.task import Finished, Task
 from gat.runs.job import make_job
-from tests.helpers import gat_bench, gat_json, random_graph, results, start, wait_until
+from tests.helpers import HANG_SECONDS, gat_bench, gat_json, random_graph, results, start, wait_until
 from tests.launch.holding import Hold
 
 QUICK = "--dataset karate --set max_epochs=20"
-HANG_SECONDS = 1200
 
 
 def on_test_cluster(test):

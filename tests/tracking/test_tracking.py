@@ -268,7 +268,7 @@ def mlflow_server(port, database):
             stderr=log,
         )
     try:
-        wait_until(is_up, 1200)
+        wait_until(is_up)
         yield server
     finally:
         with suppress(ProcessLookupError):
