@@ -1,4 +1,7 @@
-"""The package as users install it: outside the checkout, and without git, DVC or DGL."""
+"""The project as it reaches users: a wheel, a git URL, a clone and a source archive.
+
+The dependencies are always the test's own, so nothing is downloaded.
+"""
 
 import json
 import os
@@ -8,50 +11,139 @@ import sys
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
+from gat.store.rows import read_rows
 from tests.helpers import ROOT
 
 pytestmark = pytest.mark.slow
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
-OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]  # the dependencies are the test's own
+OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
+PARTS = (
+    "gat stages layers examples scripts reports results .dvc .dvcignore .gitignore .gitattributes "
+    "dvc.yaml dvc.lock params.yaml Makefile pyproject.toml constraints.txt README.md LICENSE"
+)
+MADE_BY_RUNNING = shutil.ignore_patterns("__pycache__", "cache", "tmp", "config.local")
+
+
+def run(*command, cwd=None, env=None):
+    done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def commit_all(folder):
+    for command in ("init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm copy"):
+        run("git", *command.split(), cwd=folder)
+    return run("git", "rev-parse", "HEAD", cwd=folder)[:10]
+
+
+@pytest.fixture(autouse=True)
+def away_from_the_checkout(monkeypatch, tmp_path):
+    for name in ("PYTHONPATH", "MAKEFLAGS", "MAKELEVEL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GAT_BENCH_WORKERS", "1")
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc"))
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """Today's files in a repository of their own, and its commit. Table 2 is cut down to two short seeds."""
+    folder = tmp_path_factory.mktemp("repository")
+    for part in PARTS.split():
+        if (ROOT / part).is_dir():
+            shutil.copytree(ROOT / part, folder / part, ignore=MADE_BY_RUNNING)
+        else:
+            shutil.copy(ROOT / part, folder)
+    params = YAML().load(folder / "params.yaml")
+    params["backend"] = "torch"  # which compiles nothing
+    params["experiments"] = {"cora-gat": {"dataset": "cora", "seeds": 2, "max_epochs": 3}}
+    YAML().dump(params, folder / "params.yaml")
+    return folder, commit_all(folder)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_trains_with_the_papers_settings(tmp_path, source):
-    copy, site = tmp_path / "copy", tmp_path / "site"
-    shutil.copytree(ROOT / "gat", copy / "gat", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, copy)
+def test_an_installed_copy_trains_cora_and_compares_models_on_a_users_graph(
+    repository, home, tmp_path, source
+):
+    (folder, commit), site = repository, tmp_path / "site"
+    package = f"git+{folder.as_uri()}"
     if source == "wheel":
-        subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, copy], check=True)
+        run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, package)
         (package,) = tmp_path.glob("*.whl")
-    else:
-        for command in (
-            "init -q",
-            "add .",
-            "-c user.name=test -c user.email=test@example.com commit -qm copy",
-        ):
-            subprocess.run(["git", *command.split()], cwd=copy, check=True)
-        package = f"git+{copy.as_uri()}"
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", site, package], check=True)
+    run(*PIP, "install", *OFFLINE, "--target", site, package)
     for absent in ("dgl", "dvc"):
         (site / f"{absent}.py").write_text(f"raise ModuleNotFoundError('No module named {absent}')")
+    program, without_git = site / "bin" / "gat-bench", {"PYTHONPATH": str(site), "PATH": ""}
 
     def installed(arguments):
-        environment = os.environ | {"PYTHONPATH": str(site), "PATH": ""}
-        command = [site / "bin" / "gat-bench", *arguments.split()]
-        return subprocess.run(command, env=environment, capture_output=True, text=True)
+        return json.loads(run(program, *arguments.split(), "--json", env=without_git))
 
     # Compiling the kernels once more is slow, so only one of the two does.
     options = "" if source == "wheel" else "--backend torch --set max_epochs=50"
-    done = installed(f"--dataset cora --seeds 1 --json {options}")
-    assert done.returncode == 0, done.stderr
-    assert 0.75 < json.loads(done.stdout)["mean"] < 0.86
-    (stored,) = (json.loads(path.read_text()) for path in Path(tmp_path, "home/store").glob("*/seed-0.json"))
-    assert stored["provenance"]["commit"].startswith("v")
-    assert set(stored["identity"]["settings"]) <= {"max_epochs"}
+    assert 0.75 < installed(f"--dataset cora --seeds 1 {options}")["mean"] < 0.86
+    (stored,) = (json.loads(path.read_text()) for path in home.glob("store/*/seed-0.json"))
+    assert set(stored["identity"]["settings"]) <= {"max_epochs"}  # the paper's, without a params.yaml
+    assert stored["provenance"]["commit"].startswith("v" if source == "wheel" else commit)
 
-    refused = installed("--dataset karate --backend dgl --seeds 1")
+    shutil.copytree(ROOT / "examples" / "own-graph", "mine")
+    short = "--trials 2 --splits 1 --seeds 2 --set max_epochs=20 --backend torch"
+    rows = installed(f"compare --dataset mine --model gat --model mlp {short} --out compared")["rows"]
+    assert sorted((row["model"], row["trials"]) for row in rows) == [("gat", 2), ("mlp", 2)]
+    assert all(0 < row["mean"] <= 1 for row in rows)
+    assert list(Path("compared").glob("*.md"))
+
+    command = [program, *"--dataset karate --backend dgl --seeds 1".split()]
+    refused = subprocess.run(command, env=os.environ | without_git, capture_output=True, text=True)
     assert refused.returncode == 2
     assert "Python 3.11" in refused.stderr
+
+
+@pytest.mark.parametrize("source", ["clone", "archive", "archive in another repository"])
+def test_make_run_trains_and_prints_table_2(repository, tmp_path, monkeypatch, source):
+    (folder, commit), outer = repository, tmp_path / "my projects"
+    copy = outer / "gat-bench"
+    if source == "clone":
+        run("git", "clone", "-q", folder, copy)
+    else:
+        run("git", "archive", "--output", tmp_path / "source.zip", "HEAD", cwd=folder)
+        shutil.unpack_archive(tmp_path / "source.zip", copy)
+    if "another" in source:
+        (outer / ".gitignore").write_text("/gat-bench\n")
+        commit_all(outer)
+    monkeypatch.delenv("GAT_BENCH_HOME")
+
+    printed = run("make", "run", f"VENV={sys.prefix}", "READY=", cwd=copy)
+    records = [row.record for row in read_rows(copy / "reports/seeds/cora-gat.csv")]
+    assert [(each.result.epochs, each.provenance.commit) for each in records] == [(3, commit)] * 2
+    assert f"| {50 * sum(each.result.test for each in records):.2f} ± " in printed
+    assert (copy / ".dvc/config.local").exists() == (source != "clone")
+    if "another" in source:
+        assert run("git", "status", "--porcelain", cwd=outer) == ""
+
+
+def test_make_table3_gpu_trains_in_order_and_repeats_nothing(repository, tmp_path):
+    """On a CPU, with a very small model."""
+    run("git", "clone", "-q", repository[0], copy := tmp_path / "clone")
+    shutil.rmtree(copy / "reports")
+    params = YAML().load(ROOT / "params.yaml")
+    params.update(backend="torch", max_seeds=1, studies={"ppi-skip": params["studies"]["ppi-skip"]})
+    params["datasets"]["ppi"].update(hidden=[2, 2], heads=[1, 1, 1], max_epochs=1)
+    params["experiments"] = {name: params["experiments"][name] for name in ("ppi-gat", "ppi-const-gat")}
+    params["experiments"]["ppi-const-gat"]["max_epochs"] = 2
+    YAML().dump(params, copy / "params.yaml")
+    make = ["make", "table3-gpu", f"VENV={sys.prefix}"]
+
+    no_gpu = {name: value for name, value in os.environ.items() if name != "GAT_BENCH_DEVICE"}
+    refused = subprocess.run(make, cwd=copy, env=no_gpu | {"CUDA_VISIBLE_DEVICES": ""}, capture_output=True)
+    assert refused.returncode == 2
+    assert not (copy / "reports").exists()
+
+    assert "Table 3" in run(*make, cwd=copy)
+    files = [copy / f"reports/seeds/{name}.csv" for name in ("ppi-const-gat", "studies/ppi-skip", "ppi-gat")]
+    assert files == sorted(files, key=lambda path: path.stat().st_mtime_ns)
+    rows = [read_rows(path) for path in files]
+    assert [[row.record.result.epochs for row in each] for each in rows] == [[2], [1] * 4, [1]]
+    run(*make, cwd=copy)
+    assert [read_rows(path) for path in files] == rows  # their seconds too
