@@ -1,7 +1,7 @@
 """What the layers hand to a backend: a piece of graph, and a dropout site."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,6 +36,7 @@ class Block:
     edge_ids: np.ndarray  # uint32 (edges,), in the whole graph; ids address the dropout masks
     source_ids: np.ndarray  # uint32 (sources,), in the whole graph
     device: torch.device
+    every_epoch: bool = False  # whether training comes back to this block in each epoch
     _cache: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
@@ -61,9 +62,9 @@ class Block:
         """Only the edges into the first targets: the first rows of sparse features."""
 
         def build() -> Block:
-            edges = (array[: self.offsets[count]] for array in (self.sources, self.weights, self.edge_ids))
-            sources, weights, edge_ids = edges
-            return Block(self.offsets[: count + 1], sources, weights, edge_ids, self.source_ids, self.device)
+            end = self.offsets[count]
+            edges = {name: getattr(self, name)[:end] for name in ("sources", "weights", "edge_ids")}
+            return replace(self, offsets=self.offsets[: count + 1], **edges, _cache={})
 
         return self if count == self.num_targets else self.cached(("first targets", count), build)
 
@@ -78,6 +79,13 @@ class Block:
         return self._cache[key]
 
 
+class Stretch(NamedTuple):
+    """One dropout site in several epochs in a row, whose masks a backend may draw at once."""
+
+    keys: np.ndarray  # (epochs, *Dropout.keys.shape)
+    masks: dict[Hashable, torch.Tensor]
+
+
 class Dropout(NamedTuple):
     """One dropout site in one epoch.
 
@@ -86,6 +94,8 @@ class Dropout(NamedTuple):
 
     keys: np.ndarray  # uint32 (seeds, heads), or (seeds, 1) for one mask that all heads share
     rate: float
+    stretch: Stretch | None = None
+    place: int = 0  # of this epoch in the stretch
 
     @property
     def threshold(self) -> int:

@@ -55,7 +55,8 @@ class Operations:
 
     def drop_attention(self, weights: Tensor) -> Tensor:
         """Dropout on the edges' weights, with a mask for each head."""
-        return self.backend.drop(weights[..., None], self.dropouts.attention, self.block, "edge_ids")[..., 0]
+        dropped = self.backend.drop(weights[..., None], self.dropouts.attention, self.block, "edge_ids")
+        return dropped.squeeze(-1)
 
     def drop_values(self, values: Tensor) -> Tensor:
         """Dropout on the sources' (sources, S, H, D) values."""

@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from gat.backends import segments
-from gat.backends.block import Block, Dropout, to_device
-from gat.randomness import DECISION_BITS, MULTIPLIERS, SPREAD
+from gat.backends import masks, segments
+from gat.backends.block import Block, Dropout
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 
@@ -32,13 +31,7 @@ class Backend:
         """Dropout on (rows, S or 1, H or 1, width) values, whose rows are the block's `ids`."""
         if dropout is None:
             return values
-        width = values.shape[-1]
-        columns = torch.arange(width, dtype=torch.int32, device=block.device)
-        counters = (block.tensor(ids)[: len(values), None] * width + columns) * _signed(SPREAD)
-        bits = counters[:, None, None, :] ^ to_device(dropout.keys, block.device)[:, :, None]
-        for shift, multiplier in zip((16, 15), MULTIPLIERS, strict=True):  # `randomness.scramble`
-            bits.bitwise_xor_(_shift_right(bits, shift)).mul_(_signed(multiplier))
-        return values * dropout.scale * (_shift_right(bits, 32 - DECISION_BITS) >= dropout.threshold)
+        return values * masks.mask(dropout, block, ids, len(values), values.shape[-1]).to(values.dtype)
 
     def project(
         self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block
@@ -46,7 +39,7 @@ class Backend:
         """dropout(features) @ weight, from sparse or (N, S or 1, F) and (S, F, H, D) to (N, S, H, D)."""
         if isinstance(features, Block):
             entries = self.drop(features.tensor("weights").view(-1, 1, 1, 1), dropout, features, "edge_ids")
-            return Backend.aggregate(self, features, entries[..., 0], weight.transpose(0, 1))
+            return Backend.aggregate(self, features, entries.squeeze(-1), weight.transpose(0, 1))
         dropped = self.drop(features[:, :, None], dropout, block, "source_ids")
         if dropped.shape[2] == 1:
             return torch.einsum("nsf,sfhd->nshd", dropped.squeeze(2), weight)
@@ -65,7 +58,7 @@ class Backend:
         # Seeds and heads that share their weights are summed as one wide row.
         lanes = weights.shape[1] * weights.shape[2]
         sums = segments.aggregate(block, weights.flatten(1), values.reshape(len(values), lanes, -1))
-        return sums.reshape(block.num_targets, *values.shape[1:])
+        return sums.view(block.num_targets, *values.shape[1:])
 
     def adam(
         self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float
@@ -93,12 +86,3 @@ class Backend:
             )
 
         return update
-
-
-def _signed(value: int) -> int:
-    return int(np.uint32(value).view(np.int32))
-
-
-def _shift_right(bits: Tensor, shift: int) -> Tensor:
-    """Shift zeros in, as for unsigned numbers."""
-    return (bits >> shift).bitwise_and_((1 << (32 - shift)) - 1)

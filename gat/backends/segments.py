@@ -36,10 +36,10 @@ def _groups(block: Block, end: str) -> _Groups:
     return block.cached(("groups", end), build)
 
 
-def sum_at(block: Block, end: str, values: Tensor) -> Tensor:
-    """Add up (edges, ...) values at the edges' "targets" or "sources"."""
+def reduce_at(block: Block, end: str, values: Tensor, mode: str = "sum") -> Tensor:
+    """Add up (edges, ...) values at the edges' "targets" or "sources", or take their "max"."""
     groups = _groups(block, end)
-    sums = embedding_bag(groups.edges, values.flatten(1).contiguous(), groups.starts, mode="sum")
+    sums = embedding_bag(groups.edges, values.flatten(1).contiguous(), groups.starts, mode=mode)
     return sums.unflatten(1, values.shape[1:])
 
 
@@ -57,9 +57,9 @@ def _weighted_sum(block: Block, end: str, weights: Tensor, values: Tensor) -> Te
     rows, starts = block.cached(("bags", end, lanes), one_bag_per_lane_and_node)
     if end == "sources":
         weights = weights.index_select(0, groups.edges)
-    table = values.flatten(0, 1).contiguous()
-    sums = embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights.T.flatten())
-    return sums.unflatten(0, (lanes, -1)).transpose(0, 1)
+    table = values.contiguous().flatten(0, 1)
+    sums = embedding_bag(rows, table, starts, mode="sum", per_sample_weights=weights.T.contiguous().view(-1))
+    return sums.unflatten(0, (lanes, -1)).transpose(0, 1).contiguous()
 
 
 class _Gather(torch.autograd.Function):
@@ -70,7 +70,7 @@ class _Gather(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:
-        return None, None, sum_at(ctx.block, ctx.end, gradient)
+        return None, None, reduce_at(ctx.block, ctx.end, gradient)
 
 
 def gather(block: Block, end: str, values: Tensor) -> Tensor:
@@ -81,11 +81,9 @@ def gather(block: Block, end: str, values: Tensor) -> Tensor:
 class _Softmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, block: Block, scores: Tensor) -> Tensor:
-        # Each node's own maximum keeps exp in range. A maximum does not depend on the order.
-        index = block.tensor("targets").long()[:, None].expand_as(scores)
-        peaks = scores.new_full((block.num_targets, scores.shape[1]), -torch.inf)
-        powers = (scores - gather(block, "targets", peaks.scatter_reduce_(0, index, scores, "amax"))).exp_()
-        weights = powers / gather(block, "targets", sum_at(block, "targets", powers))
+        peaks = reduce_at(block, "targets", scores.detach(), "max")  # each node's own keeps exp in range
+        powers = (scores - gather(block, "targets", peaks)).exp_()
+        weights = powers / gather(block, "targets", reduce_at(block, "targets", powers))
         ctx.block = block
         ctx.save_for_backward(weights)
         return weights
@@ -93,8 +91,9 @@ class _Softmax(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:
         (weights,) = ctx.saved_tensors
-        means = sum_at(ctx.block, "targets", weights * gradient)
-        return None, weights * (gradient - gather(ctx.block, "targets", means))
+        products = weights * gradient
+        means = gather(ctx.block, "targets", reduce_at(ctx.block, "targets", products))
+        return None, products.addcmul_(weights, means, value=-1)
 
 
 def softmax(block: Block, scores: Tensor) -> Tensor:

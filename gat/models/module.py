@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gat.backends.block import Block, Dropout, Dropouts
+from gat.backends.block import Block, Dropout, Dropouts, Stretch
 from gat.backends.operations import Features, Operations
 from gat.backends.plain import Backend
 from gat.models import model_named
@@ -12,6 +12,9 @@ from gat.models.initial import initial_values
 from gat.models.model import LayerShape
 from gat.randomness import Purpose, draw, key
 from gat.settings import DROPOUT_SITES, Experiment
+
+EPOCHS_AHEAD = 16  # their keys take no longer to draw than those of one
+NO_DROPOUT = Dropouts()
 
 
 class LayerModule(nn.Module):
@@ -49,19 +52,19 @@ class LayerModule(nn.Module):
         """Set the (site, seed, head) keys from which all dropout masks follow."""
         sites, heads = np.arange(len(DROPOUT_SITES))[:, None, None], np.arange(self.shape.heads)
         self.keys = key(seeds[:, None], Purpose.DROPOUT, self.shape.number, sites, heads)
-        self.keys_ahead: dict[int, np.ndarray] = {}
+        self.ahead: dict[int, Dropouts] = {}
 
     def dropouts(self, epoch: int | None) -> Dropouts:
         if epoch is None or not any(self.rates):
-            return Dropouts()
-        if epoch not in self.keys_ahead:  # a hundred epochs take no longer than one
-            epochs = np.arange(epoch, epoch + 100)
-            self.keys_ahead = dict(
-                zip(epochs.tolist(), draw(self.keys, epochs[:, None, None, None]), strict=True)
-            )
-        keys = list(self.keys_ahead[epoch])
-        if not self.settings.per_head_masks:
-            keys[0] = keys[0][:, :1].copy()
-        return Dropouts(
-            *(Dropout(k, rate) if rate else None for k, rate in zip(keys, self.rates, strict=True))
-        )
+            return NO_DROPOUT
+        if epoch not in self.ahead:
+            keys = draw(self.keys[:, None], np.arange(epoch, epoch + EPOCHS_AHEAD)[:, None, None])
+            inputs = keys[0] if self.settings.per_head_masks else keys[0, ..., :1].copy()
+            sites = [_ahead(*site) for site in zip((inputs, *keys[1:]), self.rates, strict=True)]
+            self.ahead = dict(enumerate(map(Dropouts, *sites), start=epoch))
+        return self.ahead[epoch]
+
+
+def _ahead(keys: np.ndarray, rate: float) -> list[Dropout | None]:
+    stretch = Stretch(keys, {})
+    return [Dropout(own, rate, stretch, place) if rate else None for place, own in enumerate(keys)]

@@ -108,6 +108,7 @@ class Batches:
             edge_ids=edge_ids.astype(np.uint32),
             source_ids=source_ids.astype(np.uint32),
             device=self.device,
+            every_epoch=self.graph.graph_ids is None,
         )
 
     def _features_of(self, nodes: np.ndarray) -> Tensor | Block:
@@ -123,6 +124,7 @@ class Batches:
             edge_ids=entry_ids.astype(np.uint32),
             source_ids=np.arange(columns, dtype=np.uint32),
             device=self.device,
+            every_epoch=self.graph.graph_ids is None,
         )
 
     def _rows(self, matrix: np.ndarray) -> Tensor:
