@@ -23,6 +23,7 @@ from gat.randomness import Purpose, permutation
 from gat.settings import Experiment
 
 CACHED_GPU_BATCHES = 256  # PPI has 190 pairs of training graphs
+LONG_LOOP = 32  # edges into one node
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,10 @@ class Batches:
         is_new = np.zeros(self.graph.num_nodes, bool)
         is_new[neighbours] = True
         is_new[targets] = False
-        source_ids = np.concatenate([targets, np.flatnonzero(is_new)])
+        # These are the next block's targets. A CPU predicts a short loop's end if the last one was as long.
+        new = np.flatnonzero(is_new)
+        degrees = np.minimum(self.adjacency.indptr[new + 1] - self.adjacency.indptr[new], LONG_LOOP)
+        source_ids = np.concatenate([targets, new[np.argsort(degrees, kind="stable")]])
         position = np.empty(self.graph.num_nodes, np.uint32)
         position[source_ids] = np.arange(len(source_ids))
         return Block(
@@ -139,7 +143,8 @@ def toy_batch(like: Batch) -> Batch:
         offsets = np.arange(targets + 1, dtype=np.uint32) * degree
         ends = random.integers(sources, size=offsets[-1], dtype=np.uint32)
         edge_ids, source_ids = np.arange(len(ends), dtype=np.uint32), np.arange(sources, dtype=np.uint32)
-        return Block(offsets, ends, random.random(len(ends), np.float32), edge_ids, source_ids, device)
+        weights = random.random(len(ends), np.float32)
+        return Block(offsets, ends, weights, edge_ids, source_ids, device, like.blocks[0].every_epoch)
 
     nodes, classes, blocks = 8, like.targets.shape[2], list[Block]()
     targets = random.integers(classes, size=(nodes, 1, 1)) == np.arange(classes)
@@ -147,11 +152,12 @@ def toy_batch(like: Batch) -> Batch:
         degree = 3 if len(real.sources) else 0
         blocks.insert(0, block(nodes, nodes + degree, degree))
         nodes += degree
-    features = (
-        block(nodes, like.features.num_sources, 16)
-        if isinstance(like.features, Block)
-        else to_device(random.standard_normal((nodes, *like.features.shape[1:]), np.float32), device)
-    )
+    features: Tensor | Block
+    if isinstance(like.features, Block):
+        features = block(nodes, like.features.num_sources, 16)
+    else:
+        values = to_device(random.standard_normal((nodes, *like.features.shape[1:]), np.float32), device)
+        features = values * (like.features[np.arange(nodes) % len(like.features)] != 0)
     return Batch(blocks, features, to_device(targets.astype(np.float32), device))
 
 

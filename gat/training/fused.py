@@ -2,25 +2,28 @@
 
 import functools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gat.backends.block import Block
+from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused.backend import cross_entropy
 from gat.backends.fused.operations import FusedOperations, Identity
-from gat.backends.fused.tape import Tape, Value
+from gat.backends.fused.replay import Replay, recomputed
+from gat.backends.fused.tape import Given, Tape, Value
 from gat.backends.plain import Gradient
 from gat.models.network import Network
 from gat.training.batches import Batch, toy_batch
 from gat.training.metrics import Scoring
-from gat.training.objective import Objective
+from gat.training.objective import Objective, measures_and_gradients
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -37,6 +40,11 @@ class FusedObjective(Objective):
             for name, value in vars(weights).items()
         }
         self.learned: list[Value] = [by_name[name] for name in self.parameters]
+        self.dropouts = [
+            Dropouts(*(each and Dropout(each.keys.copy(), each.rate) for each in layer.dropouts(1)))
+            for layer, _ in self.layers
+        ]
+        self.replays: dict[tuple[str, Block], Replay] = defaultdict(Replay)
 
     def _view(self, layer: Any) -> SimpleNamespace:
         """The layer's weights as matrices, in the same memory."""
@@ -50,43 +58,70 @@ class FusedObjective(Objective):
                 )
         return SimpleNamespace(**values)
 
-    def _forward(self, batch: Batch, epoch: int | None, recording: bool = False) -> Value:
+    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+        self._set_keys(epoch)
+        return torch.from_numpy(self._forward(batch, with_dropout=epoch is not None).array[:, None])
+
+    def evaluate(self, batch: Batch) -> Tensor:
+        return torch.from_numpy(self._again(self._evaluate, batch).copy())
+
+    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+        """The next call may overwrite the gradients."""
+        self._set_keys(epoch)
+        measures, gradients = self._again(self._differentiate, batch)
+        return torch.from_numpy(measures.copy()), gradients
+
+    def _again(self, method: Callable[[Batch], T], batch: Batch) -> T:
+        block = batch.blocks[-1]
+        if not block.every_epoch:
+            return method(batch)
+        return self.replays[method.__name__, block].run(method, batch)
+
+    def _set_keys(self, epoch: int | None) -> None:
+        """In place, where a replay finds them."""
+        for (layer, _), own in zip(self.layers, self.dropouts, strict=True):
+            for old, new in zip(own, layer.dropouts(epoch), strict=True):
+                if old and new:
+                    old.keys[...] = new.keys
+
+    def _forward(self, batch: Batch, with_dropout: bool, recording: bool = False) -> Value:
         self.tape.recording, self.tape.steps = recording, []
         h: Any = batch.features
         if not isinstance(h, Block):
-            h = Value(self.tape, _matrix(h), 1, learned=False)
-        for (layer, weights), block in zip(self.layers, batch.blocks, strict=True):
-            h = layer.definition.forward(FusedOperations(self.tape, block, layer.dropouts(epoch)), weights, h)
+            h = Given(self.tape, _matrix(h))
+        for (layer, weights), dropouts, block in zip(self.layers, self.dropouts, batch.blocks, strict=True):
+            ops = FusedOperations(self.tape, block, dropouts if with_dropout else Dropouts())
+            h = layer.definition.forward(ops, weights, h)
         return h
 
-    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
-        return torch.from_numpy(self._forward(batch, epoch).array[:, None])
-
-    def evaluate(self, batch: Batch) -> Tensor:
-        if not self.scoring.is_plain:
-            return super().evaluate(batch)
-        return _plain_measures(self._forward(batch, None), batch)[0]
-
-    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
-        logits = self._forward(batch, epoch, recording=True)
+    def _evaluate(self, batch: Batch) -> np.ndarray:
+        logits = self._forward(batch, with_dropout=False).array
         if self.scoring.is_plain:
-            measures, d_logits = _plain_measures(logits, batch)
+            return cross_entropy(logits, _matrix(batch.targets))[0]
+        scoring, tensor = self.scoring, torch.from_numpy(logits[:, None])
+        return recomputed(lambda: torch.column_stack(scoring.measure(tensor, batch.targets)).numpy())
+
+    def _differentiate(self, batch: Batch) -> tuple[np.ndarray, list[np.ndarray]]:
+        logits = self._forward(batch, with_dropout=True, recording=True)
+        if self.scoring.is_plain:
+            measures, d_logits = cross_entropy(logits.array, _matrix(batch.targets))
         else:
-            leaf = torch.from_numpy(logits.array[:, None]).requires_grad_()
-            measures, (gradient,) = self._backward(leaf, batch, [leaf])
-            d_logits = _matrix(gradient)
+            d_logits = np.empty_like(logits.array)
+            measures = recomputed(_any_loss, self.scoring, logits.array, batch, d_logits)
         logits.receive(d_logits)
         self.tape.backward()
         return measures, [weight.take_gradient() for weight in self.learned]
 
 
+def _any_loss(scoring: Scoring, logits: np.ndarray, batch: Batch, d_logits: np.ndarray) -> np.ndarray:
+    leaf = torch.from_numpy(logits[:, None]).requires_grad_()
+    measures, (gradient,) = measures_and_gradients(scoring, leaf, batch, [leaf])
+    d_logits[:] = gradient.numpy()[:, 0]
+    return measures.numpy()
+
+
 def _matrix(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.numpy()[:, 0])
-
-
-def _plain_measures(logits: Value, batch: Batch) -> tuple[Tensor, np.ndarray]:
-    loss, right, gradient = cross_entropy(logits.array, _matrix(batch.targets))
-    return torch.from_numpy(np.array([[loss, right, len(gradient)]])), gradient
 
 
 class CheckedObjective(Objective):
@@ -116,15 +151,19 @@ class CheckedObjective(Objective):
         return self.chosen
 
     def _check(self, toy: Batch) -> bool:
-        for attempt in range(2):  # once in a long while, rounding puts a ReLU's input on either side of 0
+        definition = Objective(self.network, self.scoring)
+        for attempt in (1, 2):  # once in a long while, rounding puts a ReLU's input on either side of 0
             with _shaken(self.parameters.values(), attempt):
-                wanted = _probe(Objective(self.network, self.scoring), toy)
-                try:
-                    if all(map(_agree, _probe(FusedObjective(self.network, self.scoring), toy), wanted)):
+                wanted = _probe(definition, toy, epoch=1 + attempt)
+            try:
+                fused = FusedObjective(self.network, self.scoring)
+                _probe(fused, toy, epoch=1)  # so that what is compared is a replay
+                with _shaken(self.parameters.values(), attempt):
+                    if all(map(_agree, _probe(fused, toy, epoch=1 + attempt), wanted)):
                         return True
-                    reason = "its results differ"
-                except Exception as error:  # whatever an edit does to values that are not tensors
-                    reason = f"{type(error).__name__}: {error}"
+                reason = "its results differ"
+            except Exception as error:  # whatever an edit does to values that are not tensors
+                reason = f"{type(error).__name__}: {error}"
         _warn_once(reason)
         return False
 
@@ -144,10 +183,10 @@ def _shaken(parameters: Iterable[Tensor], seed: int) -> Iterator[None]:
 
 
 @torch.enable_grad()
-def _probe(objective: Objective, toy: Batch) -> list[Tensor]:
+def _probe(objective: Objective, toy: Batch, epoch: int) -> list[Tensor]:
     """The loss without dropout, and the logits and all gradients with it."""
-    gradients = [torch.as_tensor(each).flatten() for each in objective.differentiate(toy, epoch=1)[1]]
-    return [objective.evaluate(toy)[:, 0], objective.logits(toy, epoch=1).detach(), torch.cat(gradients)]
+    gradients = [torch.as_tensor(each).flatten() for each in objective.differentiate(toy, epoch)[1]]
+    return [objective.evaluate(toy)[:, 0], objective.logits(toy, epoch).detach(), torch.cat(gradients)]
 
 
 def _agree(found: Tensor, wanted: Tensor) -> bool:

@@ -30,15 +30,17 @@ class Objective:
 
     def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
         """The measures with dropout on, and a gradient for each of `parameters`."""
-        return self._backward(self.logits(batch, epoch), batch, list(self.parameters.values()))
+        logits = self.logits(batch, epoch)
+        return measures_and_gradients(self.scoring, logits, batch, list(self.parameters.values()))
 
-    def _backward(
-        self, logits: Tensor, batch: Batch, inputs: list[Tensor]
-    ) -> tuple[Tensor, Sequence[Tensor]]:
-        losses, tallies = self.scoring.measure(logits, batch.targets)
-        # Seeds share no weight, so the gradient of their sum gives each its own.
-        gradients = torch.autograd.grad(losses, inputs, torch.ones_like(losses), materialize_grads=True)
-        return torch.column_stack([losses.detach(), tallies]), gradients
+
+def measures_and_gradients(
+    scoring: Scoring, logits: Tensor, batch: Batch, inputs: list[Tensor]
+) -> tuple[Tensor, Sequence[Tensor]]:
+    losses, tallies = scoring.measure(logits, batch.targets)
+    # Seeds share no weight, so the gradient of their sum gives each its own.
+    gradients = torch.autograd.grad(losses, inputs, torch.ones_like(losses), materialize_grads=True)
+    return torch.column_stack([losses.detach(), tallies]), gradients
 
 
 def make_objective(network: Network, experiment: Experiment, scoring: Scoring) -> Objective:

@@ -117,8 +117,8 @@ AGGREGATE = """
 import numpy as np
 from gat.backends.fused import sparse
 ones = np.ones((2, 21), np.float32)
-out = sparse.aggregate(np.array([0, 2], np.uint32), np.array([0, 1], np.uint32), ones[:, :3].copy(), ones)
-print(out.sum(), sum(sparse.weighted_sum(3, 21).stats.cache_hits.values()))
+out = sparse.aggregate(np.array([0, 2], np.uint32), np.array([0, 1], np.uint32), ones[:, :3].copy(), ones, 1)
+print(out.sum(), sum(sparse.weighted_sum(3, 21).args[0].stats.cache_hits.values()))
 """
 
 

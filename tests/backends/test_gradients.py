@@ -110,7 +110,12 @@ SHAPES = {
     "normalised": {"hidden": [8, 8], "heads": [8, 1, 8], "skip": [2, 3], "norm": "layer"},
 }
 # Each has a product of its own on the numba backend.
-FEATURES = {"few": {}, "many": {"features": 75}, "sparse": {"features": 80, "density": 0.1}}
+FEATURES = {
+    "few": {},
+    "many": {"features": 75},
+    "a third full": {"features": 200, "density": 0.35},
+    "sparse": {"features": 80, "density": 0.1},
+}
 
 
 @pytest.mark.parametrize(
@@ -141,7 +146,7 @@ def test_loss_and_gradients(
 @pytest.mark.parametrize("dropout", [0.6, 0.0])
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_directed_graph_with_normalisation(backend, model, features, dropout):
-    graph = one_way(random_graph(nodes=70, degree=4, **FEATURES[features]))
+    graph = one_way(random_graph(nodes=130, degree=4, **FEATURES[features]))
     assert graph.directed
     check(graph, backend, model, 3, {**SHAPES["normalised"], "dropout": dropout})
 

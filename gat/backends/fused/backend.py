@@ -48,40 +48,41 @@ def adam() -> Any:
     return kernel
 
 
-def cross_entropy(logits: Array, targets: Array) -> tuple[float, float, Array]:
-    """The mean loss, the number of right answers, and the loss's gradient."""
-    gradient = empty(*logits.shape)
-    shortfall, right = below_the_best()(logits, targets, gradient)
+def cross_entropy(logits: Array, targets: Array) -> tuple[Array, Array]:
+    """The mean loss, the right answers and the nodes as one row, and the loss's gradient."""
+    measures, gradient = np.empty((1, 3)), empty(*logits.shape)
+    below_the_best()(logits, targets, gradient, measures)
     rows.exponentials()(gradient.reshape(1, -1), gradient.reshape(1, -1))
-    return (shortfall + softmax_less_targets()(targets, gradient)) / len(logits), right, gradient
+    softmax_less_targets()(targets, gradient, measures)
+    return measures, gradient
 
 
 @specialised
 def below_the_best() -> Any:
-    """Subtract each row's maximum. Returns how far the true classes fall short, and how many have it."""
+    """Subtract each row's maximum. The loss starts as how far the true classes fall short of it."""
 
-    def kernel(logits: Array, targets: Array, out: Array) -> tuple[float, float]:
+    def kernel(logits: Array, targets: Array, out: Array, measures: Array) -> None:
         shortfall, right = 0.0, 0.0
         for node in range(len(logits)):
-            peak, hit = logits[node, 0], targets[node, 0]
-            for k in range(1, logits.shape[1]):
-                hit = targets[node, k] if logits[node, k] > peak else hit
-                peak = logits[node, k] if logits[node, k] > peak else peak
+            peak, best = logits[node, 0], 0
+            for k in range(1, logits.shape[1]):  # without a branch, which the CPU could not predict
+                best += (k - best) * (logits[node, k] > peak)
+                peak = max(peak, logits[node, k])
             own = np.float32(0)
             for k in range(logits.shape[1]):
                 out[node, k] = logits[node, k] - peak
                 own -= out[node, k] * targets[node, k]
-            shortfall, right = shortfall + own, right + hit
-        return shortfall, right
+            shortfall, right = shortfall + own, right + targets[node, best]
+        measures[0, 0], measures[0, 1], measures[0, 2] = shortfall / len(logits), right, len(logits)
 
     return kernel
 
 
 @specialised
 def softmax_less_targets() -> Any:
-    """Turn the powers into the mean loss's gradient, and return the sum of the logarithms of their sums."""
+    """Turn the powers into the mean loss's gradient, and add the logarithms of their sums to the loss."""
 
-    def kernel(targets: Array, powers: Array) -> float:
+    def kernel(targets: Array, powers: Array, measures: Array) -> None:
         logarithms, share = 0.0, np.float32(1 / len(powers))
         for node in range(len(powers)):
             total = np.float32(0)
@@ -90,6 +91,6 @@ def softmax_less_targets() -> Any:
             logarithms += np.log(total)
             for k in range(powers.shape[1]):
                 powers[node, k] = (powers[node, k] * (np.float32(1) / total) - targets[node, k]) * share
-        return logarithms
+        measures[0, 0] += logarithms / len(powers)
 
     return kernel

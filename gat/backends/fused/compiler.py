@@ -10,6 +10,8 @@ import numba
 from llvmlite import binding
 from numba import config
 
+from gat.backends.fused.replay import step
+
 CPU_NAME: str = config.CPU_NAME or binding.get_host_cpu_name()
 CPU_FEATURES: str = (
     binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
@@ -38,9 +40,10 @@ def specialised(factory: Callable[..., Any], allocates: bool = False, any_order:
         options = {"_nrt": allocates, "fastmath": {"reassoc", "contract"} if any_order else False}
         jit = functools.partial(numba.njit, kernel, error_model="numpy", no_cfunc_wrapper=True, **options)
         try:
-            return jit(cache=True)  # beside the source, or in the user's cache folder if that is read-only
+            jitted = jit(cache=True)  # beside the source, or in the user's cache folder if that is read-only
         except RuntimeError:  # neither is writable
-            return jit()
+            jitted = jit()
+        return jitted if allocates else functools.partial(step, jitted)
 
     return compiled
 

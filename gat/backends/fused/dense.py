@@ -1,6 +1,7 @@
 """Products with dense features, through NumPy: its BLAS measured a quarter faster than torch's on AMD."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from gat.backends.block import Dropout
 from gat.backends.fused import rows
 from gat.backends.fused.compiler import CPU_FEATURES, specialised
 from gat.backends.fused.lanes import Array, empty, lowest_kept, premix, scramble, zeros_like
+from gat.backends.fused.replay import recomputed, step
 from gat.backends.fused.simd import add_to, count_up, load, repeat, store, sum_per_head, where, zeros
 from gat.randomness import SPREAD
 
@@ -31,7 +33,7 @@ def product(x: Array, weight: Array, dropout: Dropout | None, ids: Array) -> tup
 
     if dropout and masks > 1 and inputs >= 2 * DEPTH:
         masked = _MaskedProduct(x, dropout, ids, weight.shape[1] // masks)
-        return masked.times(weight), d_x, masked.transposed_times
+        return recomputed(masked.times, weight), d_x, partial(recomputed, masked.transposed_times)
     kept = rows.drop(x, dropout, ids, inputs) if dropout else x
     return head_products(kept, by_head(weight, masks)), d_x, lambda d_out: weight_gradient(kept, d_out, masks)
 
@@ -45,15 +47,13 @@ def head_products(left: Array, right: Array) -> Array:
     """Each head's columns of `left` times its own matrix in the stack `right`, side by side."""
     heads, _, width = right.shape
     out = empty(len(left), heads * width)
-    if heads == 1:
-        return np.matmul(left, right[0], out=out)
-    np.matmul(by_head(left, heads), right, out=by_head(out, heads))
+    step(np.matmul, by_head(left, heads), right, by_head(out, heads))
     return out
 
 
 def weight_gradient(left: Array, d_out: Array, heads: int) -> Array:
     out = empty(left.shape[1] // heads, d_out.shape[1])
-    np.matmul(by_head(left, heads).mT, by_head(d_out, heads), out=by_head(out, heads))
+    step(np.matmul, by_head(left, heads).mT, by_head(d_out, heads), by_head(out, heads))
     return out
 
 

@@ -8,19 +8,29 @@ from gat.backends.block import Block
 from gat.backends.fused import rows
 from gat.backends.fused.compiler import specialised
 from gat.backends.fused.lanes import Array, empty, piece
+from gat.backends.fused.replay import step
 from gat.backends.fused.simd import add_to, load, store, where, zeros
 
 
 @specialised
 def add_ends(lanes: int) -> Any:
+    """The LeakyReLU of each edge's two rows' sum. A slope of 1 leaves the sum."""
+
     def kernel(
-        pieces: Array, targets: Array, sources: Array, at_targets: Array, at_sources: Array, out: Array
+        pieces: Array,
+        targets: Array,
+        sources: Array,
+        at_targets: Array,
+        at_sources: Array,
+        slope: float,
+        out: Array,
     ) -> None:
         for index in range(len(pieces)):
             edges, _, column = piece(pieces, index)
             for edge in edges:
                 own = load(at_targets, targets[edge], column, lanes)
-                store(out, edge, column, own + load(at_sources, sources[edge], column, lanes))
+                total = own + load(at_sources, sources[edge], column, lanes)
+                store(out, edge, column, where(total < 0.0, total * slope, total))
 
     return kernel
 
@@ -30,12 +40,20 @@ def add_ends_gradient(lanes: int) -> Any:
     """Adds to d_targets and d_sources."""
 
     def kernel(
-        pieces: Array, targets: Array, sources: Array, d_out: Array, d_targets: Array, d_sources: Array
+        pieces: Array,
+        targets: Array,
+        sources: Array,
+        out: Array,
+        slope: float,
+        d_out: Array,
+        d_targets: Array,
+        d_sources: Array,
     ) -> None:
         for index in range(len(pieces)):
             edges, _, column = piece(pieces, index)
             for edge in edges:
                 d_sum = load(d_out, edge, column, lanes)
+                d_sum = where(zeros(lanes) < load(out, edge, column, lanes), d_sum, d_sum * slope)
                 add_to(d_targets, targets[edge], column, d_sum)
                 add_to(d_sources, sources[edge], column, d_sum)
 
@@ -44,10 +62,15 @@ def add_ends_gradient(lanes: int) -> Any:
 
 def softmax(block: Block, scores: Array) -> Array:
     heads, out = scores.shape[1], empty(*scores.shape)
-    flat = out.reshape(1, -1)  # rows do not matter to exp, so short ones share full vectors
-    if not rows.exponentials()(scores.reshape(1, -1), flat):
-        subtract_peaks(heads)(block.offsets, scores, out)
-        rows.exponentials()(flat, flat)
+    flat_scores, flat = scores.reshape(1, -1), out.reshape(1, -1)  # to exp, short rows can share a vector
+    exponentials = rows.exponentials()
+
+    def powers() -> None:
+        if not exponentials(flat_scores, flat):
+            subtract_peaks(heads)(block.offsets, scores, out)
+            exponentials(flat, flat)
+
+    step(powers)
     divide_by_sums(heads)(block.offsets, out)
     return out
 

@@ -8,6 +8,7 @@ from numba.extending import register_jitable
 
 from gat.backends.block import Dropout
 from gat.backends.fused.compiler import allocating
+from gat.backends.fused.replay import allocated, step
 from gat.backends.fused.simd import reinterpret, where
 from gat.randomness import DECISION_BITS, MULTIPLIERS
 
@@ -45,12 +46,12 @@ def sweeps(rows: int, heads: int, width: int) -> list[tuple[int, int, Array]]:
 
     With several tiles it goes a few rows at a time, so that memory is read in order.
     """
-    step = ROWS_AT_ONCE if len(tiles(heads, width)) > 1 else max(rows, 1)
-    firsts, found = np.arange(0, rows, step), []
+    stride = ROWS_AT_ONCE if len(tiles(heads, width)) > 1 else max(rows, 1)
+    firsts, found = np.arange(0, rows, stride), []
     for size in dict.fromkeys(tile[:2] for tile in tiles(heads, width)):
         places = [tile[2:] for tile in tiles(heads, width) if tile[:2] == size]
         starts = firsts.repeat(len(places))
-        pieces = [starts, np.minimum(starts + step, rows), np.tile(places, (len(firsts), 1))]
+        pieces = [starts, np.minimum(starts + stride, rows), np.tile(places, (len(firsts), 1))]
         found.append((*size, np.column_stack(pieces).astype(np.uint32)))
     return found
 
@@ -72,12 +73,13 @@ def aligned_matrix() -> Any:
     return kernel
 
 
-empty = aligned_matrix()
+def empty(rows: int, columns: int) -> Array:
+    return allocated(aligned_matrix()(rows, columns))
 
 
 def zeros_like(matrix: Array) -> Array:
     out = empty(*matrix.shape)
-    out.fill(0)
+    step(out.fill, 0)
     return out
 
 

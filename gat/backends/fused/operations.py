@@ -1,12 +1,18 @@
 """The building blocks of `gat.backends.operations`, on a tape. Any model that uses them runs here."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused import dense, edges, rows, sparse
 from gat.backends.fused.lanes import Array, empty, sweeps
-from gat.backends.fused.tape import Deferred, FirstRows, Sum, Tape, Value
+from gat.backends.fused.replay import recomputed
+from gat.backends.fused.tape import Deferred, FirstRows, Given, Sum, Tape, Value
 from gat.backends.operations import NORM_EPSILON
+
+SPARSE_BELOW = 0.5  # the share of non-zeros at which dense features still multiply faster as sparse ones
 
 
 class Identity(Value):
@@ -24,6 +30,29 @@ class Widening(Deferred):
         return self.ops.dense_product(self.features, self.weight)
 
 
+class Ends(Deferred):
+    """Each edge's target's row plus its source's. A LeakyReLU after it comes free."""
+
+    def __init__(self, block: Block, at_targets: Value, at_sources: Value) -> None:
+        self.block, self.at_targets, self.at_sources = block, at_targets, at_sources
+        self.tape, self.heads = at_sources.tape, at_sources.heads
+
+    def compute(self, slope: float = 1.0) -> Value:
+        block, at_targets, at_sources = self.block, self.at_targets, self.at_sources
+        ends, arrays = (block.targets, block.sources), (at_targets.array, at_sources.array)
+        out = empty(len(block.sources), arrays[1].shape[1])
+        passes = sweeps(len(out), 1, out.shape[1])
+        for _, lanes, pieces in passes:
+            edges.add_ends(lanes)(pieces, *ends, *arrays, slope, out)
+
+        def backward(d_out: Array) -> None:
+            gradients = at_targets.running_gradient(), at_sources.running_gradient()
+            for _, lanes, pieces in passes:
+                edges.add_ends_gradient(lanes)(pieces, *ends, out, slope, d_out, *gradients)
+
+        return self.tape.record(out, self.heads, backward)
+
+
 class FusedOperations:
     def __init__(self, tape: Tape, block: Block, dropouts: Dropouts) -> None:
         self.tape, self.block, self.dropouts = tape, block, dropouts
@@ -31,17 +60,39 @@ class FusedOperations:
     def project(self, features: Value | Block, weight: Value) -> Value:
         dropout = self.dropouts.input
         if isinstance(features, Block):
-
-            def backward(d_out: Array) -> None:
-                weight.receive(sparse.product(sparse.entries(features, transposed=True), d_out, dropout))
-
-            out = sparse.product(sparse.entries(features), weight.array, dropout)
-            return self.tape.record(out, weight.heads, backward)
+            return self._sparse_product(partial(sparse.entries, features), weight)
         if isinstance(weight, Identity) and weight.heads == 1:
             return self._drop(features, dropout, self.block.source_ids, features.width)
-        if not dropout and not features.learned and 2 * features.width <= weight.width:
-            return Widening(self, features, weight)
+        if isinstance(features, Given):
+            if not dropout and 2 * features.width <= weight.width:
+                return Widening(self, features, weight)
+            if self._is_mostly_zero(features.array):
+                return self._sparse_product(partial(self._panels, features.array), weight)
         return self.dense_product(features, weight)
+
+    def _is_mostly_zero(self, features: Array) -> bool:
+        """Finding the non-zeros pays only if they are used again and again."""
+        return (
+            self.block.every_epoch
+            and features.shape[1] >= sparse.PANEL
+            and self.block.cached("mostly zero", lambda: np.count_nonzero(features) < SPARSE_BELOW * features.size)
+        )
+
+    def _panels(self, features: Array, *kind: bool) -> sparse.Entries:
+        name = ("panels", len(features), *kind)
+        return self.block.cached(name, lambda: sparse.panels(features, self.block.source_ids, *kind))
+
+    def _sparse_product(self, entries: Callable[[bool, bool], sparse.Entries], weight: Value) -> Value:
+        """`entries` is told whether to transpose them, and whether they will be masked."""
+        dropout = self.dropouts.input
+        masked = dropout is not None
+
+        def backward(d_out: Array) -> None:
+            if weight.learned:
+                weight.receive(sparse.product(entries(True, masked), d_out, dropout))
+
+        out = sparse.product(entries(False, masked), weight.array, dropout)
+        return self.tape.record(out, weight.heads, backward)
 
     def dense_product(self, features: Value, weight: Value) -> Value:
         out, *gradients = dense.product(
@@ -61,46 +112,36 @@ class FusedOperations:
             return values
         if isinstance(values, Block):
             return values.first_targets(count)
+        if isinstance(values, Given):
+            return Given(self.tape, values.array[:count])
         if isinstance(values, Widening):
-            return Widening(self, FirstRows(values.features, count), values.weight)
+            return Widening(self, Given(self.tape, values.features.array[:count]), values.weight)
         return FirstRows(values, count)
 
     def dot(self, values: Value, vector: Value, bias: Value | None = None) -> Value:
         if isinstance(values, Widening):  # (h W) . a = h (W . a)
             product = self.dense_product(values.features, self.dot(values.weight, vector))
             return product if bias is None else product + bias
-        array, out = values.array, empty(len(values.array), values.heads)
-        out.fill(0)
-        passes = sweeps(len(array), values.heads, values.width)
+        array, heads = values.array, values.heads
+        out, passes = empty(len(array), heads), sweeps(len(array), heads, array.shape[1] // heads)
+        added = bias or Value(self.tape, np.zeros((1, heads), np.float32), heads)
         for group, lanes, pieces in passes:
-            rows.dot(group, lanes)(pieces, array, vector.array, out)
-        if bias is not None:
-            out += bias.array
+            rows.dot(group, lanes)(pieces, array, vector.array, added.array, out)
 
         def backward(d_out: Array) -> None:
-            gradients = values.running_gradient(), vector.running_gradient()
+            gradients = values.running_gradient(), vector.running_gradient(), added.running_gradient()
             for group, lanes, pieces in passes:
                 rows.dot_gradient(group, lanes)(pieces, array, vector.array, d_out, *gradients)
-            if bias is not None:
-                bias.receive(rows.column_sums(d_out))
 
-        return self.tape.record(out, values.heads, backward)
+        return self.tape.record(out, heads, backward)
 
     def add_ends(self, at_targets: Value, at_sources: Value) -> Value:
-        ends = self.block.targets, self.block.sources
-        out = empty(len(ends[0]), at_sources.array.shape[1])
-        passes = sweeps(len(out), 1, out.shape[1])
-        for _, lanes, pieces in passes:
-            edges.add_ends(lanes)(pieces, *ends, at_targets.array, at_sources.array, out)
-
-        def backward(d_out: Array) -> None:
-            gradients = at_targets.running_gradient(), at_sources.running_gradient()
-            for _, lanes, pieces in passes:
-                edges.add_ends_gradient(lanes)(pieces, *ends, d_out, *gradients)
-
-        return self.tape.record(out, at_sources.heads, backward)
+        return Ends(self.block, at_targets, at_sources)
 
     def leaky_relu(self, values: Value, slope: float) -> Value:
+        if isinstance(values, Ends) and slope >= 0:  # then the result shows which sums were positive
+            return values.compute(float(slope))
+
         def scale_negatives(array: Array) -> Array:
             out = empty(*array.shape)
             rows.leaky_relu()(values.array.ravel(), array.ravel(), float(slope), out.ravel())
@@ -148,20 +189,18 @@ class FusedOperations:
         block = self.block
 
         def backward(d_out: Array) -> None:
-            d_weights, d_values = sparse.aggregate_gradient(
-                block, weights.array, values.array, d_out, weights.learned
-            )
-            values.receive(d_values)
             if weights.learned:
-                weights.receive(d_weights)
+                weights.receive(sparse.weights_gradient(block, weights.heads, values.array, d_out))
+            if values.learned:
+                values.receive(sparse.values_gradient(block, weights.array, d_out))
 
-        out = sparse.aggregate(block.offsets, block.sources, weights.array, values.array)
+        out = sparse.aggregate(block.offsets, block.sources, weights.array, values.array, block.num_targets)
         return self.tape.record(out, values.heads, backward)
 
     def _aggregate_first(self, weights: Value, features: Array, weight: Value) -> Value:
         """sum_j alpha_ij (h_j W) = (sum_j alpha_ij h_j) W, for each head."""
         heads = weights.heads
-        sums = self.aggregate(weights, Value(self.tape, np.tile(features, heads), heads))
+        sums = self.aggregate(weights, Value(self.tape, np.tile(features, heads), heads, learned=False))
         matrices = dense.by_head(weight.array, heads)
 
         def backward(d_out: Array) -> None:
@@ -181,7 +220,11 @@ class FusedOperations:
         if (heads := values.heads) == 1:
             return values
         out = rows.sum_heads(values.array, heads, 1 / heads)
-        return self.tape.record(out, 1, lambda d_out: values.receive(np.tile(d_out / heads, heads)))
+
+        def backward(d_out: Array) -> None:
+            values.receive(recomputed(lambda: np.tile(d_out / heads, heads)))
+
+        return self.tape.record(out, 1, backward)
 
     def normalise(self, values: Value, gain: Value, bias: Value) -> Value:
         array = values.array
@@ -190,9 +233,9 @@ class FusedOperations:
 
         def backward(d_out: Array) -> None:
             d_values = empty(*array.shape)
-            rows.normalise_gradient()(array, gain.array, moments, d_out, d_values, gain.running_gradient())
+            gradients = d_values, gain.running_gradient(), bias.running_gradient()
+            rows.normalise_gradient()(array, gain.array, moments, d_out, *gradients)
             values.receive(d_values)
-            bias.receive(rows.column_sums(d_out))
 
         return self.tape.record(out, 1, backward)
 

@@ -63,33 +63,45 @@ def masked_copy(group: int, lanes: int, shared: bool) -> Any:
 
 @specialised
 def dot(group: int, lanes: int) -> Any:
-    """Add each head's dot product with `vector` to `out`."""
+    """Each head's dot product with `vector`, plus `bias`. A wide head's tiles add up."""
 
-    def kernel(pieces: Array, values: Array, vector: Array, out: Array) -> None:
+    def kernel(pieces: Array, values: Array, vector: Array, bias: Array, out: Array) -> None:
+        width = values.shape[1] // out.shape[1]
         for index in range(len(pieces)):
             rows, head, column = piece(pieces, index)
-            factors = load(vector, 0, column, lanes)
+            factors, start = load(vector, 0, column, lanes), load(bias, 0, head, group)
             for row in rows:
-                add_to(out, row, head, sum_per_head(load(values, row, column, lanes) * factors, group))
+                before = start if column == head * width else load(out, row, head, group)
+                store(out, row, head, before + sum_per_head(load(values, row, column, lanes) * factors, group))
 
     return kernel
 
 
 @specialised
 def dot_gradient(group: int, lanes: int) -> Any:
-    """Adds to d_values and d_vector."""
+    """Adds to d_values, d_vector and d_bias."""
 
     def kernel(
-        pieces: Array, values: Array, vector: Array, d_out: Array, d_values: Array, d_vector: Array
+        pieces: Array,
+        values: Array,
+        vector: Array,
+        d_out: Array,
+        d_values: Array,
+        d_vector: Array,
+        d_bias: Array,
     ) -> None:
+        width = values.shape[1] // d_out.shape[1]
         for index in range(len(pieces)):
             rows, head, column = piece(pieces, index)
-            factors, total = load(vector, 0, column, lanes), zeros(lanes)
+            factors, total, d_total = load(vector, 0, column, lanes), zeros(lanes), zeros(group)
             for row in rows:
                 d_dot = load(d_out, row, head, group)
                 add_to(d_values, row, column, d_dot * factors)
                 total += d_dot * load(values, row, column, lanes)
+                d_total += d_dot
             add_to(d_vector, 0, column, total)
+            if column == head * width:
+                add_to(d_bias, 0, head, d_total)
 
     return kernel
 
@@ -116,13 +128,22 @@ def add_and_activate(lanes: int, activation: str) -> Any:
 
 
 @specialised
-def activation_gradient(activation: str) -> Any:
-    """From the activation's output. LLVM vectorises loops like this one by itself."""
-    elu, zero, one = activation == "elu", np.float32(0), np.float32(1)
+def add_and_activate_gradient(lanes: int, activation: str) -> Any:
+    """From the activation's output. Adds to d_bias, and fills d_sum if there is an activation."""
+    elu, relu = activation == "elu", activation == "relu"
 
-    def kernel(out: Array, d_out: Array, d_values: Array) -> None:
-        for k in range(len(out)):
-            d_values[k] = d_out[k] * (one if out[k] > 0 else out[k] + one if elu else zero)
+    def kernel(pieces: Array, out: Array, d_out: Array, d_sum: Array, d_bias: Array) -> None:
+        for index in range(len(pieces)):
+            rows, _, column = piece(pieces, index)
+            total = zeros(lanes)
+            for row in rows:
+                d_row = load(d_out, row, column, lanes)
+                if elu or relu:
+                    x = load(out, row, column, lanes)
+                    d_row = where(zeros(lanes) < x, d_row, d_row * (x + 1.0) if elu else zeros(lanes))
+                    store(d_sum, row, column, d_row)
+                total += d_row
+            add_to(d_bias, 0, column, total)
 
     return kernel
 
@@ -134,26 +155,6 @@ def leaky_relu() -> Any:
     def kernel(signs: Array, values: Array, slope: float, out: Array) -> None:
         for k in range(len(out)):
             out[k] = values[k] if signs[k] > 0 else values[k] * np.float32(slope)
-
-    return kernel
-
-
-def column_sums(values: Array) -> Array:
-    out = np.zeros((1, values.shape[1]), np.float32)
-    for _, lanes, pieces in sweeps(len(values), 1, values.shape[1]):
-        add_up_rows(lanes)(pieces, values, out)
-    return out
-
-
-@specialised
-def add_up_rows(lanes: int) -> Any:
-    def kernel(pieces: Array, values: Array, out: Array) -> None:
-        for index in range(len(pieces)):
-            rows, _, column = piece(pieces, index)
-            total = zeros(lanes)
-            for row in rows:
-                total += load(values, row, column, lanes)
-            add_to(out, 0, column, total)
 
     return kernel
 
@@ -202,10 +203,10 @@ def normalise() -> Any:
 
 @reordered
 def normalise_gradient() -> Any:
-    """Fills d_values, and adds to d_gain."""
+    """Fills d_values, and adds to d_gain and d_bias."""
 
     def kernel(
-        values: Array, gain: Array, moments: Array, d_out: Array, d_values: Array, d_gain: Array
+        values: Array, gain: Array, moments: Array, d_out: Array, d_values: Array, d_gain: Array, d_bias: Array
     ) -> None:
         columns = values.shape[1]
         for row in range(len(values)):
@@ -218,7 +219,9 @@ def normalise_gradient() -> Any:
             for k in range(columns):
                 unit = (values[row, k] - mean) * inverse
                 d_values[row, k] = (d_out[row, k] * gain[0, k] - total - unit * along) * inverse
-                d_gain[0, k] += d_out[row, k] * unit
+            for k in range(columns):
+                d_gain[0, k] += d_out[row, k] * (values[row, k] - mean) * inverse
+                d_bias[0, k] += d_out[row, k]
 
     return kernel
 

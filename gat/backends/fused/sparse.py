@@ -7,44 +7,73 @@ import numpy as np
 from gat.backends.block import Block, Dropout
 from gat.backends.fused import lanes as shared
 from gat.backends.fused.compiler import specialised
-from gat.backends.fused.lanes import MAX_LANES, Array, Tile, empty, lowest_kept, scramble, tiles, zeros_like
+from gat.backends.fused.lanes import MAX_LANES, Array, Tile, empty, lowest_kept, piece, scramble, sweeps, tiles
 from gat.backends.fused.simd import add_to, load, store, sum_per_head, where, zeros
 from gat.randomness import premix, spread
 
+PANEL = 96  # rows of MAX_LANES floats that fit in the first-level cache
 
-def aggregate(offsets: Array, sources: Array, weights: Array, values: Array) -> Array:
+
+def aggregate(offsets: Array, sources: Array, weights: Array, values: Array, targets: int) -> Array:
     """out_i = sum_j weight_ij values_j, from (edges, heads) weights and (sources, heads * width) values."""
-    heads, out = weights.shape[1], empty(len(offsets) - 1, values.shape[1])
+    heads, out = weights.shape[1], empty(targets, values.shape[1])
     for tile in tiles(heads, values.shape[1] // heads):
         kernel = weighted_sum(tile.group, tile.lanes)
         kernel(offsets, sources, weights, tile.head, *_read(values, tile, len(sources)), out, tile.column)
     return out
 
 
-def aggregate_gradient(
-    block: Block, weights: Array, values: Array, d_out: Array, learned_weights: bool
-) -> tuple[Array, Array]:
-    """The gradients of the weights, if they are learned, and of the values."""
-    heads, d_values = weights.shape[1], empty(*values.shape)
-    d_weights = zeros_like(weights) if learned_weights else weights
-    for tile in tiles(heads, values.shape[1] // heads):
-        kernel = weighted_sum_gradient(tile.group, tile.lanes, learned_weights)
-        read = _read(d_out, tile, len(weights))
-        kernel(*block.by_source, weights, d_weights, tile.head, *read, values, d_values, tile.column)
-    return d_weights, d_values
+def values_gradient(block: Block, weights: Array, d_out: Array) -> Array:
+    """The same sum, along the edges turned round."""
+    offsets, targets, edges = block.by_source
+    turned = empty(*weights.shape)
+    for _, lanes, pieces in sweeps(len(turned), 1, turned.shape[1]):
+        take_rows(lanes)(pieces, weights, edges, turned)
+    return aggregate(offsets, targets, turned, d_out, len(offsets) - 1)
+
+
+@specialised
+def take_rows(lanes: int) -> Any:
+    def kernel(pieces: Array, matrix: Array, chosen: Array, out: Array) -> None:
+        for index in range(len(pieces)):
+            rows, _, column = piece(pieces, index)
+            for row in rows:
+                store(out, row, column, load(matrix, chosen[row], column, lanes))
+
+    return kernel
+
+
+def weights_gradient(block: Block, heads: int, values: Array, d_out: Array) -> Array:
+    width, out = values.shape[1] // heads, empty(len(block.sources), heads)
+    for tile in tiles(heads, width):
+        kernel, is_first = edge_dots(tile.group, tile.lanes), tile.column == tile.head * width
+        read = _read(values, tile, len(out))
+        kernel(block.offsets, block.sources, *read, d_out, tile.column, out, tile.head, is_first)
+    return out
 
 
 def _read(matrix: Array, tile: Tile, edges: int) -> tuple[Array, int]:
     """Where to read a tile. A copy stays in the cache while all edges read it: far-apart rows do not."""
-    if matrix.shape[1] < 4 * MAX_LANES or edges < 8 * len(matrix):
+    if matrix.shape[1] < 2 * MAX_LANES or edges < 8 * len(matrix):
         return matrix, tile.column
     copy = empty(len(matrix), MAX_LANES)
-    copy[:, : tile.lanes] = matrix[:, tile.column : tile.column + tile.lanes]
+    copy_columns(tile.lanes)(matrix, tile.column, copy)
     return copy, 0
 
 
 @specialised
+def copy_columns(lanes: int) -> Any:
+    def kernel(matrix: Array, column: int, out: Array) -> None:
+        for row in range(len(out)):
+            store(out, row, 0, load(matrix, row, column, lanes))
+
+    return kernel
+
+
+@specialised
 def weighted_sum(group: int, lanes: int) -> Any:
+    """`offsets` may run through the targets several times, once for each panel of the sources."""
+
     def kernel(
         offsets: Array,
         sources: Array,
@@ -55,79 +84,94 @@ def weighted_sum(group: int, lanes: int) -> Any:
         out: Array,
         column: int,
     ) -> None:
-        for node in range(len(out)):
-            total = zeros(lanes)
-            for edge in range(offsets[node], offsets[node + 1]):
-                total += load(weights, edge, head, group) * load(values, sources[edge], read, lanes)
-            store(out, node, column, total)
+        for panel in range(0, len(offsets) - 1, max(len(out), 1)):
+            for node in range(len(out)):
+                total = load(out, node, column, lanes) if panel else zeros(lanes)
+                for edge in range(offsets[panel + node], offsets[panel + node + 1]):
+                    total += load(weights, edge, head, group) * load(values, sources[edge], read, lanes)
+                store(out, node, column, total)
 
     return kernel
 
 
 @specialised
-def weighted_sum_gradient(group: int, lanes: int, learned_weights: bool) -> Any:
-    """Goes source by source, so that each row of d_out that it fetches serves both gradients."""
+def edge_dots(group: int, lanes: int) -> Any:
+    """For each edge and head, the dot product of the rows at its ends. A wide head's tiles add up."""
 
     def kernel(
         offsets: Array,
-        targets: Array,
-        edges: Array,
-        weights: Array,
-        d_weights: Array,
-        head: int,
-        d_out: Array,
+        sources: Array,
+        at_sources: Array,
         read: int,
-        values: Array,
-        d_values: Array,
+        at_targets: Array,
         column: int,
+        out: Array,
+        head: int,
+        is_first: bool,
     ) -> None:
-        for node in range(len(values)):
-            own, total = load(values, node, column, lanes), zeros(lanes)
-            for place in range(offsets[node], offsets[node + 1]):
-                edge, d_sum = edges[place], load(d_out, targets[place], read, lanes)
-                total += load(weights, edge, head, group) * d_sum
-                if learned_weights:
-                    add_to(d_weights, edge, head, sum_per_head(own * d_sum, group))
-            store(d_values, node, column, total)
+        for node in range(len(at_targets)):
+            own = load(at_targets, node, column, lanes)
+            for edge in range(offsets[node], offsets[node + 1]):
+                dots = sum_per_head(own * load(at_sources, sources[edge], read, lanes), group)
+                store(out, edge, head, dots if is_first else dots + load(out, edge, head, group))
 
     return kernel
 
 
 class Entries(NamedTuple):
-    """The non-zeros of a matrix, row by row."""
+    """The non-zeros of a matrix, row by row, and perhaps one panel of columns after another."""
 
     offsets: Array
     columns: Array
     values: Array  # (non-zeros, 1)
-    counters: Array  # (non-zeros, 1), premixed for dropout
+    counters: Array  # (non-zeros, 1), premixed for dropout, or empty without it
+    rows: int
 
 
-def entries(features: Block, transposed: bool = False) -> Entries:
+def entries(features: Block, transposed: bool, masked: bool) -> Entries:
     def build() -> Entries:
-        values, counters = features.weights, premix(spread(features.edge_ids))
-        if not transposed:
-            return Entries(features.offsets, features.sources, values.reshape(-1, 1), counters.reshape(-1, 1))
-        offsets, nodes, order = features.by_source
-        return Entries(offsets, nodes, values[order].reshape(-1, 1), counters[order].reshape(-1, 1))
+        offsets, columns, order = (
+            features.by_source if transposed else (features.offsets, features.sources, slice(None))
+        )
+        counters = premix(spread(features.edge_ids[order])) if masked else features.edge_ids[:0]
+        values = features.weights[order]
+        return Entries(offsets, columns, values.reshape(-1, 1), counters.reshape(-1, 1), len(offsets) - 1)
 
-    return features.cached(("entries", transposed), build)
+    return features.cached(("entries", transposed, masked), build)
+
+
+def panels(matrix: Array, ids: Array, transposed: bool, masked: bool) -> Entries:
+    """Of a dense matrix. While one panel is summed, its rows of the other factor stay in the nearest cache."""
+    left, count = matrix.T if transposed else matrix, np.count_nonzero(matrix)
+    columns, values = np.empty(count, np.uint32), np.empty((count, 1), np.float32)
+    counters, offsets = np.empty((count * masked, 1), np.uint32), [np.zeros(1, np.uint32)]
+    for first in range(0, left.shape[1], PANEL):
+        panel = left[:, first : first + PANEL]
+        row, column = panel.nonzero()
+        part = slice(offsets[-1][-1], offsets[-1][-1] + len(row))
+        values[part, 0], columns[part] = panel[row, column], first + column
+        offsets.append((part.start + np.bincount(row, minlength=len(left)).cumsum()).astype(np.uint32))
+        if masked:
+            node, feature = (first + column, row) if transposed else (row, first + column)
+            counters[part, 0] = premix(spread(ids[node] * np.uint32(matrix.shape[1]) + feature.astype(np.uint32)))
+    return Entries(np.concatenate(offsets), columns, values, counters, len(left))
 
 
 def product(left: Entries, right: Array, dropout: Dropout | None) -> Array:
     """dropout(left) @ right, with a mask for each head. With `left` transposed, it is its own gradient."""
     if dropout is None:
-        return aggregate(left.offsets, left.columns, left.values, right)
-    heads, out = dropout.keys.shape[1], empty(len(left.offsets) - 1, right.shape[1])
+        return aggregate(left.offsets, left.columns, left.values, right, left.rows)
+    heads, out = dropout.keys.shape[1], empty(left.rows, right.shape[1])
     masks = (dropout.keys, lowest_kept(dropout), dropout.scale)
     for tile in tiles(heads, right.shape[1] // heads):
         kernel = masked_sum(tile.group, tile.lanes)
-        kernel(*left, *masks, tile.head, *_read(right, tile, len(left.columns)), out, tile.column)
+        kernel(*left[:4], *masks, tile.head, *_read(right, tile, len(left.columns)), out, tile.column)
     return out
 
 
 @specialised
 def masked_sum(group: int, lanes: int) -> Any:
-    """The masks are drawn while the rows of `right` are on their way from the cache."""
+    """`weighted_sum`, with the masks drawn while the rows of `right` are on their way from the cache."""
 
     def kernel(
         offsets: Array,
@@ -144,12 +188,16 @@ def masked_sum(group: int, lanes: int) -> Any:
         column: int,
     ) -> None:
         head_keys = shared.premix(load(keys, 0, head, group))
-        for row in range(len(out)):
-            total = zeros(lanes)
-            for entry in range(offsets[row], offsets[row + 1]):
-                bits = scramble(head_keys ^ load(counters, entry, 0, 1))
-                kept = where(bits < lowest, 0.0, load(values, entry, 0, 1))
-                total += kept * load(right, columns[entry], read, lanes)
-            store(out, row, column, total * np.float32(scale))
+        for panel in range(0, len(offsets) - 1, max(len(out), 1)):
+            for row in range(len(out)):
+                total = zeros(lanes)
+                for entry in range(offsets[panel + row], offsets[panel + row + 1]):
+                    bits = scramble(head_keys ^ load(counters, entry, 0, 1))
+                    kept = where(bits < lowest, 0.0, load(values, entry, 0, 1))
+                    total += kept * load(right, columns[entry], read, lanes)
+                if panel:
+                    add_to(out, row, column, total * scale)
+                else:
+                    store(out, row, column, total * scale)
 
     return kernel

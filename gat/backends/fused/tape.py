@@ -4,12 +4,12 @@ This is autograd in miniature. On a citation graph, torch's own would take a thi
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from gat.backends.fused import rows
 from gat.backends.fused.lanes import Array, empty, sweeps, zeros_like
+from gat.backends.fused.replay import recomputed, step
 
 Backward = Callable[[Array], None]  # takes a result's gradient, and hands the inputs theirs
 
@@ -53,14 +53,14 @@ class Value:
         if self.gradient is None:
             self.gradient, self._owns_gradient = gradient, owned
         else:
-            self.running_gradient()[...] += gradient
+            _add(gradient, to=self.running_gradient())
 
     def running_gradient(self) -> Array:
         """The gradient so far, for a kernel to add to."""
         if self.gradient is None:
             self.gradient = zeros_like(self.array)
         elif not self._owns_gradient:
-            self.gradient = self.gradient.copy()
+            self.gradient = recomputed(np.copy, self.gradient)
         self._owns_gradient = True
         return self.gradient
 
@@ -69,13 +69,20 @@ class Value:
         return zeros_like(self.array) if gradient is None else gradient
 
 
+class Given(Value):
+    """The input features, which need no gradient and are the same in each epoch."""
+
+    def __init__(self, tape: Tape, array: Array) -> None:
+        super().__init__(tape, array, heads=1, learned=False)
+
+
 class FirstRows(Value):
     def __init__(self, whole: Value, count: int) -> None:
         super().__init__(whole.tape, whole.array[:count], whole.heads, whole.learned)
         self.whole = whole
 
     def receive(self, gradient: Array, owned: bool = True) -> None:
-        self.running_gradient()[...] += gradient
+        _add(gradient, to=self.running_gradient())
 
     def running_gradient(self) -> Array:
         return self.whole.running_gradient()[: len(self.array)]
@@ -85,15 +92,18 @@ class Deferred(Value):
     """Computed only when its numbers are needed, since what follows may have a shorter way."""
 
     learned = True
+    _value: Value | None = None
 
     def compute(self) -> Value:
         raise NotImplementedError
 
-    @cached_property
+    @property
     def value(self) -> Value:
-        return self.compute()
+        if self._value is None:
+            self._value = self.compute()
+        return self._value
 
-    @cached_property
+    @property
     def array(self) -> Array:  # type: ignore[override]
         return self.value.array
 
@@ -114,28 +124,49 @@ class Sum(Deferred):
         return Sum([*self.terms, *(other.terms if isinstance(other, Sum) else [other])], self.heads)
 
     def compute(self, activation: str = "none") -> Value:
-        first, *others = self.terms
-        (count, columns), bias = first.array.shape, np.zeros((1, first.array.shape[1]), np.float32)
-        biases = [term for term in others if len(term.array) == 1]
-        matrices = [term for term in others if len(term.array) != 1]
-        for term in biases:  # one for all heads is repeated
-            bias.reshape(-1, term.array.shape[1])[...] += term.array
-        if any(term.array.shape != (count, columns) for term in matrices):
-            raise TypeError("the terms of a sum differ in shape")
-        more = sum((term.array for term in matrices[1:]), matrices[0].array) if matrices else bias[:0]
-        out = empty(count, columns)
-        for _, lanes, pieces in sweeps(count, 1, columns):
+        first, biases, matrices = self.terms[0], list[Value](), list[Value]()
+        if len(self.terms) == 1 and activation == "none":
+            return first
+        count, columns = first.array.shape
+        for term in self.terms[1:]:
+            (biases if len(term.array) == 1 else matrices).append(term)
+        bias = _one_row(biases, columns)
+        more = _total(matrices, (count, columns)) if matrices else bias[:0]
+        out, passes = empty(count, columns), sweeps(count, 1, columns)
+        for _, lanes, pieces in passes:
             rows.add_and_activate(lanes, activation)(pieces, first.array, bias, more, out)
 
         def backward(d_out: Array) -> None:
-            d_sum = d_out
-            if activation != "none":
-                d_sum = empty(count, columns)
-                rows.activation_gradient(activation)(out.ravel(), d_out.ravel(), d_sum.ravel())
+            d_sum, d_bias = d_out if activation == "none" else empty(count, columns), zeros_like(bias)
+            for _, lanes, pieces in passes:
+                rows.add_and_activate_gradient(lanes, activation)(pieces, out, d_out, d_sum, d_bias)
             for term in biases:
-                d_bias = rows.column_sums(d_sum)
-                term.receive(d_bias.reshape(-1, term.array.shape[1]).sum(0, keepdims=True))
+                copies = columns // term.array.shape[1]
+                term.receive(rows.sum_heads(d_bias, copies) if copies > 1 else d_bias, owned=False)
             for term in (first, *matrices):
                 term.receive(d_sum, owned=False)
 
         return self.tape.record(out, self.heads, backward)
+
+
+def _one_row(biases: list[Value], columns: int) -> Array:
+    if len(biases) == 1 and biases[0].array.shape[1] == columns:
+        return biases[0].array
+    row = np.zeros((1, columns), np.float32)
+    step(row.fill, 0)
+    for term in biases:  # one for all heads is repeated
+        _add(term.array, to=row.reshape(-1, term.array.shape[1]))
+    return row
+
+
+def _add(array: Array, to: Array) -> None:
+    step(np.add, to, array, to)
+
+
+def _total(matrices: list[Value], shape: tuple[int, int]) -> Array:
+    if any(term.array.shape != shape for term in matrices):
+        raise TypeError("the terms of a sum differ in shape")
+    total = matrices[0].array
+    for term in matrices[1:]:
+        total = recomputed(np.add, total, term.array)
+    return total
