@@ -88,7 +88,7 @@ def _start(entry: Entry, device: str, folder: Path, release: Path | None) -> "su
 
 def _answer(process: "subprocess.Popen[str]") -> str:
     if not process.stdout or not (line := process.stdout.readline()):
-        raise RuntimeError(f"A contender has failed: {process.args}")
+        raise RuntimeError(f"A contender has failed: {process.args!r}")
     return line
 
 

@@ -4,7 +4,7 @@ Every tensor has an axis for S seeds that train at once, after the one for nodes
 first. H is the number of heads, D a head's width and F the number of input features.
 """
 
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from torch import Tensor
 from torch.nn import functional
@@ -13,7 +13,7 @@ from gat.backends.block import Block, Dropouts
 from gat.backends.plain import Backend
 
 Features = Tensor | Block  # (nodes, S or 1, F), or sparse
-Rows = TypeVar("Rows", Tensor, Block, Features)
+Rows = TypeVar("Rows", bound=Features)
 NORM_EPSILON = 1e-5
 
 
@@ -30,8 +30,8 @@ class Operations:
     def at_targets(self, rows: Rows) -> Rows:
         """The targets' rows, from those of all sources."""
         if isinstance(rows, Block):
-            return rows.first_targets(self.block.num_targets)
-        return rows if len(rows) == self.block.num_targets else rows[: self.block.num_targets]
+            return cast(Rows, rows.first_targets(self.block.num_targets))
+        return cast(Rows, rows if len(rows) == self.block.num_targets else rows[: self.block.num_targets])
 
     def dot(self, rows: Tensor, vector: Tensor, bias: Tensor | None = None) -> Tensor:
         """Each head's dot product of (rows, S, H, D) with (S, H, D), plus an (S, H) bias."""

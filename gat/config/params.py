@@ -130,7 +130,9 @@ def paper_params() -> Params:
     """What an installed gat-bench uses where there is no params.yaml: the experiments that the paper ran."""
     return Params(
         experiments={
-            f"{data}-{model}": Request(data, model, theirs.n) for (data, model), theirs in MEASURED.items()
+            f"{data}-{model}": Request(data, model, theirs.n)
+            for (data, model), theirs in MEASURED.items()
+            if theirs.n
         }
     )
 

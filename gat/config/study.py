@@ -105,7 +105,8 @@ def make_study(name: str, entry: Any) -> Study:
     entry = check_settings(mapping(entry), _STUDY)
     if "dataset" not in entry or not (entry.get("variants") or entry.get("grid")):
         raise InputError("a study needs a dataset, and variants or a grid.")
-    variants, fewer_seeds = {}, {}
+    variants: dict[str, Changes] = {}
+    fewer_seeds = {}
     for typed, changes in entry.pop("variants", {}).items():
         variant = " ".join(str(typed).split())  # as it will be read back from a row
         with at(f"variants.{variant}"):

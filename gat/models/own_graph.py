@@ -100,7 +100,7 @@ class _SkippingZeros(TorchFunctionMode):
         on_x = function is linear and not kwargs and args[0] is x and args[1].shape[1:] == x.shape[1:]
         if not on_x or x._version != self.version or x.requires_grad:
             return function(*args, **(kwargs or {}))
-        _, weight, bias = (*args, None)[:3]
+        weight, bias = args[1], args[2] if len(args) > 2 else None
         product = segments.aggregate(self.features, self.values[:, None], weight.T[:, None])[:, 0]
         product = product.index_select(0, self.inwards)
         return product if bias is None else product + bias

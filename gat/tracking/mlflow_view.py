@@ -173,7 +173,7 @@ def _summary(scores: Collection[Scores]) -> dict[str, float]:
 def _paper(identity: Identity, metric: str) -> dict[str, float]:
     dataset = public_dataset(identity.dataset, identity.fingerprint)
     if dataset and metric == dataset.metric and (paper := MEASURED.get((identity.dataset, identity.model))):
-        return {"paper_mean": paper.mean, "paper_std": paper.std}
+        return {"paper_mean": paper.mean} | ({} if paper.std is None else {"paper_std": paper.std})
     return {}
 
 

@@ -94,7 +94,7 @@ def test_an_installed_copy_trains_cora_and_compares_models_on_a_users_graph(
     assert all(0 < row["mean"] <= 1 for row in rows)
     assert list(Path("compared").glob("*.md"))
 
-    command = [program, *"--dataset karate --backend dgl --seeds 1".split()]
+    command = [program, "--dataset", "karate", "--backend", "dgl", "--seeds", "1"]
     refused = subprocess.run(command, env=os.environ | without_git, capture_output=True, text=True)
     assert refused.returncode == 2
     assert "Python 3.11" in refused.stderr

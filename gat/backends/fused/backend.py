@@ -62,7 +62,7 @@ def below_the_best() -> Any:
     """Subtract each row's maximum. The loss starts as how far the true classes fall short of it."""
 
     def kernel(logits: Array, targets: Array, out: Array, measures: Array) -> None:
-        shortfall, right = 0.0, 0.0
+        shortfall, right = np.float64(0), np.float64(0)
         for node in range(len(logits)):
             peak, best = logits[node, 0], 0
             for k in range(1, logits.shape[1]):  # without a branch, which the CPU could not predict

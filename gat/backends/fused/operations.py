@@ -72,11 +72,10 @@ class FusedOperations:
 
     def _is_mostly_zero(self, features: Array) -> bool:
         """Finding the non-zeros pays only if they are used again and again."""
-        return (
-            self.block.every_epoch
-            and features.shape[1] >= sparse.PANEL
-            and self.block.cached("mostly zero", lambda: np.count_nonzero(features) < SPARSE_BELOW * features.size)
-        )
+        if not self.block.every_epoch or features.shape[1] < sparse.PANEL:
+            return False
+        filled = self.block.cached("non-zeros", lambda: int(np.count_nonzero(features)))
+        return filled < SPARSE_BELOW * features.size
 
     def _panels(self, features: Array, *kind: bool) -> sparse.Entries:
         name = ("panels", len(features), *kind)

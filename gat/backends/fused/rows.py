@@ -72,7 +72,9 @@ def dot(group: int, lanes: int) -> Any:
             factors, start = load(vector, 0, column, lanes), load(bias, 0, head, group)
             for row in rows:
                 before = start if column == head * width else load(out, row, head, group)
-                store(out, row, head, before + sum_per_head(load(values, row, column, lanes) * factors, group))
+                store(
+                    out, row, head, before + sum_per_head(load(values, row, column, lanes) * factors, group)
+                )
 
     return kernel
 
@@ -206,7 +208,13 @@ def normalise_gradient() -> Any:
     """Fills d_values, and adds to d_gain and d_bias."""
 
     def kernel(
-        values: Array, gain: Array, moments: Array, d_out: Array, d_values: Array, d_gain: Array, d_bias: Array
+        values: Array,
+        gain: Array,
+        moments: Array,
+        d_out: Array,
+        d_values: Array,
+        d_gain: Array,
+        d_bias: Array,
     ) -> None:
         columns = values.shape[1]
         for row in range(len(values)):

@@ -7,7 +7,17 @@ import numpy as np
 from gat.backends.block import Block, Dropout
 from gat.backends.fused import lanes as shared
 from gat.backends.fused.compiler import specialised
-from gat.backends.fused.lanes import MAX_LANES, Array, Tile, empty, lowest_kept, piece, scramble, sweeps, tiles
+from gat.backends.fused.lanes import (
+    MAX_LANES,
+    Array,
+    Tile,
+    empty,
+    lowest_kept,
+    piece,
+    scramble,
+    sweeps,
+    tiles,
+)
 from gat.backends.fused.simd import add_to, load, store, sum_per_head, where, zeros
 from gat.randomness import premix, spread
 
@@ -141,7 +151,7 @@ def entries(features: Block, transposed: bool, masked: bool) -> Entries:
 
 
 def panels(matrix: Array, ids: Array, transposed: bool, masked: bool) -> Entries:
-    """Of a dense matrix. While one panel is summed, its rows of the other factor stay in the nearest cache."""
+    """Of a dense matrix. While a panel is summed, its rows of the other factor stay in the nearest cache."""
     left, count = matrix.T if transposed else matrix, np.count_nonzero(matrix)
     columns, values = np.empty(count, np.uint32), np.empty((count, 1), np.float32)
     counters, offsets = np.empty((count * masked, 1), np.uint32), [np.zeros(1, np.uint32)]
@@ -153,7 +163,9 @@ def panels(matrix: Array, ids: Array, transposed: bool, masked: bool) -> Entries
         offsets.append((part.start + np.bincount(row, minlength=len(left)).cumsum()).astype(np.uint32))
         if masked:
             node, feature = (first + column, row) if transposed else (row, first + column)
-            counters[part, 0] = premix(spread(ids[node] * np.uint32(matrix.shape[1]) + feature.astype(np.uint32)))
+            counters[part, 0] = premix(
+                spread(ids[node] * np.uint32(matrix.shape[1]) + feature.astype(np.uint32))
+            )
     return Entries(np.concatenate(offsets), columns, values, counters, len(left))
 
 

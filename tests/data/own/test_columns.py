@@ -340,7 +340,11 @@ def test_the_examples_in_the_docs():
     nodes, edges, python, params = re.findall(r"```(?:csv|python|yaml)\n(.*?)```", page, re.DOTALL)
     folder = Path("graphs/trees")
     folder.mkdir(parents=True)
-    for path, text in {folder / "nodes.csv": nodes, folder / "edges.csv": edges, "params.yaml": params}.items():
+    for path, text in {
+        folder / "nodes.csv": nodes,
+        folder / "edges.csv": edges,
+        "params.yaml": params,
+    }.items():
         Path(path).write_text(text)
     shown = json.loads(CliRunner().invoke(info, ["--dataset", "trees", "--json"]).stdout)
     assert [shown[count] for count in ("nodes", "features", "classes", "test")] == [6, 4, 2, 2]
