@@ -39,7 +39,7 @@ EDITS = {
     "a building block": (Operations, "softmax", then(Operations.softmax, torch.square), False),
     "only a gradient": (Operations, "softmax", then(Operations.softmax, torch.detach), False),
     "a weight that starts at zero": (Operations, "dot", doubled_bias, False),
-    "the network": (Network, "forward", then(Network.forward, torch.neg), False),
+    "the network": (Network, "forward", then(Network.forward, torch.tanh), False),
     "the loss": (Scoring, "_losses", doubled_loss, False),
 }
 

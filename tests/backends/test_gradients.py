@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 from torch.nn.functional import cross_entropy, layer_norm, leaky_relu
@@ -20,6 +20,13 @@ EPOCH = 7
 pytestmark = pytest.mark.usefixtures("no_slow_path")
 
 
+def off_the_kink(values, used=...):
+    """A ReLU's slope jumps at 0, so within rounding of 0 the gradient has no one right value."""
+    if ((values[used] != 0) & (values[used].abs() < 3e-7)).any():
+        reject()
+    return values
+
+
 def one_head(model, adjacency, h, own, drop):
     """A head's sum over neighbours, from the input after its dropout. A row of `adjacency` is a target."""
     z, into, out_of = h @ own["W"], adjacency.sum(1, keepdim=True), adjacency.sum(0, keepdim=True)
@@ -32,9 +39,10 @@ def one_head(model, adjacency, h, own, drop):
         return adjacency / (into * out_of).clamp(1).sqrt() @ z
     if model == "gat":
         s, t = z @ own["a_dst"] + own["b_dst"], z @ own["a_src"] + own["b_src"]
-        scores = leaky_relu(s[:, None] + t[None, :], 0.2)
+        scores = leaky_relu(off_the_kink(s[:, None] + t[None, :], adjacency > 0), 0.2)
     elif model == "gatv2":
-        scores = leaky_relu((h @ own["W_dst"])[:, None] + z[None, :], 0.2) @ own["a"]
+        pairs = (h @ own["W_dst"])[:, None] + z[None, :]
+        scores = leaky_relu(off_the_kink(pairs, adjacency > 0), 0.2) @ own["a"]
     else:
         scores = torch.zeros_like(adjacency)
     alpha = scores.masked_fill(adjacency == 0, -1e30).softmax(1) * adjacency
@@ -73,7 +81,7 @@ def dense_loss(graph, model, config, weights, seed):
         else:
             h = torch.cat(outputs, 1)
             h = layer_norm(h, h.shape[1:], gain, bias) if config.norm == "layer" else h
-            h = getattr(functional, config.activation)(h)
+            h = getattr(functional, config.activation)(off_the_kink(h) if config.activation == "relu" else h)
     nodes = graph.nodes_in(TRAIN)
     return cross_entropy(h[nodes], torch.from_numpy(graph.labels[nodes]).long())
 
