@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, reject, settings
+from hypothesis import currently_in_test_context, given, reject, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 from torch.nn.functional import cross_entropy, layer_norm, leaky_relu
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("no_slow_path")
 
 def off_the_kink(values, used=...):
     """A ReLU's slope jumps at 0, so within rounding of 0 the gradient has no one right value."""
-    if ((values[used] != 0) & (values[used].abs() < 3e-7)).any():
+    if currently_in_test_context() and ((values[used] != 0) & (values[used].abs() < 3e-7)).any():
         reject()
     return values
 
