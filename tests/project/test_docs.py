@@ -99,4 +99,4 @@ def test_the_tutorial_runs():
     assert "13,264 directed edges" in text
     assert "All 8 heads agree" in text
     assert float(re.search(r"epoch  200 .* accuracy (\S+)\n", text)[1]) > 0.75
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 4
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 5

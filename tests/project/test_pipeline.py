@@ -134,7 +134,9 @@ def test_queued_experiments_show_their_own_scores():
         assert float(by_name[name]["datasets.cora.lr"]) == rate
         alone = gat_json(f"--dataset cora --seeds 2 --workers 1 --set max_epochs=5 --set lr={rate}")
         assert means[name] == pytest.approx(alone["mean"])
-    difference = json.loads(run("dvc metrics diff slow fast --json"))["reports/metrics/seeds/cora-gat.json"]
+    # DVC also warns that the stages which have not run have no metrics.
+    (printed,) = re.findall(r"{.*}", run("dvc metrics diff slow fast --json"))
+    difference = json.loads(printed)["reports/metrics/seeds/cora-gat.json"]
     assert difference["cora-gat.mean"]["diff"] == pytest.approx(means["fast"] - means["slow"])
 
 
@@ -150,7 +152,7 @@ def test_a_study_runs_without_what_an_edit_rules_out_and_reads_only_its_own_data
     assert re.search("one input mask.*no effect", Path("reports/studies/ablations.md").read_text())
     assert stages_run("dvc repro study@ablations") == []
     assert stages_run("dvc repro own") == ["own"]
-    assert [path.name for path in Path("data/raw").iterdir() if path.is_dir()] == ["cora"]
+    assert {path.stem for path in Path("data").glob("*/*")} == {"cora"}
     assert not list(Path("reports/seeds").glob("ppi*"))
 
 
