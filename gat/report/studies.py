@@ -10,7 +10,7 @@ from gat.config.params import Params
 from gat.config.study import BASE, Study, describe
 from gat.errors import InputError
 from gat.references.examples import REPORTED_FOR_RECIPE
-from gat.report import runs, stats
+from gat.report import runs
 from gat.report.effects import HIGHER, LOWER, UNCLEAR, Effect, too_few
 from gat.report.remarks import one_seed, set_aside
 from gat.report.series import Series
@@ -113,7 +113,7 @@ def _numbers(effect: Effect) -> dict[str, Any]:
         "failed": sum(bool(record.result.error) for record in effect.records),
         "mean": effect.mean("test"),
         "std": statistics.stdev(scores) if len(scores) > 1 else None,
-        **dict(zip(stats.Difference._fields, difference, strict=True)),
+        **dict(zip(("difference", "low", "high", "p"), difference, strict=True)),
         "p_holm": effect.p_holm,
         **{name: effect.mean(name) for name in ("val", "parameters", "epochs")},
         "verdict": effect.verdict or None,

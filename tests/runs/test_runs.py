@@ -81,7 +81,7 @@ def test_ppi_trains_and_shows_its_progress():
     process, shown = start(f"--dataset ppi --seeds 1 {small} --verbose", stderr=terminal), b""
     while process.poll() is None:
         shown += os.read(screen, 4096) if select.select([screen], [], [], 0.1)[0] else b""
-    assert re.search(rb"seed 0 epoch \d, val F1 0\.\d+, [\d.]+ s/epoch", shown)
+    assert re.search(rb"seed 0 epoch \d, val micro-F1 0\.\d+, [\d.]+ s/epoch", shown)
     assert re.search(r"micro-F1(.|\n)*PPI +0\.[345]\d+ +1 +0.973 ± 0.002 .* modified", process.stdout.read())
 
 

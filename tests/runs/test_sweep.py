@@ -23,6 +23,7 @@ def test_a_sweep_shares_seeds_with_its_base():
     rows = read_rows(Path("out/seeds/studies/sweep.csv"))
     means = {v: statistics.fmean(r.result.test for r, own in rows if own == v) for v in ("base", "lr=0.1")}
     assert by_name["lr=0.1"]["difference"] == pytest.approx(means["lr=0.1"] - means["base"])
+    assert by_name["lr=0.1"]["mean"] == pytest.approx(means["lr=0.1"])
     assert Path("out/studies/sweep.png").exists()
 
 

@@ -1,5 +1,6 @@
 """True rows pass wherever they were trained, and rows or tables that were touched up fail."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -74,7 +75,7 @@ def test_the_command_tells_identical_from_rounding_and_from_different(home):
 
     table = Path("reports/own.md")
     true = table.read_text()
-    table.write_text(true.replace(" ± ", "1 ± ", 1))
+    table.write_text(re.sub(r"(\d) ± ", r"\g<1>1 ± ", true))
     assert gat_json("verify --workers 1", code=1)["altered_tables"] == ["own.md"]
     table.write_text(true)
 
