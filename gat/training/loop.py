@@ -102,15 +102,16 @@ class Training:
     def run_epoch(self) -> None:
         started = time.perf_counter()
         self.epoch += 1
-        measured = self.update_and_validate().tolist()  # the epoch's only wait for the device
+        # Reading the first of them is the epoch's only wait for the device.
+        measured = zip(*(batch.tolist() for batch in self.update_and_validate()), strict=True)
         keep = []
         for seed, (*updates, validation) in zip(self.progress, measured, strict=True):
             keep.append(seed.observe(Epoch(*self._pool(updates), *self._pool([validation]))))
         self.keep_weights(keep)
         self.seconds += time.perf_counter() - started
 
-    def update_and_validate(self) -> Tensor:
-        """One epoch's work. Returns each seed's measures of each training batch, then of validation."""
+    def update_and_validate(self) -> list[Tensor]:
+        """One epoch's work. Returns the seeds' measures of each training batch, then of validation."""
         measures = []
         for batch in self.batches.training(self.seeds[0], self.epoch):
             measured, gradients = self.objective.differentiate(batch, self.epoch)
@@ -120,7 +121,7 @@ class Training:
         if self.batches.experiment.settings.l2_in_val_loss:
             losses = validation[:, 0] + self.optimiser.l2_term(len(self.seeds))
             validation = torch.column_stack([losses, validation[:, 1:]])
-        return torch.stack([*measures, validation], dim=1)
+        return [*measures, validation]
 
     def _pool(self, batches: list[list[float]]) -> tuple[float, float]:
         """The mean loss and the pooled score of some batches."""

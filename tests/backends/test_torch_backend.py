@@ -78,7 +78,7 @@ def test_an_epoch_stays_on_the_device_and_avoids_atomic_sums(model, task):
     with Spy() as spy:
         measures = run.update_and_validate()
         run.keep_weights([True, False][: len(seeds)])
-    assert measures.device.type == "meta"
+    assert {each.device.type for each in measures} == {"meta"}
     assert not spy.mixed
     assert not [name for name in spy.operations if any(part in name for part in ATOMIC_ON_A_GPU)]
 
