@@ -181,7 +181,7 @@ def test_own_graph_and_layer_on_the_dgl_backend():
     assert {
         r.identity.backend for name in ("mine-gat", "mine-dot", "studies/rates") for r in records(name)
     } == {"dgl"}
-    assert re.search(r"DotAttention.*\| [+−][\d.]+ \[", Path("reports/own.md").read_text())
+    assert re.search(r"DotAttention.*\| [+−][\d.]+, too few seeds", Path("reports/own.md").read_text())
     assert "lr=0.1" in Path("reports/studies/rates.md").read_text()
 
     edges = Path("examples/own-graph/edges.csv")
