@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from gat.backends import get_backend
 from gat.backends.block import Block
-from gat.backends.fused import edges
+from gat.backends.fused import edges, sparse
 from gat.backends.message_passing import as_dgl_graph, import_dgl
 from gat.data.graph import TRAIN
 from tests.helpers import BACKENDS, ROOT, losses, random_graph, training, without_root_powers
@@ -113,12 +113,22 @@ def test_the_kernels_softmax_has_float32_precision(scores):
     np.testing.assert_allclose(alpha, torch.from_numpy(t).double().softmax(0), rtol=1e-5, atol=1e-37)
 
 
+def test_reading_ahead_on_a_large_graph_changes_no_bit(monkeypatch):
+    def trained():
+        return losses(training(random_graph(), "numba", "gat"), 3)
+
+    usual, compiled = trained(), sparse.edge_dots.cache_info().currsize
+    monkeypatch.setattr(sparse, "CACHED_BYTES", 0)
+    np.testing.assert_array_equal(trained(), usual)
+    assert sparse.edge_dots.cache_info().currsize > compiled
+
+
 AGGREGATE = """
 import numpy as np
 from gat.backends.fused import sparse
 ones = np.ones((2, 21), np.float32)
 out = sparse.aggregate(np.array([0, 2], np.uint32), np.array([0, 1], np.uint32), ones[:, :3].copy(), ones, 1)
-print(out.sum(), sum(sparse.weighted_sum(3, 21).args[0].stats.cache_hits.values()))
+print(out.sum(), sum(sparse.weighted_sum(3, 21, 0).args[0].stats.cache_hits.values()))
 """
 
 

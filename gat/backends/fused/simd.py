@@ -141,6 +141,22 @@ def load(_: Any, array: Any, row: Any, column: Any, size: Any) -> Any:
     return vector(array, row, column, size), emit
 
 
+@intrinsic(prefer_literal=True)
+def prefetch(_: Any, array: Any, row: Any, column: Any, size: Any) -> Any:
+    """Ask the cache for what `load` will read. It changes no result."""
+    vector = Vector(array.dtype, size.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.bitcast(_address(context, builder, signature, arguments, vector), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+        for byte in range(0, 4 * vector.size, 64):
+            line = builder.gep(start, [cgutils.int32_t(byte)])
+            builder.call(function, [line, *map(cgutils.int32_t, (0, 3, 1))])  # to read, soon, as data
+
+    return types.void(array, row, column, size), emit
+
+
 @intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
     """The reverse of `load`."""

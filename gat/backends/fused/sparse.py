@@ -18,18 +18,20 @@ from gat.backends.fused.lanes import (
     sweeps,
     tiles,
 )
-from gat.backends.fused.simd import add_to, load, store, sum_per_head, where, zeros
+from gat.backends.fused.simd import add_to, load, prefetch, store, sum_per_head, where, zeros
 from gat.randomness import premix, spread
 
 PANEL = 96  # rows of MAX_LANES floats that fit in the first-level cache
+CACHED_BYTES, AHEAD = 8e6, 12  # in a larger matrix, a row is asked for this many edges before it is needed
 
 
 def aggregate(offsets: Array, sources: Array, weights: Array, values: Array, targets: int) -> Array:
     """out_i = sum_j weight_ij values_j, from (edges, heads) weights and (sources, heads * width) values."""
     heads, out = weights.shape[1], empty(targets, values.shape[1])
     for tile in tiles(heads, values.shape[1] // heads):
-        kernel = weighted_sum(tile.group, tile.lanes)
-        kernel(offsets, sources, weights, tile.head, *_read(values, tile, len(sources)), out, tile.column)
+        read = _read(values, tile, len(sources))
+        kernel = weighted_sum(tile.group, tile.lanes, _ahead(read[0]))
+        kernel(offsets, sources, weights, tile.head, *read, out, tile.column)
     return out
 
 
@@ -56,8 +58,8 @@ def take_rows(lanes: int) -> Any:
 def weights_gradient(block: Block, heads: int, values: Array, d_out: Array) -> Array:
     width, out = values.shape[1] // heads, empty(len(block.sources), heads)
     for tile in tiles(heads, width):
-        kernel, is_first = edge_dots(tile.group, tile.lanes), tile.column == tile.head * width
-        read = _read(values, tile, len(out))
+        read, is_first = _read(values, tile, len(out)), tile.column == tile.head * width
+        kernel = edge_dots(tile.group, tile.lanes, _ahead(read[0]))
         kernel(block.offsets, block.sources, *read, d_out, tile.column, out, tile.head, is_first)
     return out
 
@@ -71,6 +73,10 @@ def _read(matrix: Array, tile: Tile, edges: int) -> tuple[Array, int]:
     return copy, 0
 
 
+def _ahead(matrix: Array) -> int:
+    return AHEAD if matrix.nbytes > CACHED_BYTES else 0
+
+
 @specialised
 def copy_columns(lanes: int) -> Any:
     def kernel(matrix: Array, column: int, out: Array) -> None:
@@ -81,7 +87,7 @@ def copy_columns(lanes: int) -> Any:
 
 
 @specialised
-def weighted_sum(group: int, lanes: int) -> Any:
+def weighted_sum(group: int, lanes: int, ahead: int) -> Any:
     """`offsets` may run through the targets several times, once for each panel of the sources."""
 
     def kernel(
@@ -98,6 +104,8 @@ def weighted_sum(group: int, lanes: int) -> Any:
             for node in range(len(out)):
                 total = load(out, node, column, lanes) if panel else zeros(lanes)
                 for edge in range(offsets[panel + node], offsets[panel + node + 1]):
+                    if ahead and edge + ahead < len(sources):
+                        prefetch(values, sources[edge + ahead], read, lanes)
                     total += load(weights, edge, head, group) * load(values, sources[edge], read, lanes)
                 store(out, node, column, total)
 
@@ -105,7 +113,7 @@ def weighted_sum(group: int, lanes: int) -> Any:
 
 
 @specialised
-def edge_dots(group: int, lanes: int) -> Any:
+def edge_dots(group: int, lanes: int, ahead: int) -> Any:
     """For each edge and head, the dot product of the rows at its ends. A wide head's tiles add up."""
 
     def kernel(
@@ -122,6 +130,8 @@ def edge_dots(group: int, lanes: int) -> Any:
         for node in range(len(at_targets)):
             own = load(at_targets, node, column, lanes)
             for edge in range(offsets[node], offsets[node + 1]):
+                if ahead and edge + ahead < len(sources):
+                    prefetch(at_sources, sources[edge + ahead], read, lanes)
                 dots = sum_per_head(own * load(at_sources, sources[edge], read, lanes), group)
                 store(out, edge, head, dots if is_first else dots + load(out, edge, head, group))
 
