@@ -18,7 +18,7 @@ from gat.launch.resources import worker_environment
 
 ROOT = Path(__file__).parents[1]
 TURNS = 9
-SECONDS_EACH = 20  # a slow contender takes no more turns after this long
+SECONDS_EACH = 25  # after this long, and its second turn, a slow contender takes no more
 FIRST_RELEASE = "ef67593"
 # The release's own contender, with today's clock and slice.
 _RELEASE_SCRIPT = f"""
@@ -65,7 +65,7 @@ def race(entries: Sequence[Entry], device: str, release: Path | None = None) -> 
         turns: list[list[Result]] = [[] for _ in entries]
         for _ in range(TURNS):
             for process, own in zip(processes, turns, strict=True):
-                if sum(turn.seconds for turn in own) < SECONDS_EACH:
+                if len(own) < 2 or sum(turn.seconds for turn in own) < SECONDS_EACH:
                     print("go", file=process.stdin, flush=True)
                     own.append(Result(*map(float, _answer(process).split())))
     return [Result(statistics.median_low(turn.seconds for turn in own), own[-1].peak_bytes) for own in turns]

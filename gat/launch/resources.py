@@ -57,7 +57,10 @@ def worker_environment(threads: int) -> dict[str, str]:
         "VECLIB_MAXIMUM_THREADS",
     )
     # Every epoch frees what the next one allocates. glibc should keep it, and on huge pages.
-    allocator = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**40}:glibc.malloc.hugetlb=1"
+    # Keeping arrays above 32 MB as well saves a tenth on a large graph, but PyG then needs 60% more memory.
+    allocator = (
+        f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**30}:glibc.malloc.hugetlb=1"
+    )
     return {
         **dict.fromkeys(thread_variables, str(threads)),
         "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", allocator),
