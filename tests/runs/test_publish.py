@@ -1,6 +1,7 @@
 """`gat-bench report` adds to the published rows, and harms none unless it is told to."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -115,4 +116,7 @@ def test_a_quick_look_and_a_report_leave_the_real_reports_alone():
     said = gat_bench("report").stdout
     assert "citeseer-gat: kept" in said and "--replace" in said
     assert {path: files()[path] for path in before} == before
-    assert "72.39 ± 0.78" in (REPORTS / "table2.md").read_text()
+    (published,) = re.findall(
+        r"\| GAT +\| Citeseer +\| (\S+ ± \S+)", (ROOT / "reports/table2.md").read_text()
+    )
+    assert published in (REPORTS / "table2.md").read_text()
