@@ -43,6 +43,7 @@ def test_the_public_names():
     assert all(inspect.getdoc(getattr(gat, name)) for name in gat.__all__)
 
 
+@pytest.mark.slow
 def test_run_gives_seeds_and_the_comparison():
     found = gat.run("cora", seeds=2, first_seed=5, workers=1, max_epochs=5)
     assert found.seeds.seed.tolist() == [5, 6]
@@ -91,6 +92,7 @@ def test_the_layer_alone_is_the_formula():
     assert all(weight.grad is not None for weight in layer.parameters())
 
 
+@pytest.mark.slow
 def test_a_saved_model_predicts_and_explains(home):
     seen, unseen = write_graph("seen", 1), write_graph("unseen", 2, nodes=30)
     summary = gat_json(

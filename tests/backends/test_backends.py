@@ -21,6 +21,7 @@ pytestmark = pytest.mark.usefixtures("no_slow_path")
 
 
 @pytest.mark.parametrize("dataset", ["cora", "citeseer", "pubmed"])
+@pytest.mark.slow
 def test_losses_agree_through_30_epochs_with_dropout(real, dataset):
     fused, plain, definition = (
         losses(training(real(dataset), backend, seeds=[1]), 30) for backend in BACKENDS
@@ -132,6 +133,7 @@ print(out.sum(), sum(sparse.weighted_sum(3, 21, 0).args[0].stats.cache_hits.valu
 """
 
 
+@pytest.mark.slow
 def test_kernels_compile_once_from_a_read_only_install(tmp_path):
     shutil.copytree(ROOT / "gat", tmp_path / "site" / "gat", ignore=shutil.ignore_patterns("__pycache__"))
     subprocess.run(["chmod", "-R", "a-w", tmp_path / "site"], check=True)

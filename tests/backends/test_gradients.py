@@ -153,6 +153,7 @@ def test_loss_and_gradients(
 @pytest.mark.parametrize("features", FEATURES)
 @pytest.mark.parametrize("dropout", [0.6, 0.0])
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.slow
 def test_a_directed_graph_with_normalisation(backend, model, features, dropout):
     graph = one_way(random_graph(nodes=130, degree=4, **FEATURES[features]))
     assert graph.directed

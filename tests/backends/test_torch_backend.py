@@ -122,6 +122,7 @@ def test_cuda_without_a_gpu_says_what_is_missing():
     assert "make setup-cuda" in with_dgl
 
 
+@pytest.mark.slow
 def test_a_prepared_graph_trains_with_only_torch_numpy_and_scipy(tmp_path):
     random_graph().save(tmp_path / "graph.npz")
     absent = "dgl numba mlflow dvc pandas click ruamel tabulate matplotlib networkx sklearn tqdm psutil"

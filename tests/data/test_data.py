@@ -27,11 +27,13 @@ COUNTS = {
 
 
 @pytest.mark.parametrize("dataset", COUNTS)
+@pytest.mark.slow
 def test_info_gives_the_protocols_counts(dataset):
     info = gat_json(f"info --dataset {dataset}")
     assert tuple(info[name] for name in ("nodes", "edges", "features", "classes", *SPLITS)) == COUNTS[dataset]
 
 
+@pytest.mark.slow
 def test_ppi_has_its_24_graphs_and_standard_features(real):
     ppi = real("ppi")
     assert np.bincount(ppi.graph_ids).tolist() == [
@@ -43,6 +45,7 @@ def test_ppi_has_its_24_graphs_and_standard_features(real):
     np.testing.assert_allclose(rows.std(0), np.arange(50) != 10, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_ppi_does_not_depend_on_link_order_or_extra_keys(real, tmp_path):
     with (
         zipfile.ZipFile(download("ppi") / "ppi.zip") as old,

@@ -31,6 +31,7 @@ def has_ended(process):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("graphs", [0, 6])
+@pytest.mark.slow
 def test_a_checkpoint_after_any_epoch_goes_on_bit_for_bit(backend, graphs):
     def new():
         return training(random_graph(graphs=graphs, degree=8), backend, patience=3, max_epochs=12)

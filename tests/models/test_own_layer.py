@@ -11,6 +11,7 @@ from tests.helpers import ROOT, gat_bench, gat_json, random_graph, results, trai
 QUICK = "--dataset karate --seeds 2 --workers 1 --set max_epochs=30"
 
 
+@pytest.mark.slow
 def test_the_example_is_compared_with_gat_and_an_edit_retires_its_seeds():
     shutil.copy(ROOT / "layers" / "dot_attention.py", "mine.py")
     first = gat_json(f"{QUICK} --model mine:DotAttention")

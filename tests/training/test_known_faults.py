@@ -169,6 +169,7 @@ ANOTHER_VALUE = {
 
 @pytest.mark.parametrize("name", [each.name for each in fields(Settings) if each.name != "args"])
 @pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "gcn64", "mlp"])
+@pytest.mark.slow
 def test_a_setting_changes_the_result_or_is_refused(model, name):
     base = {"patience": 6, "keep_on": "score", "max_epochs": 25, "lr": 0.03}
     base |= {"activation": "elu", "bias": "per_head", "weight_decay_on": "all"}
@@ -192,6 +193,7 @@ def test_a_setting_changes_the_result_or_is_refused(model, name):
     pytest.fail(f"{name} did nothing")
 
 
+@pytest.mark.slow
 def test_two_commands_at_once_give_what_each_gives_alone(tmp_path):
     commands = [
         f"--dataset karate --seeds 3 --workers 1 --set max_epochs=60 --set lr={lr}"
