@@ -6,6 +6,7 @@ import importlib.util
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")] + [
@@ -25,7 +26,7 @@ def layer_source_hash(model: str) -> str:
         file = getattr(sys.modules.get(name), "__file__", None)
         if name in sources or not file or not file.endswith(".py"):
             continue
-        is_library = any(Path(file).is_relative_to(folder) for folder in _LIBRARIES)
+        is_library = _is_library(Path(file))
         if name in roots or not is_library:
             sources[name] = Path(file).read_bytes()
         if not is_library:
@@ -33,10 +34,17 @@ def layer_source_hash(model: str) -> str:
     return hashlib.sha256(b"\0".join(sources[name] for name in sorted(sources))).hexdigest()[:16]
 
 
+def _is_library(file: Path) -> bool:
+    # An environment may also see the system's packages, or those of `pip install --user`.
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return installed or any(file.is_relative_to(folder) for folder in _LIBRARIES)
+
+
 def _imported_names(source: bytes, package: str | None) -> Iterator[str]:
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+            with suppress(ImportError):  # a module may try a relative import, and fall back to another
+                module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
