@@ -19,7 +19,7 @@ test: $(READY)
 	$(BIN)/mypy
 	$(PYTEST)
 
-# About a minute. These tests need neither DVC nor MLflow.
+# A minute or two. These tests need neither DVC nor MLflow.
 test-quick: $(READY)
 	$(PYTEST) -m "not slow"
 
