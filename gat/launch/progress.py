@@ -3,6 +3,7 @@
 import io
 import statistics
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -75,8 +76,10 @@ class ProgressBar:
                 f"  val loss {val_loss:.4f} {metric} {val_score:.4f}"
             )
         share = min(number / expected, 0.99)
-        if (key, seed) not in self.shares and number * seconds > 2 * self.bar.format_dict["elapsed"]:
-            self.bar.initial += share  # resumed epochs say nothing of the pace
+        if not self.shares and not self.finished:  # starting and compiling say nothing of the pace
+            self.bar.start_t, self.bar.initial = time.time(), share
+        elif (key, seed) not in self.shares and number * seconds > 2 * self.bar.format_dict["elapsed"]:
+            self.bar.initial += share  # nor do resumed epochs
         self.shares[key, seed] = share
         if not self.advised and number > 1:
             self._advise(self.identities[key], seconds * expected)

@@ -1,6 +1,8 @@
 """What a run of hours needs: a bar that moves, an estimate, and a cap that can be raised."""
 
 import json
+import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -26,6 +28,18 @@ def test_a_long_run_says_once_how_long_it_takes_and_what_to_do(capsys):
     said = said_after_epochs(capsys, 14.4)
     assert said.count("about 20.0 hours, at 2.0 hours a seed") == 1
     assert all(hint in said for hint in ("goes on from its last checkpoint", "quick look", "--device cuda"))
+
+
+def test_the_estimate_leaves_out_the_time_before_the_first_epoch(monkeypatch):
+    clock = [1000.0]
+    monkeypatch.setattr("tqdm.std.time", lambda: clock[0])
+    monkeypatch.setattr("gat.launch.progress.time", SimpleNamespace(time=lambda: clock[0]))
+    identity = record(dataset="ppi").identity
+    bar = ProgressBar([Task.throwaway(identity, 0)], {identity.key: "F1"}, 1)
+    for number, clock[0] in ((1, 1060.0), (2, 1061.0), (3, 1062.0)):
+        bar.show_epoch(EpochDone(identity.key, 0, number, Epoch(1, 0.5, 1, 0.5), 1.0))
+    assert re.search("<08:1[67]", str(bar.bar))  # 497 epochs of a second each
+    bar.close()
 
 
 def test_a_short_run_gets_no_advice(capsys):
