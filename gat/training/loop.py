@@ -95,8 +95,9 @@ class Training:
         self.told_of_ties, settings = True, self.batches.experiment.settings
         return [
             f"a seed has not improved on validation for {settings.patience:,} epochs, but goes on because "
-            f"equalling its best counts as progress. Ties may carry it to epoch {settings.max_epochs:,}. "
-            "To stop such seeds, use --set ties_count=false."
+            "equalling its best counts as progress, as in the GAT authors' code. Ties may carry it as far as "
+            f"epoch {settings.max_epochs:,}. If that takes too long, set ties_count=false, with --set or in "
+            "params.yaml."
         ]
 
     def run_epoch(self) -> None:
