@@ -23,7 +23,8 @@ TABLE_2 = PaperTable(
     },
     assumptions="GCN-64 and the MLP rest on assumptions. The paper gives only GCN-64's 64 ReLU units, so "
     "both take Kipf and Welling's settings, and train for 200 epochs. Kipf and Welling's own code can stop "
-    "earlier, which may explain an MLP that is above the quoted one; recipe=kipf stops as they do.",
+    "much earlier, which lowers the MLP's score. The table of recipe=kipf, which stops as they do, measures "
+    "by how much.",
     quoted={
         "MLP": ("55.1", "46.5", "71.4"),
         "ManiReg": ("59.5", "60.1", "70.7"),
