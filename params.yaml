@@ -355,6 +355,14 @@ studies:
       GCN: {model: gcn}
       GCN with self loops: {model: gcn, self_loops: true}
       Const-GAT: {model: const-gat}
+  collapses:
+    title: Does GAT collapse because training stops too soon?
+    dataset: amazon-photo
+    recipe: shchur
+    splits: 30
+    seeds: 1
+    variants:
+      GAT with patience 100: {patience: 100}   # the GAT paper's, where Shchur et al. have 50
   ppi-skip:
     title: What is attention worth on PPI?
     dataset: ppi

@@ -106,6 +106,14 @@ CLAIMS: tuple[Claim, ...] = (
         changes={"gat": {"recipe": "shchur"}, "gcn": {"recipe": "shchur", "self_loops": True}},
         random_splits=True,
     ),
+    Leads(
+        "Implied: GAT beats equal attention (Const-GAT) on those six graphs too.",
+        "gat",
+        "const-gat",
+        RANDOM_SPLITS.datasets,
+        changes={"gat": {"recipe": "shchur"}, "const-gat": {"recipe": "shchur"}},
+        random_splits=True,
+    ),
     LeadsWhenTuned(
         "Implied: GAT stays ahead when all models are tuned alike.",
         "gat",

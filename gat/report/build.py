@@ -164,7 +164,12 @@ class Report:
     def _rows_of(self, theirs: PaperTable) -> list[Series]:
         # Without a recipe to ask for a table, every variant of every ablation would be in it.
         candidates = [*self.experiments, *(self.variants if theirs.recipe else [])]
-        return [series for series in candidates if series.table is theirs]
+        rows: list[Series] = []
+        for series in (series for series in candidates if series.table is theirs):
+            # Studies can share a base, and its runs are one row.
+            if not (series.study and series.records and any(series.same_runs(row) for row in rows)):
+                rows.append(series)
+        return rows
 
     def _effects(self, study: Study) -> list[Effect]:
         return effects_of(study, read_rows(study_rows_path(self.folder, study.name)))

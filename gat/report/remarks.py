@@ -26,7 +26,7 @@ def remarks(series: Series) -> list[str]:
         found.append(f"{name}: failed seeds are in no mean ({seeds}). The first: {failures[0].error}.")
     about_the_verdict = " ".join(filter(None, [_unsettled(series), _cap(series)]))
     others = [set_aside(series.long_title, series.unit, pool) for pool in series.set_aside]
-    return [*found, *filter(None, [about_the_verdict]), *others]
+    return [*found, *filter(None, [about_the_verdict, _collapses(series)]), *others]
 
 
 def set_aside(title: str, unit: Unit, pool: Sequence[Record]) -> str:
@@ -119,6 +119,26 @@ def _unsettled(series: Series) -> str:
         if needed := stats.seeds_to_settle(0, series.scores, theirs, margin):
             outlook += f" About {needed} would, if our mean came to equal the paper's."
     return f"{series.long_title} {standing} {outlook}"
+
+
+def _collapses(series: Series) -> str:
+    """How soon the collapsed runs ended, since a stopping rule that gave up is the first suspect."""
+    if not series.collapsed:
+        return ""
+    results = [record.result for record in series.records if not record.result.error]
+    fallen = [result for result in results if result.test < series.collapse_line]
+    rest = [result for result in results if result.test >= series.collapse_line]
+    sentence = (
+        f"{series.long_title} collapsed in {len(fallen)} of {counted(len(results), 'run')}. No such run "
+        f"trained past epoch {max(result.epochs for result in fallen):,}, or kept weights from after epoch "
+        f"{max(result.best_epoch for result in fallen):,}."
+    )
+    if not rest:
+        return sentence
+    return (
+        f"{sentence} Without them, the score is {series.unit.spread([result.test for result in rest])}, and "
+        f"training takes a median of {statistics.median(result.epochs for result in rest):,.0f} epochs."
+    )
 
 
 def _cap(series: Series) -> str:

@@ -97,10 +97,13 @@ class Series:
         return self.late_rise is not None and self.late_rise < FLAT
 
     @property
+    def collapse_line(self) -> float:
+        """Half of what the model is known to reach."""
+        return max([*self.scores, self.reported.mean if self.reported else 0]) / 2
+
+    @property
     def collapsed(self) -> int:
-        """The runs that score under half of what the model is known to reach."""
-        known = max([*self.scores, self.reported.mean if self.reported else 0])
-        return sum(score < known / 2 for score in self.scores)
+        return sum(score < self.collapse_line for score in self.scores)
 
     @cached_property
     def difference(self) -> stats.Difference | None:
@@ -135,6 +138,12 @@ class Series:
     @property
     def long_title(self) -> str:
         return f"{self.title} on {self.data_title}"
+
+    def same_runs(self, other: "Series") -> bool:
+        ours, theirs = (
+            {(record.identity.key, record.result.seed) for record in each.records} for each in (self, other)
+        )
+        return ours == theirs
 
     def shown(self) -> dict[str, str]:
         unit, theirs = self.unit, self.reported

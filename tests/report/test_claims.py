@@ -130,10 +130,23 @@ def test_other_graphs_are_judged_against_gcn_with_self_loops():
         "loops": shchurs_splits([0.83] * 5, "cora-lcc", "gcn", self_loops=True),
     }
     publish_study("s", rows)
-    evidence, verdict, _ = claim(report(Params(studies={"s": make_study("s", entry)})), "six graphs")
+    evidence, verdict, _ = claim(report(Params(studies={"s": make_study("s", entry)})), "leads GCN")
     assert evidence.endswith("−1.00 [−1.20, −0.80] points, n = 5 splits.")
     assert verdict.startswith("It is not supported: GAT is behind on Cora")
     assert "; it is not tested yet on Citeseer" in verdict
+
+
+def test_other_graphs_are_judged_against_equal_attention():
+    variants = {"equal": {"model": "const-gat"}}
+    entry = {"dataset": "cora-lcc", "recipe": "shchur", "splits": 5, "seeds": 1, "variants": variants}
+    rows = {
+        "base": shchurs_splits(around(0.82), "cora-lcc", "gat"),
+        "equal": shchurs_splits([0.8] * 5, "cora-lcc", "const-gat"),
+    }
+    publish_study("s", rows)
+    evidence, verdict, _ = claim(report(Params(studies={"s": make_study("s", entry)})), "six graphs too")
+    assert evidence.endswith("+2.00 [+1.80, +2.20] points, n = 5 splits.")
+    assert "GAT is ahead on Cora" in verdict
 
 
 def publish_comparison(name, rivals, n=10, trials=24, metric="accuracy"):

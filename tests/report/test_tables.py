@@ -12,6 +12,7 @@ from gat.data.public import DATASET_NAMES
 from gat.models import MODEL_NAMES
 from gat.report import tables
 from gat.report.build import Report, experiments_shown
+from gat.report.remarks import remarks
 from gat.report.series import Series
 from gat.training.classes import ClassResults
 from tests.helpers import record
@@ -221,6 +222,33 @@ def test_shchurs_table_counts_collapses_and_gives_no_verdict():
     ]
     assert len(json.loads((REPORTS / "metrics" / "shchur.json").read_text())) == 3
     assert "Every split was trained with seed 0" in table.markdown()
+
+
+def test_collapsed_runs_are_described_apart_from_the_others():
+    endings = [(0.1, 51, 1), (0.90, 300, 250), (0.2, 53, 3), (0.91, 400, 350), (0.92, 900, 850)]
+    rows = [
+        record(seed, test, epochs=epochs, best_epoch=best)
+        for seed, (test, epochs, best) in enumerate(endings)
+    ]
+    assert remarks(Series("cora-gat", "cora", "gat", rows, 5))[-1] == (
+        "GAT on Cora collapsed in 2 of 5 runs. No such run trained past epoch 53, or kept weights from after "
+        "epoch 3. Without them, the score is 91.00 ± 1.00, and training takes a median of 400 epochs."
+    )
+    assert remarks(Series("cora-gat", "cora", "gat", rows[:1], 1))[-1].endswith("from after epoch 1.")
+    assert "collapsed" not in " ".join(remarks(Series("cora-gat", "cora", "gat", rows[3:], 2)))
+
+
+def test_a_base_that_two_studies_share_is_one_row():
+    studies = {}
+    for name, patience in [("longer", 100), ("longest", 200)]:
+        variants = {name: {"patience": patience}}
+        entry = {"dataset": "amazon-photo", "recipe": "shchur", "splits": 5, "seeds": 1, "variants": variants}
+        studies[name] = make_study(name, entry)
+        base = shchurs_splits(around(0.9), "amazon-photo", "gat")
+        variant = shchurs_splits(around(0.9), "amazon-photo", "gat", patience=patience)
+        publish_study(name, {"base": base, name: variant})
+    table = report(Params(studies=studies)).write_paper_table("shchur")
+    assert cells(table, "Model", "n") == [("GAT", "5"), ("GAT (longer)", "5"), ("GAT (longest)", "5")]
 
 
 def test_a_variant_without_rows_keeps_its_name():
