@@ -24,8 +24,11 @@ _NEAR = 5  # standard deviations, within which two series can share an axis
 def seed_distributions(everything: Sequence[Series], stem: Path) -> None:
     """Every run as a dot, over the paper's mean ± std."""
     groups = _sharing_an_axis([series for series in everything if series.scores])
-    rows = max(1, math.ceil(len(groups) / COLUMNS))
-    figure, grid = panels(min(len(groups), COLUMNS), rows, height=0.4 + 2.6 * rows, width=3.0)
+    # A panel has room for four labels. With more, the panels widen and fewer share a row.
+    stretch = max([1, *(len(group) / 4 for group in groups)])
+    columns = max(1, int(COLUMNS / stretch))
+    rows = max(1, math.ceil(len(groups) / columns))
+    figure, grid = panels(min(len(groups), columns), rows, height=0.4 + 2.6 * rows, width=3.0 * stretch)
     for axes, group in zip(grid.flat, groups, strict=False):
         for place, series in enumerate(group):
             _draw_runs(axes, place, series)

@@ -96,7 +96,7 @@ class Series:
             return True
         return self.late_rise is not None and self.late_rise < FLAT
 
-    @property
+    @cached_property
     def collapse_line(self) -> float:
         """Half of what the model is known to reach."""
         return max([*self.scores, self.reported.mean if self.reported else 0]) / 2

@@ -158,7 +158,7 @@ def findings(study: Study, effects: Sequence[Effect], params: Params) -> list[st
     ]
     expected = [effect for effect in effects if (effect.dataset, effect.variant) not in reasons]
     caveats = [*_capped(effects), *_outdated(study, effects, params), *_edited(effects), *_devices(effects)]
-    return [*paragraphs, *broken, *why, *caveats, *_without_rows(expected)]
+    return [*paragraphs, *broken, *why, *_collapsed(study, effects), *caveats, *_without_rows(expected)]
 
 
 def _left_out(study: Study, params: Params) -> tuple[dict[tuple[str, str], str], list[str]]:
@@ -207,6 +207,22 @@ def _best(study: Study, effects: Sequence[Effect]) -> list[str]:
         if len(trained) > 1:
             winners.append(_name(max(trained, key=lambda effect: effect.mean("val") or 0)))
     return [f"The best by mean validation score: {listed(winners)}."] if winners else []
+
+
+def _collapsed(study: Study, effects: Sequence[Effect]) -> list[str]:
+    counts = [
+        f"{series.collapsed} of {counted(len(series.scores), 'run')} of {_name(effect)}"
+        for effect, series in zip(effects, series_of(study, effects, None), strict=True)
+        if series.collapsed
+    ]
+    if not counts:
+        return []
+    if len(counts) > _MOST_NAMED:
+        counts[_MOST_NAMED - 1 :] = [f"runs of {len(counts) - _MOST_NAMED + 1:,} more variants"]
+    return [
+        f"{listed(counts)} collapsed, to under half of what the model is known to score. No other run did. "
+        "Collapsed runs are in the means, and widen the intervals."
+    ]
 
 
 def _capped(effects: Sequence[Effect]) -> list[str]:

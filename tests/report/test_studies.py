@@ -7,7 +7,7 @@ from gat.report.studies import study_table
 from tests.report.rows import around, seeds, study_rows
 
 DIFFERENCE = "Difference [95% interval]"
-BASE = [0.1, 0.3, 0.5, 0.7, 0.9]
+BASE = [0.6, 0.65, 0.7, 0.75, 0.8]
 
 
 def table_of(entry, variants, params=None):
@@ -35,7 +35,7 @@ def test_a_study_pairs_by_seed_corrects_p_and_picks_on_validation():
         ("same as base", ""),
     ]
     assert table.notes[:2] == [
-        "On Cora, the base, GAT, has a mean test accuracy of 50.00% over 5 seeds. "
+        "On Cora, the base, GAT, has a mean test accuracy of 70.00% over 5 seeds. "
         "The score is lower with “lr=0.2” (by 4.00 points). There is no clear difference with “lr=0.1”.",
         "The best by mean validation score: “lr=0.2” on Cora.",
     ]
@@ -78,7 +78,7 @@ def test_variants_with_few_seeds_or_none():
 
 def test_a_variant_is_shown_without_its_base():
     table = table_of({"variants": {"v": {"lr": 0.1}}}, {"v": seeds(BASE, changes={"lr": 0.1})})
-    assert [(row["n"], row["Test"]) for row in table.rows] == [("not run", ""), ("5", "50.00 ± 31.62")]
+    assert [(row["n"], row["Test"]) for row in table.rows] == [("not run", ""), ("5", "70.00 ± 7.91")]
 
 
 def test_what_has_no_runs_is_named():
@@ -115,5 +115,16 @@ def test_the_table_says_why_a_variant_is_left_out():
 def test_a_broken_base_leaves_the_rows_readable():
     params = Params(datasets={"cora": {"hidden": [8, 8]}})
     table = table_of({"variants": {"v": {"lr": 0.1}}}, {"base": seeds(BASE)}, params)
-    assert table.rows[0]["Test"] == "50.00 ± 31.62"
+    assert table.rows[0]["Test"] == "70.00 ± 7.91"
     assert "cannot run as params.yaml now stands. The base of s on cora: heads needs 3" in table.notes[0]
+
+
+def test_a_study_counts_the_runs_that_collapsed():
+    entry = {"variants": {"patient": {"patience": 200}}}
+    patient = seeds(around(0.8), changes={"patience": 200})
+    notes = table_of(entry, {"base": seeds([0.8, 0.1, 0.8, 0.2, 0.8]), "patient": patient}).notes
+    (note,) = [note for note in notes if "collapsed" in note]
+    assert note.startswith("2 of 5 runs of the base on Cora collapsed,")
+    assert "collapsed" not in " ".join(
+        table_of(entry, {"base": seeds(around(0.8)), "patient": patient}).notes
+    )
