@@ -125,18 +125,19 @@ def _collapses(series: Series) -> str:
     """How soon the collapsed runs ended, since a stopping rule that gave up is the first suspect."""
     if not series.collapsed:
         return ""
-    results = [record.result for record in series.records if not record.result.error]
-    fallen = [result for result in results if result.test < series.collapse_line]
-    rest = [result for result in results if result.test >= series.collapse_line]
+    line, results = series.collapse_line, [record.result for record in series.records]
+    fallen = [result for result in results if result.test is not None and result.test < line]
+    rest = [result for result in results if result.test is not None and result.test >= line]
     sentence = (
-        f"{series.long_title} collapsed in {len(fallen)} of {counted(len(results), 'run')}. No such run "
-        f"trained past epoch {max(result.epochs for result in fallen):,}, or kept weights from after epoch "
-        f"{max(result.best_epoch for result in fallen):,}."
+        f"{series.long_title} collapsed in {len(fallen)} of {counted(len(series.scores), 'run')}. "
+        f"No such run trained past epoch {max(result.epochs for result in fallen):,}, "
+        f"or kept weights from after epoch {max(result.best_epoch for result in fallen):,}."
     )
     if not rest:
         return sentence
+    scores = [score for score in series.scores if score >= line]
     return (
-        f"{sentence} Without them, the score is {series.unit.spread([result.test for result in rest])}, and "
+        f"{sentence} Without them, the score is {series.unit.spread(scores)}, and "
         f"training takes a median of {statistics.median(result.epochs for result in rest):,.0f} epochs."
     )
 
