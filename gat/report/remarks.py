@@ -123,22 +123,20 @@ def _unsettled(series: Series) -> str:
 
 def _collapses(series: Series) -> str:
     """How soon the collapsed runs ended, since a stopping rule that gave up is the first suspect."""
-    if not series.collapsed:
+    fallen, rest = series.collapsed_and_rest
+    if not fallen:
         return ""
-    line, results = series.collapse_line, [record.result for record in series.records]
-    fallen = [result for result in results if result.test is not None and result.test < line]
-    rest = [result for result in results if result.test is not None and result.test >= line]
     sentence = (
         f"{series.long_title} collapsed in {len(fallen)} of {counted(len(series.scores), 'run')}. "
-        f"No such run trained past epoch {max(result.epochs for result in fallen):,}, "
-        f"or kept weights from after epoch {max(result.best_epoch for result in fallen):,}."
+        f"No such run trained past epoch {max(record.result.epochs for record in fallen):,}, "
+        f"or kept weights from after epoch {max(record.result.best_epoch for record in fallen):,}."
     )
     if not rest:
         return sentence
-    scores = [score for score in series.scores if score >= line]
+    epochs = statistics.median(record.result.epochs for record in rest)
     return (
-        f"{sentence} Without them, the score is {series.unit.spread(scores)}, and "
-        f"training takes a median of {statistics.median(result.epochs for result in rest):,.0f} epochs."
+        f"{sentence} Without them, the score is {series.unit.spread(runs.scores_of(rest))}, and "
+        f"training takes a median of {epochs:,.0f} epochs."
     )
 
 

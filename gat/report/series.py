@@ -97,13 +97,19 @@ class Series:
         return self.late_rise is not None and self.late_rise < FLAT
 
     @cached_property
-    def collapse_line(self) -> float:
-        """Half of what the model is known to reach."""
-        return max([*self.scores, self.reported.mean if self.reported else 0]) / 2
+    def collapsed_and_rest(self) -> tuple[list[Record], list[Record]]:
+        """The runs that score under half of what the model is known to reach, and those that score more."""
+        known = max([*self.scores, self.reported.mean if self.reported else 0])
+        fallen: list[Record] = []
+        rest: list[Record] = []
+        for record in self.records:
+            if record.result.test is not None:
+                (fallen if record.result.test < known / 2 else rest).append(record)
+        return fallen, rest
 
     @property
     def collapsed(self) -> int:
-        return sum(score < self.collapse_line for score in self.scores)
+        return len(self.collapsed_and_rest[0])
 
     @cached_property
     def difference(self) -> stats.Difference | None:

@@ -173,13 +173,19 @@ def _name(effect: Effect) -> str:
     return f"{'the base' if effect.variant == BASE else f'“{effect.variant}”'} on {effect.data_title}"
 
 
+def _shortened(names: list[str], more: str) -> list[str]:
+    """If there are too many for a sentence, `more` ends the list with the number left out."""
+    if len(names) <= _MOST_NAMED:
+        return names
+    return [*names[: _MOST_NAMED - 1], more.format(len(names) - _MOST_NAMED + 1)]
+
+
 def _without_rows(effects: Sequence[Effect]) -> list[str]:
     if not any(effect.records for effect in effects):
         return ["This study has not been run, so it shows nothing yet."]
     started = {effect.dataset for effect in effects if effect.records}
     names = [_name(effect) for effect in effects if effect.dataset in started and not effect.records]
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} more"]
+    names = _shortened(names, "{:,} more")
     graphs = list(dict.fromkeys(effect.data_title for effect in effects if effect.dataset not in started))
     parts = [f"{word} {listed(each)}" for word, each in (("of", names), ("on", graphs)) if each]
     return [f"There are no runs {', or '.join(parts)}."] if parts else []
@@ -217,8 +223,7 @@ def _collapsed(study: Study, effects: Sequence[Effect]) -> list[str]:
     ]
     if not counts:
         return []
-    if len(counts) > _MOST_NAMED:
-        counts[_MOST_NAMED - 1 :] = [f"runs of {len(counts) - _MOST_NAMED + 1:,} more variants"]
+    counts = _shortened(counts, "runs of {:,} more variants")
     return [
         f"{listed(counts)} collapsed, to under half of what the model is known to score. No other run did. "
         "Collapsed runs are in the means, and widen the intervals."
