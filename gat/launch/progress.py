@@ -36,8 +36,9 @@ class ProgressBar:
         self.total, self.finished = sum(len(task.seeds) for task in tasks), 0
         self.at_once = sum(len(task.seeds) for task in tasks[:workers])
         self.stored: dict[str, list[SeedResult]] = defaultdict(list)
-        self.shares: dict[tuple[str, int], float] = {}  # how far each running seed has come
-        self.mean, self.advised = "", self.searching
+        self.shares: dict[tuple[str, int], float] = {}  # how far each unfinished seed has come
+        self.saved_epochs: dict[tuple[str, int], int] = {}  # of the seeds that have yet to resume
+        self.mean, self.advised, self.started = "", self.searching, False
         # A log file gets an update every half minute, where a terminal gets them as they come.
         file, pause = (sys.stderr, 0.2) if sys.stderr.isatty() else (_WholeLines(), 30)
         self.bar = tqdm(
@@ -54,6 +55,12 @@ class ProgressBar:
         if record.result.test is not None:
             self.stored[record.identity.key].append(record.result)
 
+    def show_saved(self, key: str, seed: int, epoch: int) -> None:
+        """Count the epochs of a checkpoint as done, though they say nothing of the pace."""
+        self.saved_epochs[key, seed], self.shares[key, seed] = epoch, self._share(key, epoch)
+        self.bar.initial += self.shares[key, seed]
+        self._draw("")
+
     def show_finished(self, record: Record) -> None:
         key, result = record.identity.key, record.result
         self.show_stored(record)
@@ -62,29 +69,35 @@ class ProgressBar:
         if self.stored[key] and not self.searching:
             mean = statistics.fmean(each.test or 0 for each in self.stored[key])
             self.mean = f"mean test {self.metrics[key]} {mean:.4f}"
-        self.finished += 1
+        self.finished, self.started = self.finished + 1, True
         self.shares.pop((key, result.seed), None)
         self.bar.set_description_str(f"{record.identity.label}: ", refresh=False)
         self._draw(self.mean)
 
     def show_epoch(self, event: EpochDone) -> None:
         key, seed, number, (train_loss, train_score, val_loss, val_score), seconds = event
-        metric, expected = self.metrics[key], self._expected_epochs(key)
+        metric, share = self.metrics[key], self._share(key, number)
         if self.verbose:
             self.write(
                 f"seed {seed} epoch {number:4d}  train loss {train_loss:.4f} {metric} {train_score:.4f}"
                 f"  val loss {val_loss:.4f} {metric} {val_score:.4f}"
             )
-        share = min(number / expected, 0.99)
-        if not self.shares and not self.finished:  # starting and compiling say nothing of the pace
-            self.bar.start_t, self.bar.initial = time.time(), share
-        elif (key, seed) not in self.shares and number * seconds > 2 * self.bar.format_dict["elapsed"]:
-            self.bar.initial += share  # nor do resumed epochs
+        if number <= self.saved_epochs.pop((key, seed), 0):  # the worker could not use the checkpoint
+            self.bar.initial -= self.shares[key, seed]
+            self.bar.update(-min(self.shares[key, seed], self.bar.n))
         self.shares[key, seed] = share
+        if not self.started:  # starting and compiling say nothing of the pace
+            self.started, self.bar.start_t, self.bar.initial = True, time.time(), self._position()
         if not self.advised and number > 1:
-            self._advise(self.identities[key], seconds * expected)
+            self._advise(self.identities[key], seconds * self._expected_epochs(key), share)
         now = f"seed {seed} epoch {number}, val {metric} {val_score:.4f}, {seconds:.2g} s/epoch"
         self._draw(", ".join(filter(None, [self.mean, now])))
+
+    def _position(self) -> float:
+        return min(self.finished + sum(self.shares.values()), self.total)
+
+    def _share(self, key: str, epoch: int) -> float:
+        return min(epoch / self._expected_epochs(key), 0.99)
 
     def _expected_epochs(self, key: str) -> float:
         if self.stored[key]:
@@ -92,8 +105,8 @@ class ProgressBar:
         cap = self.identities[key].experiment.settings.max_epochs
         return cap if cap <= DISTANT_CAP else USUAL_EPOCHS
 
-    def _advise(self, identity: Identity, seconds_a_seed: float) -> None:
-        left = max(1, (self.total - self.finished) / self.at_once) * seconds_a_seed
+    def _advise(self, identity: Identity, seconds_a_seed: float, share: float) -> None:
+        left = max(1 - share, (self.total - self._position()) / self.at_once) * seconds_a_seed
         if left >= LONG_RUN_SECONDS:
             self.advised = True
             self.write(long_run_advice(identity, seconds_a_seed, left))
@@ -105,7 +118,7 @@ class ProgressBar:
     def _draw(self, postfix: str) -> None:
         self.bar.bar_format = self._format()
         self.bar.set_postfix_str(postfix, refresh=False)
-        self.bar.update(max(0, min(self.finished + sum(self.shares.values()), self.total) - self.bar.n))
+        self.bar.update(max(0, self._position() - self.bar.n))
 
     def write(self, text: str) -> None:
         self.bar.clear()  # the next update draws it again

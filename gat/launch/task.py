@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gat.store.entries import Store
+from gat.errors import InputError
+from gat.store.entries import Store, read_checkpoint
 from gat.store.record import Identity, Provenance, Record
 from gat.training.result import Epoch, SeedResult
 
@@ -26,6 +27,16 @@ class Task:
     @classmethod
     def throwaway(cls, identity: Identity, seed: int, code: str = "") -> "Task":
         return cls(identity, (seed,), None, "", 1, 0, code=code)
+
+    def saved_epoch(self) -> int:
+        """The epoch that its seeds can go on from, or 0."""
+        try:
+            saved = self.store.get_checkpoint(self.identity.key, self.seeds) if self.store else None
+            if saved is None and self.end_states:
+                saved = read_checkpoint(self.end_states[0])
+        except InputError:  # the worker says what is wrong with the file
+            return 0
+        return int(saved[0]["epoch"]) if saved else 0
 
     def failed(self, seed: int, reason: str) -> "Finished":
         return Finished(

@@ -132,6 +132,10 @@ def _train(
         with closing(ProgressBar(tasks, {key: each.title for key, each in metrics.items()}, workers)) as bar:
             for record in (record for by_seed in records.values() for record in by_seed.values()):
                 bar.show_stored(record)
+            for task in tasks:
+                if epoch := task.saved_epoch():
+                    for seed in task.seeds:
+                        bar.show_saved(task.identity.key, seed, epoch)
             if execution.launcher == "slurm":
                 slurm.launch(tasks, graphs, execution, on_event)
             else:

@@ -2,12 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from gat.launch.progress import ProgressBar
 from gat.launch.task import EpochDone, Task
+from gat.store.entries import Store
 from gat.training.result import Epoch
 from tests.helpers import gat_bench, gat_json, record, results
 
@@ -30,16 +32,55 @@ def test_a_long_run_says_once_how_long_it_takes_and_what_to_do(capsys):
     assert all(hint in said for hint in ("goes on from its last checkpoint", "quick look", "--device cuda"))
 
 
-def test_the_estimate_leaves_out_the_time_before_the_first_epoch(monkeypatch):
-    clock = [1000.0]
-    monkeypatch.setattr("tqdm.std.time", lambda: clock[0])
-    monkeypatch.setattr("gat.launch.progress.time", SimpleNamespace(time=lambda: clock[0]))
+@pytest.fixture
+def clock(monkeypatch):
+    now = [1000.0]
+    monkeypatch.setattr("tqdm.std.time", lambda: now[0])
+    monkeypatch.setattr("gat.launch.progress.time", SimpleNamespace(time=lambda: now[0]))
+    return now
+
+
+def test_the_estimate_leaves_out_the_time_before_the_first_epoch(clock):
     identity = record(dataset="ppi").identity
     bar = ProgressBar([Task.throwaway(identity, 0)], {identity.key: "F1"}, 1)
     for number, clock[0] in ((1, 1060.0), (2, 1061.0), (3, 1062.0)):
         bar.show_epoch(EpochDone(identity.key, 0, number, Epoch(1, 0.5, 1, 0.5), 1.0))
     assert re.search("<08:1[67]", str(bar.bar))  # 497 epochs of a second each
     bar.close()
+
+
+@pytest.mark.parametrize(
+    ("first_epoch", "advice", "left"),
+    [(401, "about 66 min", "<1:05:[34]"), (2, "about 3.3 hours", "<3:18:[34]")],
+    ids=["resumed", "started again"],
+)
+def test_the_estimate_counts_the_checkpoints_of_running_and_waiting_seeds(
+    clock, capsys, first_epoch, advice, left
+):
+    identity = record(dataset="ppi").identity
+    bar = ProgressBar([Task.throwaway(identity, seed) for seed in (0, 1)], {identity.key: "F1"}, 1)
+    for seed in (0, 1):
+        bar.show_saved(identity.key, seed, 400)
+    for number in range(first_epoch, first_epoch + 3):
+        clock[0] += 20
+        bar.show_epoch(EpochDone(identity.key, 0, number, Epoch(1, 0.5, 1, 0.5), 20.0))
+    assert re.search(left, str(bar.bar))  # 197 or 596 epochs of 20 seconds
+    bar.close()
+    assert advice in capsys.readouterr().err
+
+
+def test_a_task_knows_the_epoch_that_it_goes_on_from(tmp_path):
+    identity, store = record().identity, Store(tmp_path)
+    task = replace(Task.throwaway(identity, 0), store=store)
+    assert task.saved_epoch() == 0
+    end_state = store.end_state_path(identity, 0, 20)
+    store.put_checkpoint(identity, [0], {"epoch": 20}, {}, end_state)
+    task = replace(task, end_states=(end_state,))
+    assert task.saved_epoch() == 20
+    store.put_checkpoint(identity, [0], {"epoch": 31}, {})
+    assert task.saved_epoch() == 31
+    store.checkpoint_path(identity.key, [0]).write_text("damaged")
+    assert task.saved_epoch() == 0
 
 
 def test_a_short_run_gets_no_advice(capsys):
