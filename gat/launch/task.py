@@ -1,8 +1,11 @@
 """What a launcher gives to a worker, and what comes back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gat.errors import InputError
 from gat.store.entries import Store, read_checkpoint
@@ -28,15 +31,19 @@ class Task:
     def throwaway(cls, identity: Identity, seed: int, code: str = "") -> "Task":
         return cls(identity, (seed,), None, "", 1, 0, code=code)
 
+    def saved_states(self) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
+        """What its seeds can go on from: their checkpoint, or else the end state of each."""
+        if self.store and (saved := self.store.get_checkpoint(self.identity.key, self.seeds)):
+            yield saved
+        else:
+            yield from map(read_checkpoint, self.end_states)
+
     def saved_epoch(self) -> int:
         """The epoch that its seeds can go on from, or 0."""
         try:
-            saved = self.store.get_checkpoint(self.identity.key, self.seeds) if self.store else None
-            if saved is None and self.end_states:
-                saved = read_checkpoint(self.end_states[0])
+            return next((counters["epoch"] for counters, _ in self.saved_states()), 0)
         except InputError:  # the worker says what is wrong with the file
             return 0
-        return int(saved[0]["epoch"]) if saved else 0
 
     def failed(self, seed: int, reason: str) -> "Finished":
         return Finished(

@@ -17,7 +17,7 @@ from gat.files import DamagedFileError, WriteError
 from gat.launch.provenance import provenance
 from gat.launch.task import EpochDone, Event, Finished, Note, Task
 from gat.store.code import ROUNDING, begins_with, epochs_to_replay
-from gat.store.entries import Store, read_checkpoint
+from gat.store.entries import Store
 from gat.store.record import Record
 from gat.training import checkpoint
 from gat.training.batches import Batches
@@ -78,12 +78,13 @@ class Worker:
     def _resumed(self, task: Task) -> Training:
         training = Training(self.batches, task.seeds, self.backend)
         try:
-            saved = _saved_state(task)
+            states = list(task.saved_states())
         except DamagedFileError as error:
             self.emit(Note(f"{error} Starting from the first epoch."))
             return training
-        if saved is None:
+        if not states:
             return training
+        saved = checkpoint.stacked(states)
         if (saved[0].get("code") != task.code or task.identity.layer_source) and not self._repeats(
             task, saved
         ):
@@ -142,13 +143,6 @@ class Worker:
             _keep_end_state(task, task.store, training, index)
         task.store.drop_checkpoint(task.identity.key, task.seeds)
         return True
-
-
-def _saved_state(task: Task) -> checkpoint.Snapshot | None:
-    saved = task.store.get_checkpoint(task.identity.key, task.seeds) if task.store else None
-    if saved is None and task.end_states:
-        return checkpoint.stacked([read_checkpoint(path) for path in task.end_states])
-    return saved
 
 
 def _keep_end_state(task: Task, store: Store, training: Training, index: int) -> None:
