@@ -96,16 +96,18 @@ def learning_curves(everything: Sequence[Series], stem: Path) -> None:
         row, curves = grid[datasets.index(series.dataset)], series.curves
         colour = COLOURS[titles.index(series.title) % len(COLOURS)]
         quantities = [
-            ("train_loss", "training loss", 1),
-            ("val_loss", "validation loss", 1),
-            ("val_score", f"validation {series.unit.name}", series.unit.scale),
+            ("train_loss", "training loss", 1, math.inf),
+            ("val_loss", "validation loss", 1, math.inf),
+            ("val_score", f"validation {series.unit.name}", series.unit.scale, series.unit.scale),
         ]
-        for axes, (column, name, scale) in zip(row, quantities, strict=False):
+        for axes, (column, name, scale, ceiling) in zip(row, quantities, strict=False):
             mean = np.array(curves[column]) * scale
             axes.plot(curves["epoch"], mean, color=colour, lw=1.1, label=series.title)
             if f"{column}_std" in curves:
                 std = np.array(curves[f"{column}_std"]) * scale
-                axes.fill_between(curves["epoch"], mean - std, mean + std, color=colour, alpha=0.25, lw=0)
+                # One stray seed can widen a band past any value that a run could have.
+                low, high = np.clip([mean - std, mean + std], 0, ceiling)
+                axes.fill_between(curves["epoch"], low, high, color=colour, alpha=0.25, lw=0)
             axes.set(title=name)
         # Imported seeds may have a score but no curve, so this n can be less than the table's.
         width = 0.9 + 1.1 * (len(titles) - 1 - titles.index(series.title))  # equal counts all stay in view

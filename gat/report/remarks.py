@@ -155,6 +155,8 @@ def _cap(series: Series) -> str:
         f"The best mean validation {unit.metric_name} rose by {unit.gap(series.late_rise)} "
         f"in the last {settings.patience} epochs"
     )
+    if series.curves and (with_curve := int(series.curves["seeds"][-1])) < count:
+        rise += f" (its last epoch has the curve of only {counted(with_curve, 'seed')})"
     if series.verdict == NOT_CONVERGED:
         return f"{stopped} {rise}, so the model was still learning, and gets no verdict."
     return (

@@ -109,6 +109,17 @@ def test_curves_show_the_spread_and_the_seeds_at_each_epoch(monkeypatch):
     assert count.lines[0].get_ydata().tolist() == [5, 3]
 
 
+def test_bands_hold_no_negative_loss_and_no_score_above_the_best_possible(monkeypatch):
+    curves = {"epoch": [1, 2], "seeds": [3, 3]}
+    for column in ("train_loss", "val_loss", "val_score"):
+        curves |= {column: [0.25, 0.75], f"{column}_std": [0.5, 0.5]}
+    drawn = []
+    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.extend(figure.axes))
+    figures.learning_curves([Series("x", "cora", "gat", seeds(around(0.8)), 5, curves=curves)], Path("x"))
+    bands = [axes.collections[0].get_paths()[0].vertices[:, 1] for axes in drawn[:3]]
+    assert [(band.min(), band.max()) for band in bands] == [(0, 1.25), (0, 1.25), (0, 100)]
+
+
 @pytest.mark.slow
 def test_a_rerun_alters_no_file_and_texts_foretells_it(monkeypatch):
     publish("cora-gat", seeds(around(0.83)))
