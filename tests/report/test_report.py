@@ -84,9 +84,15 @@ def test_curves_saved_by_a_spreadsheet_or_edited(old, new, cause):
         assert clean["val_score"] == [0.5, 0.6]
 
 
-def test_a_wide_spread_does_not_squash_a_narrow_one(monkeypatch):
-    drawn = []
-    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.extend(figure.axes))
+@pytest.fixture
+def drawn(monkeypatch):
+    """The panels of the figures that a test draws, which are not saved."""
+    panels = []
+    monkeypatch.setattr(figures, "save", lambda figure, stem: panels.extend(figure.axes))
+    return panels
+
+
+def test_a_wide_spread_does_not_squash_a_narrow_one(drawn):
     scores = {"gat": around(0.72, 0.005), "gcn64": around(0.71, 0.005), "mlp": around(0.45, 0.08)}
     chosen = [
         Series(f"citeseer-{m}", "citeseer", m, seeds(s, "citeseer", model=m), 5) for m, s in scores.items()
@@ -96,11 +102,9 @@ def test_a_wide_spread_does_not_squash_a_narrow_one(monkeypatch):
     assert "the paper's mean (quoted)" in drawn[1].get_legend_handles_labels()[1]
 
 
-def test_curves_show_the_spread_and_the_seeds_at_each_epoch(monkeypatch):
+def test_curves_show_the_spread_and_the_seeds_at_each_epoch(drawn):
     curves = {"epoch": [1, 2], "seeds": [5, 3], "train_loss": [2, 1], "val_loss": [2, 1]}
     curves |= {"val_score": [0.5, 0.7], "val_score_std": [0.1, 0.2]}
-    drawn = []
-    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.extend(figure.axes))
     figures.learning_curves([Series("x", "cora", "gat", seeds(around(0.8)), 5, curves=curves)], Path("x"))
     _, loss, score, count = drawn
     assert not loss.collections
@@ -109,12 +113,10 @@ def test_curves_show_the_spread_and_the_seeds_at_each_epoch(monkeypatch):
     assert count.lines[0].get_ydata().tolist() == [5, 3]
 
 
-def test_bands_hold_no_negative_loss_and_no_score_above_the_best_possible(monkeypatch):
+def test_bands_hold_no_negative_loss_and_no_score_above_the_best_possible(drawn):
     curves = {"epoch": [1, 2], "seeds": [3, 3]}
     for column in ("train_loss", "val_loss", "val_score"):
         curves |= {column: [0.25, 0.75], f"{column}_std": [0.5, 0.5]}
-    drawn = []
-    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.extend(figure.axes))
     figures.learning_curves([Series("x", "cora", "gat", seeds(around(0.8)), 5, curves=curves)], Path("x"))
     bands = [axes.collections[0].get_paths()[0].vertices[:, 1] for axes in drawn[:3]]
     assert [(band.min(), band.max()) for band in bands] == [(0, 1.25), (0, 1.25), (0, 100)]

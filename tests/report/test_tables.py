@@ -151,7 +151,7 @@ def test_seeds_that_the_cap_cut_short_get_no_verdict(cap, epochs, curve, verdict
 
 @pytest.mark.parametrize(("capped", "said"), [(5, False), (6, True)])
 def test_a_rise_says_when_it_rests_on_fewer_curves_than_the_cap_stopped_seeds(capped, said):
-    publish("x", seeds([0.9 + seed / 1000 for seed in range(capped)], "ppi", epochs=500))
+    publish("x", seeds(around(0.9, count=capped), "ppi", epochs=500))
     publish_curve("x", {300: 0.869, 500: 0.87})
     report(x=Request("ppi")).write_paper_table("table3")
     page = (REPORTS / "table3.md").read_text()
