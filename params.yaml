@@ -255,7 +255,7 @@ experiments:
   ppi-gat: {dataset: ppi, model: gat, seeds: 10}
   # Const-GAT is still improving at epoch 500. Its seeds go on from there until patience stops them.
   ppi-const-gat-500: {dataset: ppi, model: const-gat, seeds: 10}
-  ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10, max_epochs: 3000}
+  ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10, cpu_seeds: 3, max_epochs: 3000}
 
 # Each is a stage, compare@NAME: every model gets the same search, and each split chooses by validation.
 # An entry may also have trials, splits, seeds, any setting, and a `space`: see docs/compare.md.

@@ -25,7 +25,10 @@ def asked(dataset: str, model: str, changes: Mapping[str, Any], seeds: int) -> d
 
 
 with plain_exits():
-    plans = {f"experiments/{name}": asked(**vars(request)) for name, request in params().experiments.items()}
+    plans = {
+        f"experiments/{name}": asked(each.dataset, each.model, each.changes, each.seeds)
+        for name, each in params().experiments.items()
+    }
     plans |= {f"datasets/{name}": asdict(reading) for name, reading in params().readings.items()}
     for name in sys.argv[1:]:  # the data sets of the cross-check
         plans[f"crosscheck/{name}"] = asked(name, Experiment.model, {}, params().crosscheck_seeds)

@@ -47,6 +47,7 @@ class Request:
     model: str = "gat"
     seeds: int = 100
     changes: Changes = field(default_factory=dict)
+    cpu_seeds: int | None = None  # how many of the seeds a stage trains where it has only a CPU
 
 
 @dataclass(frozen=True)
@@ -226,7 +227,7 @@ def _request(_: str, entry: Any) -> Request:
     entry = check_settings(mapping(entry), _EXPERIMENT)
     if "dataset" not in entry:
         raise InputError("an experiment needs a dataset.")
-    own = {key: entry.pop(key) for key in ("dataset", "model", "seeds") if key in entry}
+    own = {key: entry.pop(key) for key in ("dataset", "model", "seeds", "cpu_seeds") if key in entry}
     return Request(**own, changes=entry)
 
 
@@ -245,4 +246,4 @@ _READING = {
     "directed": FLAG,
 }
 _DATASET = {**RULES, "path": TEXT, **_READING}
-_EXPERIMENT = {**VARIANT_RULES, "dataset": TEXT, "seeds": SEEDS}
+_EXPERIMENT = {**VARIANT_RULES, "dataset": TEXT, "seeds": SEEDS, "cpu_seeds": or_null(SEEDS)}

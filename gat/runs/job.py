@@ -19,6 +19,8 @@ from gat.store.layer_source import layer_source_hash
 from gat.store.record import Identity, Record
 from gat.training.classes import fitted_to, majority_score
 
+DEFAULT_BACKENDS = {"cpu": "numba", "cuda": "torch"}
+
 
 @dataclass(frozen=True)
 class Job:
@@ -76,7 +78,7 @@ def _backend_and_device(backend: str, execution: Execution) -> tuple[str, str]:
         device = "cuda" if backend != "numba" and _gpu_is_usable(backend) else "cpu"
     if backend == "numba" and device == "cuda":
         raise InputError("The numba backend runs on CPUs only: use --backend torch, or --device cpu.")
-    return ({"cpu": "numba", "cuda": "torch"}[device] if backend == "auto" else backend), device
+    return (DEFAULT_BACKENDS[device] if backend == "auto" else backend), device
 
 
 def _gpu_is_usable(backend: str) -> bool:

@@ -22,9 +22,11 @@ def is_slow(identity: Identity) -> bool:
     return bool(public and public.slow)
 
 
-def with_other_devices(rows: Sequence[Row], published: Sequence[Row]) -> list[Row]:
-    """`rows`, then the published rows of the same seeds on another kind of device."""
-    devices = {row.place_anywhere: row.record.identity.device for row in rows}
+def with_other_devices(rows: Sequence[Row], published: Sequence[Row], plan: Plan) -> list[Row]:
+    """`rows`, then those published on another kind of device, for their experiments and the plan's seeds."""
+    seeds = {variant: job.seeds for variant, job in plan}
+    experiments = {row.place_anywhere[:2]: row.record.identity.device for row in rows}
+    devices = {(*each, seed): device for each, device in experiments.items() for seed in seeds[each[0]]}
     others = (row for row in published if row.place_anywhere in devices)
     return [*rows, *(row for row in others if row.record.identity.device != devices[row.place_anywhere])]
 
@@ -32,7 +34,7 @@ def with_other_devices(rows: Sequence[Row], published: Sequence[Row]) -> list[Ro
 def publish_plan(reports: Path, path: Path, plan: Plan, outcomes: list[Outcome], experiment: str) -> None:
     """What a stage writes: the seeds that it was asked for. `experiment` is the name of one, or empty."""
     published = read_rows(path)
-    rows = with_other_devices(rows_of(plan, outcomes), published)
+    rows = with_other_devices(rows_of(plan, outcomes), published, plan)
     publish_rows(reports, path, rows)
     if experiment:
         publish_details(reports, experiment, outcomes[0].job, rows, same_seeds=covers(rows, published))

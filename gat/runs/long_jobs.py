@@ -1,0 +1,41 @@
+"""How the pipeline spares a machine the seeds that take it hours."""
+
+import logging
+from dataclasses import replace
+
+from gat.runs.job import DEFAULT_BACKENDS, Job
+from gat.runs.publish import is_slow
+from gat.runs.runner import is_finished
+from gat.store.entries import Store
+
+log = logging.getLogger(__name__)
+
+
+def where_finished(job: Job) -> Job:
+    """A slow job that has seeds to train moves to the kind of device from which the store has them all.
+
+    Only for a job whose backend and device were both left to `auto`.
+    """
+    if not is_slow(job.identity) or job.identity.layer_source:
+        return job
+    (device,) = DEFAULT_BACKENDS.keys() - {job.identity.device}
+    moved = replace(job, identity=replace(job.identity, backend=DEFAULT_BACKENDS[device], device=device))
+    if not is_finished(moved) or is_finished(job):
+        return job
+    log.info(
+        "%s: using the %d stored seeds that were trained on %s. GAT_BENCH_DEVICE=%s trains them here.",
+        *(job.identity.label, len(job.seeds), device, job.identity.device),
+    )
+    return moved
+
+
+def within_cpu_limit(job: Job, cpu_seeds: int | None) -> Job:
+    """On a CPU, the first `cpu_seeds` of the job's seeds, and any later ones that are stored already."""
+    if cpu_seeds is None or job.identity.device != "cpu":
+        return job
+    seeds = tuple(sorted({*job.seeds[:cpu_seeds], *Store.at_home().get(job.identity.key, job.seeds)}))
+    if len(seeds) < len(job.seeds):
+        log.info(
+            "%s: cpu_seeds limits a CPU to %d of %d seeds.", job.identity.label, len(seeds), len(job.seeds)
+        )
+    return replace(job, seeds=seeds)
