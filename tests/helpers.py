@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from gat.backends import get_backend
 from gat.config.params import Params
 from gat.data.graph import make_graph
 from gat.home import mirror
+from gat.runs.job import DEFAULT_BACKENDS
 from gat.store.record import Identity, Provenance, Record
 from gat.training.batches import Batches
 from gat.training.loop import Training
@@ -121,6 +123,12 @@ def record(seed=0, test=0.8, dataset="cora", model="gat", changes=None, backend=
         SeedResult(seed, **{**scores, "epochs": 10, "best_epoch": 5, "parameters": 7, **result}),
         Provenance("abc", "a CPU", 1, "python=3"),
     )
+
+
+def record_on(graph, device, seed, test, **more):
+    """A made-up seed that the store takes for one trained on this real graph."""
+    made_up = record(seed, test, graph.name, backend=DEFAULT_BACKENDS[device], **more)
+    return replace(made_up, identity=replace(made_up.identity, fingerprint=graph.fingerprint, device=device))
 
 
 def mlflow_runs(uri):

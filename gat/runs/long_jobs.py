@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from gat.runs.job import DEFAULT_BACKENDS, Job
 from gat.runs.publish import is_slow
-from gat.runs.runner import is_finished
-from gat.store.entries import Store
+from gat.runs.runner import finished_seeds, is_finished
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ def within_cpu_limit(job: Job, cpu_seeds: int | None) -> Job:
     """On a CPU, the first `cpu_seeds` of the job's seeds, and any later ones that are stored already."""
     if cpu_seeds is None or job.identity.device != "cpu":
         return job
-    seeds = tuple(sorted({*job.seeds[:cpu_seeds], *Store.at_home().get(job.identity.key, job.seeds)}))
+    seeds = tuple(sorted({*job.seeds[:cpu_seeds], *finished_seeds(job)}))
     if len(seeds) < len(job.seeds):
         log.info(
             "%s: cpu_seeds limits a CPU to %d of %d seeds.", job.identity.label, len(seeds), len(job.seeds)

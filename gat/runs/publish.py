@@ -25,10 +25,13 @@ def is_slow(identity: Identity) -> bool:
 def with_other_devices(rows: Sequence[Row], published: Sequence[Row], plan: Plan) -> list[Row]:
     """`rows`, then those published on another kind of device, for their experiments and the plan's seeds."""
     seeds = {variant: job.seeds for variant, job in plan}
-    experiments = {row.place_anywhere[:2]: row.record.identity.device for row in rows}
-    devices = {(*each, seed): device for each, device in experiments.items() for seed in seeds[each[0]]}
-    others = (row for row in published if row.place_anywhere in devices)
-    return [*rows, *(row for row in others if row.record.identity.device != devices[row.place_anywhere])]
+    devices = {row.place_anywhere[:2]: row.record.identity.device for row in rows}
+
+    def stays(row: Row) -> bool:
+        device, seed = row.record.identity.device, row.record.result.seed
+        return devices.get(row.place_anywhere[:2], device) != device and seed in seeds[row.variant]
+
+    return [*rows, *filter(stays, published)]
 
 
 def publish_plan(reports: Path, path: Path, plan: Plan, outcomes: list[Outcome], experiment: str) -> None:

@@ -180,13 +180,15 @@ def count_missing(job: Job) -> int:
     return sum(not store.seed_path(job.identity.key, seed).exists() for seed in job.seeds)
 
 
-def is_finished(job: Job) -> bool:
-    """Whether the store has all its seeds, and today's code would give them again."""
-    if count_missing(job):
-        return False
+def finished_seeds(job: Job) -> set[int]:
+    """Those of its seeds that the store has, and that today's code would give again."""
     store, code = Store.at_home(), code_hash()
     (job,) = with_true_entries([job], store, code, workers=1)
-    return len(_usable(store, job, code, with_models=False)) == len(job.seeds)
+    return set(_usable(store, job, code, with_models=False))
+
+
+def is_finished(job: Job) -> bool:
+    return not count_missing(job) and finished_seeds(job) == set(job.seeds)
 
 
 def workers_for(jobs: Sequence[Job], execution: Execution) -> int:

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from gat.store.entries import Store
 from gat.store.rows import Row, read_rows, write_rows
 from gat.training.result import Epoch
-from tests.helpers import ROOT, record
+from tests.helpers import ROOT, record_on
 
 pytestmark = pytest.mark.slow
 
@@ -20,16 +19,13 @@ SMALL = {
     "ppi": {"hidden": [2, 2], "heads": [1, 1, 1], "max_epochs": 1},
     "karate": {"max_epochs": 1},
 }
+OTHER_CODE = {"epochs": 1, "best_epoch": 1, "curves": {name: [0.5] for name in Epoch._fields}}
 
 
 @pytest.fixture
 def seed(real):
     def made_up(dataset, number, device, **result):
-        backend = "numba" if device == "cpu" else "torch"
-        each = record(number, 0.123, dataset, changes=SMALL[dataset], backend=backend, **result)
-        return replace(
-            each, identity=replace(each.identity, fingerprint=real(dataset).fingerprint, device=device)
-        )
+        return record_on(real(dataset), device, number, 0.123, changes=SMALL[dataset], **result)
 
     return made_up
 
@@ -62,8 +58,7 @@ def test_a_gpus_seeds_do_not_serve_if_some_are_missing_or_all_are_cheap(seed, da
 
 
 def test_a_gpus_seeds_do_not_serve_if_todays_code_would_give_others(seed):
-    curves = {name: [0.5] for name in Epoch._fields}
-    rows, _ = train("ppi", seed("ppi", 0, "cuda", epochs=1, best_epoch=1, curves=curves), seeds=1)
+    rows, _ = train("ppi", seed("ppi", 0, "cuda", **OTHER_CODE), seeds=1)
     assert rows == [("cpu", 0)]
 
 
@@ -73,3 +68,8 @@ def test_cpu_seeds_limits_the_training_and_drops_no_finished_seed(seed):
     rows, said = train("karate", seed("karate", 3, "cpu"), seeds=4, cpu_seeds=2)
     assert rows == [("cpu", 0), ("cpu", 1), ("cpu", 3), *on_gpu]
     assert "cpu_seeds limits a CPU to 3 of 4 seeds" in said
+
+
+def test_a_seed_that_todays_code_would_not_give_is_no_reason_to_pass_cpu_seeds(seed):
+    rows, _ = train("karate", seed("karate", 3, "cpu", **OTHER_CODE), seeds=4, cpu_seeds=2)
+    assert rows == [("cpu", 0), ("cpu", 1)]

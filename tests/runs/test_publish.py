@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from gat.store.curves import seeds_in_mean_curve, write_mean_curve
 from gat.store.entries import Store
 from gat.store.rows import Row, leading, read_rows, write_rows
 from gat.training.result import Epoch
-from tests.helpers import ROOT, gat_bench, record
+from tests.helpers import ROOT, gat_bench, record_on
 
 REPORTS = Path("reports")
 ROWS, CURVE = REPORTS / "seeds" / "k.csv", REPORTS / "curves" / "k.csv"
@@ -25,9 +24,7 @@ CURVES = {name: [1.0] * 10 for name in Epoch._fields}
 @pytest.fixture
 def seed(real):
     def made_up(number, test=0.8, dataset="karate", device="cpu", **more):
-        each = record(number, test, dataset, backend="numba" if device == "cpu" else "torch", **more)
-        identity = replace(each.identity, fingerprint=real(dataset).fingerprint, device=device)
-        return replace(each, identity=identity, result=replace(each.result, curves=CURVES))
+        return record_on(real(dataset), device, number, test, curves=CURVES, **more)
 
     return made_up
 
