@@ -36,6 +36,8 @@ class Settings:
     norm: str = setting("none", one_of("none", "layer"))
     # Whose Glorot initialisation: they differ in fans, gain and distribution.
     init: str = setting("authors", one_of("authors", "dgl", "pyg", "pygat"))
+    # What a user's class is: one layer of the network, or all of it. "auto" goes by what the class does.
+    kind: str = setting("auto", one_of("auto", "layer", "model"))
 
     # The rate at each of the three sites below that has none of its own.
     dropout: float = setting(0.6, RATE)
@@ -50,6 +52,8 @@ class Settings:
 
     # Whether a node attends to itself.
     self_loops: bool = setting(True, FLAG)
+    # Whether the edges' weights are used, where the graph has any.
+    edge_weights: bool = setting(True, FLAG)
     # "auto" is what the data set's reader chose. "binary" sets every feature that is not 0 to 1.
     feature_scaling: str = setting("auto", one_of("auto", "row_sum", "standard", "binary", "none"))
     # 0 is the data set's own split; 1, 2, ... are random ones of the same shape.

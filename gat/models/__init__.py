@@ -6,7 +6,7 @@ from gat.models.gat import GAT
 from gat.models.gatv2 import GATV2
 from gat.models.gcn import GCN, GCN_64
 from gat.models.mlp import MLP
-from gat.models.model import Layer, Model
+from gat.models.model import EDGES, Layer, Model
 from gat.models.sage import SAGE
 from gat.settings import is_own_layer
 
@@ -27,7 +27,7 @@ def model_named(name: str) -> Model:
     if is_own_layer(name):
         # A data set's skip connections are meant for GAT, so they are not passed on.
         return _OwnModel(
-            name, name, Layer, ("self_loops", "heads", "attention_dropout"), settings={"skip": []}
+            name, name, Layer, (*EDGES, "kind", "heads", "attention_dropout"), settings={"skip": []}
         )
     if name not in _MODELS:
         raise unknown_name("model", name, [*_MODELS, "module:Class"])

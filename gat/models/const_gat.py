@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from gat.models.gat import GatLayer
-from gat.models.model import HEADS, Model, Weight, Weights
+from gat.models.model import EDGES, HEADS, Model, Weight, Weights
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -32,4 +32,4 @@ class ConstGatLayer(GatLayer):
         return ops.edge_weights()  # (edges, 1): one weight for all heads
 
 
-CONST_GAT = Model("const-gat", "Const-GAT", ConstGatLayer, uses=("self_loops", "bias", "init", *HEADS))
+CONST_GAT = Model("const-gat", "Const-GAT", ConstGatLayer, uses=(*EDGES, "bias", "init", *HEADS))

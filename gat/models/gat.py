@@ -16,7 +16,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gat.models.model import HEADS, Layer, Model, Weight, Weights
+from gat.models.model import EDGES, HEADS, Layer, Model, Weight, Weights
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -58,6 +58,4 @@ class GatLayer(Layer):
         return ops.softmax(e)  # (2): (edges, heads)
 
 
-GAT = Model(
-    "gat", "GAT", GatLayer, uses=("self_loops", "bias", "init", *HEADS, "negative_slope", "score_bias")
-)
+GAT = Model("gat", "GAT", GatLayer, uses=(*EDGES, "bias", "init", *HEADS, "negative_slope", "score_bias"))

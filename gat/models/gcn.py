@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gat.models.model import Layer, Model, Weight, Weights
+from gat.models.model import EDGES, Layer, Model, Weight, Weights
 from gat.settings import Changes
 
 if TYPE_CHECKING:
@@ -42,6 +42,6 @@ KIPF: Changes = {
     "max_epochs": 200,
 }
 
-GCN = Model("gcn", "GCN", GcnLayer, uses=("self_loops", "bias", "init"), settings=KIPF)
+GCN = Model("gcn", "GCN", GcnLayer, uses=(*EDGES, "bias", "init"), settings=KIPF)
 # The GAT paper gives only this baseline's 64 ReLU units.
 GCN_64 = Model("gcn64", "GCN-64", GcnLayer, GCN.uses, settings={**KIPF, "hidden": [64]}, assumed=True)

@@ -106,6 +106,8 @@ class Layer:
 # The settings that only some models use, each with what a model lacks if it does not.
 OPTIONAL_SETTINGS = {
     "self_loops": "does not use the graph",
+    "edge_weights": "does not use the graph",
+    "kind": "is not your own class",
     "heads": "has no attention",
     "per_head_masks": "has no attention",
     "attention_dropout": "has no attention",
@@ -115,6 +117,7 @@ OPTIONAL_SETTINGS = {
     "bias": "decides that itself",
     "init": "decides that itself",
 }
+EDGES = ("self_loops", "edge_weights")
 HEADS = ("heads", "per_head_masks", "attention_dropout", "value_dropout")
 
 
