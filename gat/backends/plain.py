@@ -65,6 +65,8 @@ class Backend:
     ) -> Update:
         """A function that updates `parameters` in place. Each of `moments` is (2, *parameter.shape)."""
         means, squares = ([moment[k] for moment in moments] for k in (0, 1))
+        # The fused kernel pairs elements by their places in memory, so it would scramble a transposed weight.
+        fused = all(parameter.is_contiguous() for parameter in parameters)
 
         def update(gradients: Sequence[Gradient], step: int) -> None:
             steps_before = torch.full((len(parameters),), step - 1.0, device=parameters[0].device)
@@ -75,7 +77,8 @@ class Backend:
                 squares,
                 [],
                 list(steps_before),
-                fused=True,
+                foreach=False,
+                fused=fused,
                 amsgrad=False,
                 beta1=BETAS[0],
                 beta2=BETAS[1],

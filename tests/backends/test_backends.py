@@ -93,14 +93,15 @@ def test_const_gat_is_gat_with_equal_scores():
 
 
 @pytest.mark.parametrize("backend", ["numba", "torch"])
-def test_adam_equals_torchs(backend):
+@pytest.mark.parametrize("layout", [torch.clone, torch.t, lambda matrix: matrix[:, ::2]])
+def test_adam_equals_torchs_in_any_memory_order(backend, layout):
     generator = torch.Generator().manual_seed(0)
-    ours = torch.randn(1, 37, generator=generator)
+    ours = layout(torch.randn(3, 37, generator=generator))
     theirs = torch.nn.Parameter(ours.clone())
-    update = get_backend(backend).adam([ours], [torch.zeros(2, 1, 37)], 0.01, 0.1)
+    update = get_backend(backend).adam([ours], [torch.zeros(2, *ours.shape)], 0.01, 0.1)
     reference = torch.optim.Adam([theirs], lr=0.01, weight_decay=0.1)
     for step in range(1, 40):
-        theirs.grad = torch.randn(1, 37, generator=generator)
+        theirs.grad = torch.empty_like(theirs).normal_(generator=generator)
         update([theirs.grad], step)
         reference.step()
     torch.testing.assert_close(ours, theirs.detach())

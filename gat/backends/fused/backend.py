@@ -18,6 +18,8 @@ class NumbaBackend(Backend):
     def adam(
         self, parameters: Sequence[Tensor], moments: Sequence[Tensor], lr: float, weight_decay: float
     ) -> Update:
+        if not all(parameter.is_contiguous() for parameter in parameters):
+            return super().adam(parameters, moments, lr, weight_decay)
         (beta1, beta2), kernel = BETAS, adam()
         values = [parameter.view(-1).numpy() for parameter in parameters]
         states = [tuple(moment.view(2, -1).numpy()) for moment in moments]
