@@ -1,13 +1,11 @@
 """The cases that are timed epoch by epoch."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.graphs import embeddings, enlarged
-from benchmarks.race import FIRST_RELEASE, Entry, Result, megabytes, milliseconds, race, unpack_first_release
+from benchmarks.race import Entry, Result, megabytes, milliseconds, race
 from gat.backends.message_passing import has_cuda
 from gat.data.load import load_graph
 
@@ -30,9 +28,9 @@ CASES = (
     Case("PPI", "ppi", yardsticks=("dense products",), more_models=("const-gat",)),
     Case("768 dense features", "embeddings"),
     Case("Amazon Photo", "amazon-photo"),
-    Case("Cora", "cora", yardsticks=(FIRST_RELEASE, "torch", "dgl"), more_models=("const-gat", OWN_LAYER)),
-    Case("Citeseer", "citeseer", yardsticks=(FIRST_RELEASE,)),
-    Case("Pubmed", "pubmed", yardsticks=(FIRST_RELEASE,)),
+    Case("Cora", "cora", yardsticks=("torch", "dgl"), more_models=("const-gat", OWN_LAYER)),
+    Case("Citeseer", "citeseer"),
+    Case("Pubmed", "pubmed"),
     Case("Cora", "cora", "gcn"),
     Case("Cora", "cora", "sage"),
 )
@@ -52,28 +50,26 @@ def _peers(device: str) -> list[str]:
 
 def on_a_cpu(datasets: Sequence[str]) -> Iterator[Table]:
     peers, against_stock, against_others = _peers("cpu"), [], []
-    with tempfile.TemporaryDirectory() as folder:
-        release = unpack_first_release(Path(folder))
-        missing = {FIRST_RELEASE: not release, **dict.fromkeys(["dgl", OWN_LAYER], not find_spec("dgl"))}
-        for case in (case for case in CASES if case.dataset in datasets):
-            graph = embeddings() if case.dataset == "embeddings" else load_graph(case.dataset)
-            models = [model for model in (case.model, *case.more_models) if not missing.get(model)]
-            yardsticks = [name for name in case.yardsticks if not missing.get(name)]
-            pairs = [("numba", model) for model in models]
-            pairs += [(name, case.model) for name in (*yardsticks, *peers)]
-            results = race([Entry(*pair, graph) for pair in pairs], "cpu", release)
-            ours = dict(zip(models, results, strict=False))
-            others = dict(zip([*yardsticks, *peers], results[len(models) :], strict=True))
+    missing = [] if find_spec("dgl") else ["dgl", OWN_LAYER]
+    for case in (case for case in CASES if case.dataset in datasets):
+        graph = embeddings() if case.dataset == "embeddings" else load_graph(case.dataset)
+        models = [model for model in (case.model, *case.more_models) if model not in missing]
+        yardsticks = [name for name in case.yardsticks if name not in missing]
+        pairs = [("numba", model) for model in models]
+        pairs += [(name, case.model) for name in (*yardsticks, *peers)]
+        results = race([Entry(*pair, graph) for pair in pairs], "cpu")
+        ours = dict(zip(models, results, strict=False))
+        others = dict(zip([*yardsticks, *peers], results[len(models) :], strict=True))
 
-            for model, result in ours.items():
-                title = f"{_TITLES[model]} on {case.title}"
-                against_stock.append(_stock_row(title, result, {peer: others[peer] for peer in peers}))
-                if model == "const-gat":
-                    against_others.append(_yardstick_row(title, result, "GAT", ours["gat"]))
-            for name in yardsticks:
-                title = f"{_TITLES[case.model]} on {case.title}"
-                yardstick = f"`--backend {name}`" if name in ("torch", "dgl") else name
-                against_others.append(_yardstick_row(title, ours[case.model], yardstick, others[name]))
+        for model, result in ours.items():
+            title = f"{_TITLES[model]} on {case.title}"
+            against_stock.append(_stock_row(title, result, {peer: others[peer] for peer in peers}))
+            if model == "const-gat":
+                against_others.append(_yardstick_row(title, result, "GAT", ours["gat"]))
+        for name in yardsticks:
+            title = f"{_TITLES[case.model]} on {case.title}"
+            yardstick = f"`--backend {name}`" if name in ("torch", "dgl") else name
+            against_others.append(_yardstick_row(title, ours[case.model], yardstick, others[name]))
     yield "Against stock layers", against_stock
     yield "Against other yardsticks", against_others
 

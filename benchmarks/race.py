@@ -1,37 +1,25 @@
 """Time per epoch (updates plus validation) and peak memory of several implementations, taking turns."""
 
-import io
 import os
 import statistics
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.contender import SLICE_SECONDS
 from gat.data.graph import Graph
 from gat.launch.resources import worker_environment
 
 ROOT = Path(__file__).parents[1]
 TURNS = 9
 SECONDS_EACH = 25  # after this long, and its second turn, a slow contender takes no more
-FIRST_RELEASE = "ef67593"
-# The release's own contender, with today's clock and slice.
-_RELEASE_SCRIPT = f"""
-import sys, time
-from benchmarks import contender
-time.perf_counter, contender.SLICE_SECONDS = time.process_time, {SLICE_SECONDS}
-print("ready", flush=True)
-contender.main("numba", *sys.argv[3:])
-"""
 
 
 class Entry(NamedTuple):
-    implementation: str  # see `contender.epoch_of`, or FIRST_RELEASE
+    implementation: str  # see `contender.epoch_of`
     model: str
     graph: Graph
 
@@ -41,25 +29,14 @@ class Result(NamedTuple):
     peak_bytes: float
 
 
-def unpack_first_release(folder: Path) -> Path | None:
-    """None where there is no git history."""
-    command = f"git archive {FIRST_RELEASE} gat benchmarks"
-    archive = subprocess.run(command, shell=True, cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        return None
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    return folder
-
-
-def race(entries: Sequence[Entry], device: str, release: Path | None = None) -> list[Result]:
+def race(entries: Sequence[Entry], device: str) -> list[Result]:
     """Each has a process and one thread. They take turns, so a machine whose speed drifts treats them alike.
 
     The result is the lower median of the turns, which leaves out a cold first one among several.
     """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        processes = [stack.enter_context(_start(entry, device, folder, release)) for entry in entries]
+        processes = [stack.enter_context(_start(entry, device, folder)) for entry in entries]
         for process in processes:
             _answer(process)
         turns: list[list[Result]] = [[] for _ in entries]
@@ -71,18 +48,16 @@ def race(entries: Sequence[Entry], device: str, release: Path | None = None) -> 
     return [Result(statistics.median_low(turn.seconds for turn in own), own[-1].peak_bytes) for own in turns]
 
 
-def _start(entry: Entry, device: str, folder: Path, release: Path | None) -> "subprocess.Popen[str]":
+def _start(entry: Entry, device: str, folder: Path) -> "subprocess.Popen[str]":
     if not (path := folder / f"{entry.graph.fingerprint}.npz").exists():
         entry.graph.save(path)
-    old = entry.implementation == FIRST_RELEASE
-    program = ["-c", _RELEASE_SCRIPT] if old else ["-m", "benchmarks.contender"]
     return subprocess.Popen(
-        [sys.executable, *program, entry.implementation, entry.model, str(path), device],
+        [sys.executable, "-m", "benchmarks.contender", entry.implementation, entry.model, str(path), device],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
         env=os.environ | worker_environment(threads=1),
-        cwd=release if old else ROOT,  # Python imports from here first
+        cwd=ROOT,  # Python imports from here first
     )
 
 
