@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gat.config.comparison import Comparison
 from gat.config.execution import Execution
 from gat.config.params import Params, seed_range
-from gat.data.graph import Graph
-from gat.data.invariants import check_graph
+from gat.data.graph import Graph, check_graph
 from gat.data.load import load_graph
 from gat.data.reading import Reading
 from gat.errors import InputError

@@ -19,15 +19,9 @@ def graph_loader(params: Params, reading: Reading | None = None, *, for_training
     @functools.cache
     def load(dataset: str) -> Graph:
         params.check(f"datasets.{dataset}")
-        if dataset in params.datasets and dataset not in params.paths and asked == Reading():
+        if dataset in params.datasets and dataset not in params.paths and asked.says_nothing:
             return load_public(dataset)
-        saved = params.readings.get(dataset, Reading())
-        both = replace(
-            asked,
-            columns={**saved.columns, **asked.columns},
-            ignore=saved.ignore + asked.ignore,
-            directed=saved.directed or asked.directed,
-        )
+        both = asked.added_to(params.readings.get(dataset, Reading()))
         graph = load_graph(params.paths.get(dataset, dataset), both, for_training=for_training)
         return replace(graph, name=dataset) if dataset in params.paths else graph
 

@@ -1,4 +1,4 @@
-"""The one graph type that every reader produces."""
+"""The one graph type that every reader produces, and what holds of every graph."""
 
 import hashlib
 from dataclasses import dataclass
@@ -9,12 +9,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from gat.data.invariants import check_edge_ends, is_names, require, within
+from gat.data.prepared import OPTIONAL_ARRAYS, read_fields, write_prepared
 from gat.errors import InputError
+from gat.files import damage_in
 
 UNUSED, TRAIN, VAL, TEST = range(4)
 SPLITS = {"train": TRAIN, "val": VAL, "test": TEST}
 UNLABELLED = -1
-SCALINGS = ("row_sum", "standard", "binary", "none")
+SCALINGS = ("row_sum", "standard", "binary", "none", "by_column")
+# The kinds of column that by_column tells apart: it standardises the first, divides the second by their row
+# sums and leaves the third alone.
+MEASUREMENT, WORD, INDICATOR = range(3)
 METRICS = ("accuracy", "macro_f1", "micro_f1", "roc_auc")
 
 # Features with a smaller share of non-zeros are kept sparse.
@@ -44,6 +50,12 @@ class Graph:
     val_per_class: bool = False  # whether random splits keep each class's count of validation nodes too
     own_metric: str | None = None  # where its field does not use the usual one
     split_given: bool = False  # whether a user's files brought the split, which was otherwise made here
+    feature_kinds: np.ndarray | None = None  # int8 (features,), where the scaling is by_column
+    edge_weights: np.ndarray | None = None  # float32 (edges,) above 0, as read
+    edge_features: np.ndarray | None = None  # float32 (edges, columns), as read
+    edge_feature_kinds: np.ndarray | None = None  # int8 (columns,). None: all are measurements
+    edge_feature_names: tuple[str, ...] | None = None
+    edge_fault: str | None = None  # why a column gave no edge features; raised if a model asks for them
 
     def __repr__(self) -> str:
         return f"Graph({self.name!r}, {', '.join(f'{key}={count}' for key, count in self.counts().items())})"
@@ -120,10 +132,7 @@ class Graph:
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {"edges": self.edges, "labels": self.labels, "split": self.split}
-        if self.splits is not None:
-            arrays["splits"] = self.splits
-        if self.graph_ids is not None:
-            arrays["graph_ids"] = self.graph_ids
+        arrays |= {name: array for name in OPTIONAL_ARRAYS if (array := getattr(self, name)) is not None}
         if sparse.issparse(self.features):
             arrays["feature_values"] = self.features.data
             arrays["feature_columns"] = self.features.indices.astype(np.int32)
@@ -133,16 +142,17 @@ class Graph:
         return arrays
 
     def save(self, path: Path) -> None:
-        from gat.data.prepared import save_graph
-
-        save_graph(self, path)
+        write_prepared(path, vars(self), self.arrays())
 
     @classmethod
     def open(cls, path: Path | str, *, for_training: bool = True) -> "Graph":
         """Read a prepared file, and refuse one that is unsound."""
-        from gat.data.prepared import open_graph
-
-        return open_graph(Path(path), for_training)
+        graph = cls(**read_fields(Path(path)))
+        with damage_in(Path(path)):
+            check_graph(graph)
+            if for_training:
+                check_trainable(graph)
+        return graph
 
 
 def usual_metric(multilabel: bool) -> str:
@@ -159,21 +169,26 @@ def make_graph(
     graph_ids: np.ndarray | None = None,
     directed: bool = False,
     own_metric: str | None = None,
+    edge_weights: np.ndarray | None = None,
+    edge_features: np.ndarray | None = None,
     **description: Any,
 ) -> Graph:
-    """Build a checked `Graph` that does not depend on the order or repetition of `edges`.
+    """Build a checked `Graph` that does not depend on the order of `edges`.
 
-    `split` is (nodes,), or (splits, nodes) where several are given.
+    `split` is (nodes,), or (splits, nodes) where several are given. `edge_weights` and `edge_features` have a
+    row for each of `edges`. Repeats of an edge add their weights and average their features. Unless the graph
+    is `directed`, both directions then get the mean of the directions that were given.
     """
-    from gat.data.invariants import check_edge_ends, check_graph
-
     splits, multilabel = np.atleast_2d(split).astype(np.int8, order="C"), labels.ndim == 2
     try:
         check_edge_ends(edges, splits.shape[1])
+        canonical = _canonical_edges(edges, splits.shape[1], directed)
         graph = Graph(
             name=name,
             features=_canonical_features(features),
-            edges=_canonical_edges(edges, splits.shape[1], directed),
+            edges=canonical,
+            edge_weights=_combine(edge_weights, edges, canonical, directed, add_repeats=True),
+            edge_features=_combine(edge_features, edges, canonical, directed, add_repeats=False),
             labels=labels.astype(np.int8 if multilabel else np.int32),
             split=splits[0],
             splits=splits if len(splits) > 1 else None,
@@ -195,6 +210,32 @@ def _canonical_edges(edges: np.ndarray, num_nodes: int, directed: bool) -> np.nd
     return np.stack([source, target]).astype(np.int32)
 
 
+def _combine(
+    values: np.ndarray | None, given: np.ndarray, canonical: np.ndarray, directed: bool, add_repeats: bool
+) -> np.ndarray | None:
+    """From a row of `values` for each given edge to one for each canonical edge."""
+    if values is None:
+        return None
+    require(len(values) == given.shape[1], "the edge data does not have a row for each edge.")
+    keys, rows = _edge_keys(canonical), np.flatnonzero(given[0] != given[1])
+    places = np.searchsorted(keys, _edge_keys(given[:, rows]))
+    repeats = np.bincount(places, minlength=len(keys))
+    shares = np.ones(len(rows)) if add_repeats else 1 / repeats[places]
+    mixing = sparse.csr_array((shares, (places, rows)), shape=(len(keys), len(values)))
+    if not directed:
+        reverse = np.searchsorted(keys, _edge_keys(canonical[::-1]))
+        both_given = (repeats > 0) & (repeats[reverse] > 0)
+        mixing = sparse.diags_array(np.where(both_given, 0.5, 1)) @ (mixing + mixing[reverse])
+    with np.errstate(over="ignore"):  # check_graph refuses a sum that 32 bits cannot hold
+        return np.ascontiguousarray(mixing @ values.astype(np.float64), np.float32)
+
+
+def _edge_keys(edges: np.ndarray) -> np.ndarray:
+    """Numbers that sort as the canonical edges do."""
+    source, target = edges.astype(np.int64)
+    return target << 32 | source
+
+
 def _canonical_features(features: Features) -> Features:
     rows, columns = features.shape
     non_zeros = features.count_nonzero() if sparse.issparse(features) else np.count_nonzero(features)
@@ -205,3 +246,119 @@ def _canonical_features(features: Features) -> Features:
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
+
+
+def check_graph(graph: Graph) -> None:
+    """Raise an `InputError` with the first fault. The caller says where the graph came from."""
+    require(graph.split.ndim == 1 and graph.num_nodes, "the split does not have one entry for each node.")
+    _check_description(graph)
+    _check_features(graph)
+    _check_edges(graph)
+    _check_edge_data(graph)
+    _check_labels(graph)
+    _check_splits(graph)
+
+
+def check_trainable(graph: Graph) -> None:
+    """What training needs of a sound graph, and predicting does not."""
+    for number, split in enumerate(graph.given_splits):
+        for name, code in SPLITS.items():
+            require(code in split, f"split {number} has no {name} node.")
+        if graph.graph_ids is not None:
+            graphs = [np.unique(graph.graph_ids[split == code]) for code in SPLITS.values()]
+            whole = len(np.unique(np.concatenate(graphs))) == sum(map(len, graphs))
+            require(whole, f"split {number} puts the nodes of one graph in different parts.")
+
+
+def _check_description(graph: Graph) -> None:
+    require(isinstance(graph.name, str) and graph.name, "it has no name.")
+    require(graph.scaling in SCALINGS, f"its scaling, {graph.scaling!r}, is none of {', '.join(SCALINGS)}.")
+    require(graph.own_metric in (None, *METRICS), f"its metric, {graph.own_metric!r}, is unknown.")
+    require(is_names(graph.class_names), "the class names are not a list of texts.")
+    require(is_names(graph.notes), "the notes are not a list of texts.")
+    require(
+        isinstance(graph.columns, tuple | list)
+        and all(is_names(row) and len(row) == 3 for row in graph.columns),
+        "its columns are not each a file, a name and a role.",
+    )
+    if (ids := graph.node_ids) is not None:
+        distinct = is_names(ids) and len(ids) == len(set(ids)) == graph.num_nodes
+        require(distinct, "the node ids do not name each node once.")
+
+
+def _check_features(graph: Graph) -> None:
+    features, names = graph.features, graph.feature_names
+    require(
+        features.ndim == 2 and features.shape[0] == graph.num_nodes and features.shape[1],
+        f"the features have the shape {features.shape}, but there are {graph.num_nodes:,} nodes.",
+    )
+    if is_sparse := sparse.issparse(features):
+        require(features.has_canonical_format, "a node's features are out of order, or repeated.")
+    require(np.isfinite(features.data if is_sparse else features).all(), "a feature is not a finite number.")
+    require(
+        names is None or (is_names(names) and len(names) == features.shape[1]),
+        "the feature names do not match the features.",
+    )
+    kinds = graph.feature_kinds
+    fit = kinds is None if graph.scaling != "by_column" else are_kinds(kinds, features.shape[1])
+    require(fit, "the kinds of its features do not match the features or their scaling.")
+
+
+def are_kinds(kinds: np.ndarray | None, columns: int) -> bool:
+    if kinds is None:
+        return False
+    return kinds.shape == (columns,) and kinds.dtype == np.int8 and within(kinds, MEASUREMENT, INDICATOR)
+
+
+def _check_edge_data(graph: Graph) -> None:
+    count, width = graph.edges.shape[1], 0
+    if (weights := graph.edge_weights) is not None:
+        require(weights.shape == (count,), "the edge weights do not match the edges.")
+        require((np.isfinite(weights) & (weights > 0)).all(), "an edge weight is not finite and above 0.")
+    if (features := graph.edge_features) is not None:
+        width = features.shape[-1]
+        require(features.shape == (count, width) and width, "the edge features do not match the edges.")
+        require(np.isfinite(features).all(), "an edge feature is not a finite number.")
+    kinds, names = graph.edge_feature_kinds, graph.edge_feature_names
+    require(kinds is None or are_kinds(kinds, width), "the kinds of its edge features do not match them.")
+    fit = names is None or (is_names(names) and len(names) == width > 0)
+    require(fit, "the names of its edge features do not match them.")
+    require(isinstance(graph.edge_fault, str | None), "the fault of its edge features is not a text.")
+
+
+def _check_edges(graph: Graph) -> None:
+    check_edge_ends(graph.edges, graph.num_nodes)
+    source, target = graph.edges.astype(np.int64)
+    require((source != target).all(), "an edge joins a node to itself.")
+    require((np.diff(target * graph.num_nodes + source) > 0).all(), "edges are out of order, or repeated.")
+    if (ids := graph.graph_ids) is not None:
+        require(
+            ids.shape == graph.split.shape and within(ids, 0, graph.num_nodes - 1),
+            "the graph ids do not give each node a graph.",
+        )
+        require((ids[source] == ids[target]).all(), "an edge joins two graphs.")
+
+
+def _check_labels(graph: Graph) -> None:
+    labels, classes = graph.labels, len(graph.class_names)
+    require(
+        labels.shape in ((graph.num_nodes,), (graph.num_nodes, classes)),
+        f"the labels have the shape {labels.shape}, for {graph.num_nodes:,} nodes and {classes:,} classes.",
+    )
+    if graph.multilabel:
+        known = labels[graph.labelled]
+        require(within(known, 0, 1) and within(labels, UNLABELLED, 1), "a label is neither 0 nor 1.")
+    else:
+        require(within(labels, UNLABELLED, classes - 1), f"a label is none of the {classes:,} classes.")
+
+
+def _check_splits(graph: Graph) -> None:
+    splits = graph.given_splits
+    require(
+        splits.ndim == 2 and len(splits) and np.array_equal(splits[0], graph.split),
+        "the first of its splits is not its own.",
+    )
+    require(within(splits, UNUSED, TEST), "a node's split is none of train, val, test and unused.")
+    require((splits[:, ~graph.labelled] == UNUSED).all(), "a node without a label is in a split.")
+    flags = (graph.val_per_class, graph.split_given)
+    require(all(type(flag) is bool for flag in flags), "it does not say how its splits are made.")

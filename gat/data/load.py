@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gat.data.graph import Graph
-from gat.data.public import DATASET_NAMES, dataset_named, is_reserved, public_dataset
+from gat.data.public import DATASET_NAMES, dataset_named, public_dataset
 from gat.data.reading import Reading
 from gat.errors import unknown_name
 from gat.files import DamagedFileError, WriteError
@@ -18,25 +18,31 @@ log = logging.getLogger(__name__)
 
 def load_graph(dataset: str | Path, reading: Reading | None = None, *, for_training: bool = True) -> Graph:
     """Load a built-in data set, a prepared .npz file or a user's own files."""
-    path, named = Path(dataset).expanduser(), isinstance(dataset, str) and dataset in DATASET_NAMES
-    if named and (is_reserved(path.name) or not path.exists()):
+    if isinstance(dataset, str) and dataset in DATASET_NAMES:
+        if Path(dataset).exists():
+            log.warning(
+                "%s is the built-in data set. For your folder of that name, give ./%s.", dataset, dataset
+            )
         _warn_if_unused(reading, f"the built-in {dataset}")
-        return load_public(path.name)
-    if not path.exists():
+        return load_public(dataset)
+    if not (path := Path(dataset).expanduser()).exists():
         raise unknown_name("data set or path", str(dataset), DATASET_NAMES)
-    if named:
-        log.warning("Reading ./%s. For the built-in data set of that name, rename it or run elsewhere.", path)
     if path.suffix == ".npz" and not _is_in_another_layout(path):
         _warn_if_unused(reading, f"the prepared file {path}")
-        return Graph.open(path, for_training=for_training)
+        graph = Graph.open(path, for_training=for_training)
+        is_public = public_dataset(graph.name, graph.fingerprint)
+        return graph if is_public else replace(graph, name=own_name(graph.name))
     from gat.data.own import read_own_graph
 
     graph = read_own_graph(path, reading, for_training=for_training)
-    if is_reserved(graph.name):  # the name selects the paper's settings and numbers
-        graph = replace(graph, name=f"own-{graph.name}")
     for note in graph.notes:
         log.info(note)
-    return graph
+    return replace(graph, name=own_name(graph.name))
+
+
+def own_name(name: str) -> str:
+    """The name of a user's graph. A built-in one would select a paper's settings and numbers."""
+    return f"own-{name}" if name in DATASET_NAMES else name
 
 
 def load_public(name: str) -> Graph:
@@ -50,8 +56,6 @@ def load_public(name: str) -> Graph:
         else:
             if graph.name == name and public_dataset(name, graph.fingerprint):
                 return graph
-            if not is_reserved(name):  # DVC prepares a user's graph of this name here, so leave it be
-                return _prepare(name)
             log.warning("%s holds %s. Preparing it again.", path, graph.name)
     graph = _prepare(name)
     with suppress(WriteError):  # the file only saves time
@@ -76,5 +80,7 @@ def _is_in_another_layout(path: Path) -> bool:
 
 
 def _warn_if_unused(reading: Reading | None, what: str) -> None:
-    if reading and (reading.columns or reading.ignore or reading.directed):
-        log.warning("--column, --ignore and --directed are for your own files, and do not change %s.", what)
+    if reading and not reading.says_nothing:
+        log.warning(
+            "Flags such as --column and --directed are for your own files, and do not change %s.", what
+        )

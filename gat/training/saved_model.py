@@ -2,23 +2,28 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from gat.data.graph import METRICS, SCALINGS, Graph, usual_metric
+from gat.data.graph import MEASUREMENT, METRICS, SCALINGS, Graph, are_kinds, usual_metric
 from gat.data.invariants import is_names, require
-from gat.data.reading import Reading
+from gat.data.reading import Reading, Training
 from gat.data.scaling import Scaler
 from gat.files import damage_in, frozen, load_arrays, save_arrays
 from gat.models import model_named
 from gat.models.shape import weight_shapes
 from gat.settings import Experiment, Metric, Settings, metric_of
 
-# Version 2 adds the fields of `_NEW_IN_2` and the scaling "binary". Other models are written as version 1.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-_PLAIN_FIELDS = ("seed", "dataset", "num_features", "feature_names", "class_names", "multilabel")
-_NEW_IN_2 = {"own_metric": None, "directed": False, "edge_columns": None}
+# The fields of `SavedModel` that are in the header, by the version that added them.
+_FIELDS = {
+    1: ("seed", "dataset", "num_features", "feature_names", "class_names", "multilabel"),
+    2: ("own_metric", "directed", "edge_columns"),
+    3: ("reads_edge_data", "weight_column", "num_edge_features", "edge_feature_names"),
+}
+_SCALER_ARRAYS = ("mean", "deviation", "kinds")
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,10 @@ class SavedModel:
     own_metric: str | None = None
     directed: bool = False
     edge_columns: tuple[str, str] | None = None  # where directions matter
+    reads_edge_data: bool = False  # before version 3, weights were not read, so one of 0 was an edge
+    weight_column: str | None = None
+    num_edge_features: int = 0
+    edge_feature_names: tuple[str, ...] | None = None
     origin: str = field(default="the model", compare=False)  # its file, for messages
 
     @classmethod
@@ -55,6 +64,10 @@ class SavedModel:
             own_metric=graph.own_metric,
             directed=graph.directed,
             edge_columns=graph.edge_columns if graph.directed else None,
+            reads_edge_data=True,
+            weight_column=next((name for _, name, role in graph.columns if role == "weight"), None),
+            num_edge_features=0 if graph.edge_features is None else graph.edge_features.shape[1],
+            edge_feature_names=graph.edge_feature_names,
         )
 
     def with_names_of(self, graph: Graph) -> "SavedModel":
@@ -68,47 +81,66 @@ class SavedModel:
     def reading(self, asked: Reading | None = None) -> Reading:
         """How to read a graph to predict on: as the user asks, and otherwise as in training."""
         asked = asked or Reading()
-        return replace(asked, directed=asked.directed or self.directed, features=self.feature_names)
+        training = Training(
+            features=self.feature_names,
+            edge_features=self.edge_feature_names,
+            classes=self.class_names,
+            weight_column=self.weight_column,
+            reads_edge_data=self.reads_edge_data,
+        )
+        return replace(asked, directed=asked.directed or self.directed, training=training)
 
     def save(self, path: Path) -> None:
-        header = {name: getattr(self, name) for name in _PLAIN_FIELDS}
+        header = {name: getattr(self, name) for names in _FIELDS.values() for name in names}
+        of_edges = self.scaler.of_edges
         header.update(
             model=self.experiment.model,
             settings=self.experiment.settings.differences(),
             scaling=self.scaler.method,
+            mean_weight=self.scaler.mean_weight,
+            edge_scaling=of_edges and of_edges.method,
         )
-        added = {name: getattr(self, name) for name in _NEW_IN_2}
-        if newer := added != _NEW_IN_2 or self.scaler.method == "binary":
-            header.update(added)
         arrays = {f"weights/{name}": array for name, array in self.weights.items()}
-        if self.scaler.mean is not None and self.scaler.deviation is not None:
-            arrays.update(mean=self.scaler.mean, deviation=self.scaler.deviation)
-        save_arrays(path, "model", FORMAT_VERSION if newer else 1, header, arrays)
+        for prefix, scaler in (("", self.scaler), ("edge_", of_edges)):
+            parts = {prefix + name: getattr(scaler, name, None) for name in _SCALER_ARRAYS}
+            arrays |= {name: array for name, array in parts.items() if array is not None}
+        save_arrays(path, "model", FORMAT_VERSION, header, arrays)
 
     @classmethod
     def open(cls, path: Path) -> "SavedModel":
         """Read a saved model, and refuse one that is unsound."""
         header, arrays = load_arrays(path, "model", FORMAT_VERSION)
-        if header["version"] == 1:
-            header.update(_NEW_IN_2)
+        version = header["version"]
         with damage_in(path):
             require(isinstance(header["model"], str), "it does not name its model.")
             require(isinstance(header["settings"], dict), "its settings are not names with values.")
+            scaler = _take_scaler(header, arrays)
+            if version >= 3:
+                of_edges = None if header["edge_scaling"] is None else _take_scaler(header, arrays, "edge_")
+                scaler = replace(scaler, mean_weight=header["mean_weight"], of_edges=of_edges)
             model = cls(
                 experiment=Experiment(header["model"], Settings().updated(header["settings"])),
-                scaler=Scaler(header["scaling"], arrays.pop("mean", None), arrays.pop("deviation", None)),
+                scaler=scaler,
                 weights={name.removeprefix("weights/"): array for name, array in arrays.items()},
                 origin=str(path),
-                **{name: frozen(header[name]) for name in (*_PLAIN_FIELDS, *_NEW_IN_2)},
+                **{name: frozen(header[name]) for added in range(version) for name in _FIELDS[added + 1]},
             )
             _check_description(model)
-            _check_scaler(model.scaler, model.num_features)
+            _check_scaler(scaler, model.num_features)
+            if scaler.of_edges:
+                _check_scaler(scaler.of_edges, model.num_edge_features, "edge_")
             _check_weights(model)
         return model
 
 
+def _take_scaler(header: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str = "") -> Scaler:
+    mean, deviation, kinds = (arrays.pop(prefix + name, None) for name in _SCALER_ARRAYS)
+    return Scaler(header[f"{prefix}scaling"], mean, deviation, kinds)
+
+
 def _check_description(model: SavedModel) -> None:
     count, names, ends = model.num_features, model.feature_names, model.edge_columns
+    width, of_edges = model.num_edge_features, model.edge_feature_names
     sound = {
         "seed": type(model.seed) is int and 0 <= model.seed < 2**31,
         "dataset": isinstance(model.dataset, str) and model.dataset,
@@ -120,23 +152,34 @@ def _check_description(model: SavedModel) -> None:
         "own_metric": model.own_metric in (None, *METRICS),
         "directed": type(model.directed) is bool,
         "edge_columns": ends is None or (is_names(ends) and len(ends) == 2),
+        "reads_edge_data": type(model.reads_edge_data) is bool,
+        "weight_column": isinstance(model.weight_column, str | None),
+        "num_edge_features": type(width) is int
+        and (0 < width < 2**31 if model.scaler.of_edges else width == 0),
+        "edge_feature_names": of_edges is None or (is_names(of_edges) and len(of_edges) == width > 0),
     }
     for name, holds in sound.items():
         require(holds, f"its {name} cannot be {getattr(model, name)!r:.60}.")
 
 
-def _check_scaler(scaler: Scaler, num_features: int) -> None:
-    require(scaler.method in SCALINGS, f"its scaling, {scaler.method!r:.60}, is unknown.")
+def _check_scaler(scaler: Scaler, columns: int, prefix: str = "") -> None:
+    method, weight = scaler.method, scaler.mean_weight
+    require(method in SCALINGS, f"its {prefix}scaling, {method!r:.60}, is unknown.")
+    is_sound = weight is None or (type(weight) is float and 0 < weight < np.inf)
+    require(is_sound, f"its mean_weight cannot be {weight!r:.60}.")
+    fit = are_kinds(scaler.kinds, columns) if method == "by_column" else scaler.kinds is None
+    require(fit, f"its {prefix}kinds do not match its columns or their scaling.")
+    count = columns if scaler.kinds is None else int(np.sum(scaler.kinds == MEASUREMENT))
     for name, values in (("mean", scaler.mean), ("deviation", scaler.deviation)):
-        if scaler.method != "standard":
-            require(values is None, f"it has a {name}, which the scaling {scaler.method} does not use.")
+        if method not in ("standard", "by_column"):
+            require(values is None, f"it has a {prefix}{name}, which the scaling {method} does not use.")
             continue
-        fits = values is not None and values.shape == (num_features,) and values.dtype == np.float64
+        fits = values is not None and values.shape == (count,) and values.dtype == np.float64
         require(
             fits and values is not None and np.isfinite(values).all(),
-            f"its {name} is not a finite number for each of its {num_features:,} features.",
+            f"its {prefix}{name} is not a finite number for each of {count:,} columns.",
         )
-    require(scaler.deviation is None or (scaler.deviation > 0).all(), "a deviation is not above 0.")
+    require(scaler.deviation is None or (scaler.deviation > 0).all(), f"a {prefix}deviation is not above 0.")
 
 
 def _check_weights(model: SavedModel) -> None:

@@ -37,12 +37,6 @@ def test_the_sample_of_version_2_opens_whole():
     ]
 
 
-def test_a_graph_of_version_1_keeps_its_bytes():
-    sample = ROOT / "tests" / "samples" / "v1" / "karate.npz"
-    load_graph("karate").save(Path("karate.npz"))
-    assert Path("karate.npz").read_bytes() == sample.read_bytes()
-
-
 @pytest.mark.parametrize("fault", ARRAY_FAULTS)
 def test_every_array_is_checked(files, fault):
     for path in files:

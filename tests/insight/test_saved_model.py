@@ -35,12 +35,6 @@ def test_the_sample_of_version_2_opens_whole():
     assert logits[0].tolist() == pytest.approx([0.771881, -0.924748], abs=1e-5)
 
 
-def test_a_model_of_version_1_keeps_its_bytes():
-    (sample,) = (SAMPLES.parent / "v1").rglob("model-0.npz")
-    SavedModel.open(sample).save(Path("again.npz"))
-    assert Path("again.npz").read_bytes() == sample.read_bytes()
-
-
 @pytest.mark.parametrize("name", MODEL_NAMES)
 def test_every_model_scores_after_saving_as_it_did_in_training(trained, name):
     model, result = trained(GRAPH, name, norm="layer", skip=[1])

@@ -10,7 +10,7 @@ from gat.data.own.objects import draft_of_object
 from gat.data.reading import Reading
 from gat.errors import InputError
 
-__all__ = ["from_dgl", "from_object", "read_own_graph"]
+__all__ = ["from_object", "read_own_graph"]
 
 
 def read_own_graph(path: Path, reading: Reading | None = None, *, for_training: bool = True) -> Graph:
@@ -32,7 +32,3 @@ def from_object(
 ) -> Graph:
     """Convert PyG's `Data`, a networkx graph or a `DGLGraph`. A batch of graphs is an inductive task."""
     return finish_graph(draft_of_object(graph, reading or Reading()), name, for_training=for_training)
-
-
-def from_dgl(graph: Any, name: str = "graph", *, for_training: bool = True) -> Graph:
-    return from_object(graph, name=name, for_training=for_training)

@@ -51,7 +51,11 @@ def read_features(draft: Draft, labels: np.ndarray) -> tuple[Features | None, tu
 
 
 def _encode(draft: Draft, column: Column) -> Encoded | None:
-    nodes, name, wanted = draft.nodes, plain_name(column.name), draft.reading.features
+    nodes, name, wanted = (
+        draft.nodes,
+        plain_name(column.name),
+        draft.reading.training and draft.reading.training.features,
+    )
     is_vector = column.lists_features
     if wanted is not None and draft.names_features and not column.role:
         # A few rows to predict on may look like another kind of column, so the saved model decides.

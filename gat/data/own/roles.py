@@ -34,7 +34,7 @@ def apply_reading(draft: Draft, *, for_training: bool) -> None:
             if displaced := sheet.with_role(role):
                 displaced.role = ""
             column.role = role
-    wanted = set(reading.features or ())
+    wanted = set((reading.training and reading.training.features) or ())
     for column in draft.nodes.free():
         if plain_name(column.name) in wanted:
             column.role = "feature"

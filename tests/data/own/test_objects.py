@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gat.data.graph import TEST, TRAIN, UNLABELLED, UNUSED, VAL
-from gat.data.own import from_dgl, from_object, read_own_graph
+from gat.data.own import from_object, read_own_graph
 from gat.data.reading import Reading
 from gat.data.scaling import dense
 from gat.errors import InputError
@@ -37,7 +37,7 @@ def test_gives_the_same_graph_as_files(tmp_path):
     rows = [f"{node},{'' if label < 0 else label},{node - 2}\n" for node, label in enumerate(LABELS)]
     (tmp_path / "nodes.csv").write_text("id,label,x\n" + "".join(rows))
     (tmp_path / "edges.csv").write_text("source,target\n0,1\n1,2\n2,3\n3,4\n4,5\n")
-    graph, from_files = from_dgl(chain(), "chain"), read_own_graph(tmp_path)
+    graph, from_files = from_object(chain(), name="chain"), read_own_graph(tmp_path)
     assert (graph.name, graph.class_names, graph.scaling) == ("chain", ("0", "1"), "standard")
     assert graph.fingerprint == from_files.fingerprint
 
@@ -45,14 +45,14 @@ def test_gives_the_same_graph_as_files(tmp_path):
 def test_masks_and_other_tensor_types():
     masks = {"train_mask": mask(0, 1, 5), "val_mask": mask(2), "test_mask": mask(3)}
     features = torch.arange(6, dtype=torch.bfloat16, requires_grad=True)
-    graph = from_dgl(chain(feat=features, label=[[label] for label in LABELS], **masks))
+    graph = from_object(chain(feat=features, label=[[label] for label in LABELS], **masks))
     assert graph.split.tolist() == [TRAIN, TRAIN, VAL, TEST, UNUSED, UNUSED]
     assert (graph.labels.tolist(), graph.features.ravel().tolist()) == (LABELS, [0, 1, 2, 3, 4, 5])
 
 
 def test_a_batch_with_a_label_matrix_is_inductive():
     labels = [[1, 0], [1, 1], [0, 0], [0, 1], [1, 0], [UNLABELLED, UNLABELLED]]
-    graph = from_dgl(pytest.importorskip("dgl").batch([chain(label=labels) for _ in range(3)]))
+    graph = from_object(pytest.importorskip("dgl").batch([chain(label=labels) for _ in range(3)]))
     assert graph.labels.tolist() == labels * 3
     assert graph.graph_ids.tolist() == [0] * 6 + [1] * 6 + [2] * 6
     assert sorted(graph.split.reshape(3, 6).tolist()) == [
@@ -75,17 +75,17 @@ def test_a_batch_with_a_label_matrix_is_inductive():
 )
 def test_wrong_node_data_is_refused(ndata, message):
     with pytest.raises(InputError, match=message):
-        from_dgl(chain(**ndata))
+        from_object(chain(**ndata))
 
 
 def test_other_objects_are_refused():
     dgl = pytest.importorskip("dgl")
     with pytest.raises(InputError, match="one node type and one edge type"):
-        from_dgl(dgl.heterograph({("user", "rates", "film"): ([0], [0])}))
+        from_object(dgl.heterograph({("user", "rates", "film"): ([0], [0])}))
     with pytest.raises(InputError, match="and this is a dict"):
         from_object({})
     with pytest.raises(InputError, match="label"):
-        from_dgl(dgl.graph(([0], [1])))
+        from_object(dgl.graph(([0], [1])))
 
 
 def pyg():
