@@ -2,7 +2,9 @@
 # docs/settings.md explains the settings, docs/commands.md the other keys, and docs/ablations.md the studies.
 
 backend: auto                     # auto | dgl | numba | torch; auto is numba on a CPU, torch on a GPU
-margin: null                      # for the verdicts, on a scale of 0 to 1; null is the paper's own std
+paper: velickovic                 # whose tables and claims the report takes up; null for none
+margin: null                      # within which a paper's score is reproduced, from 0 to 1; null is its own std
+tie_margin: 0.005                 # within which two models are the same, from 0 to 1
 max_seeds: null                   # for a quick look: a cap on the seeds of everything below
 
 crosscheck:
@@ -116,6 +118,8 @@ datasets:
     keep_on: score                # test the last best: both | score | loss | last
     ties_count: true              # equalling the best counts as a best
     max_epochs: 500               # the cap
+    models:                       # these come last, each for one model
+      const-gat: {max_epochs: 3000}   # it learns far more slowly, and patience stops it first
   karate:
     path: data/raw/karate         # written by the download stage
     max_epochs: 200               # the cap
@@ -159,87 +163,9 @@ models:
     keep_on: last
     max_epochs: 200
 
-# What other people run. `recipe: NAME` in an experiment or a variant applies one over the model's settings.
-recipes:
-  paper-text:
-    value_dropout: 0.0
-    per_head_masks: false
-    score_bias: false
-    bias: none
-    patience_on: either
-    keep_on: both
-  dgl-example:
-    value_dropout: 0.0
-    per_head_masks: false
-    score_bias: false
-    heads: [8, 1]
-    lr: 0.005
-    weight_decay: 0.0005
-    patience: null
-    keep_on: last
-    max_epochs: 200
-    init: dgl
-  pyg-example:
-    value_dropout: 0.0
-    per_head_masks: false
-    score_bias: false
-    heads: [8, 1]
-    lr: 0.005
-    weight_decay: 0.0005
-    patience: null
-    keep_on: score
-    max_epochs: 200
-    init: pyg
-    bias: merged
-    ties_count: false
-  pygat-tutorial:
-    value_dropout: 0.0
-    per_head_masks: false
-    score_bias: false
-    heads: [8, 1]
-    lr: 0.005
-    weight_decay: 0.0005
-    patience: null
-    keep_on: last
-    max_epochs: 200
-    init: pygat
-    bias: none
-    output_activation: elu
-  kipf:
-    activation: relu
-    bias: none
-    skip: []
-    dropout: 0.5
-    feature_scaling: row_sum
-    lr: 0.01
-    weight_decay: 0.0005
-    weight_decay_on: first_layer
-    l2_in_val_loss: true
-    patience: 10
-    patience_on: window
-    keep_on: last
-    max_epochs: 200
-    models:                       # these come last, each for one model
-      gcn: {hidden: [16]}
-      mlp: {hidden: [16]}
-  shchur:
-    bias: per_head
-    skip: []
-    feature_scaling: binary
-    lr: 0.01
-    decay_biases: false
-    l2_in_val_loss: true
-    patience: 50
-    patience_on: loss
-    keep_on: loss
-    ties_count: true
-    max_epochs: 100000
-    models:                       # these come last, each for one model
-      gat: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
-      const-gat: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
-      gatv2: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
-      gcn: {hidden: [64], activation: relu, dropout: 0.8, weight_decay: 0.001, weight_decay_on: first_layer, self_loops: false}
-      gcn64: {hidden: [64], activation: relu, dropout: 0.8, weight_decay: 0.001, weight_decay_on: first_layer, self_loops: false}
+# `recipe: NAME` in an experiment or a variant applies a set of settings over the model's. docs/settings.md lists
+# the built-in ones. An entry here changes one of those or adds your own, such as `gentle: {lr: 0.001}`.
+recipes: {}
 
 # Each is a stage, train@NAME, and a row of a table. An entry may also change any setting.
 experiments:
@@ -253,9 +179,7 @@ experiments:
   citeseer-mlp: {dataset: citeseer, model: mlp, seeds: 100}
   pubmed-mlp: {dataset: pubmed, model: mlp, seeds: 100}
   ppi-gat: {dataset: ppi, model: gat, seeds: 10}
-  # Const-GAT is still improving at epoch 500. Its seeds go on from there until patience stops them.
-  ppi-const-gat-500: {dataset: ppi, model: const-gat, seeds: 10}
-  ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10, cpu_seeds: 3, max_epochs: 3000}
+  ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10}
 
 # Each is a stage, compare@NAME: every model gets the same search, and each split chooses by validation.
 # An entry may also have trials, splits, seeds, any setting, and a `space`: see docs/compare.md.
@@ -367,6 +291,7 @@ studies:
     title: What is attention worth on PPI?
     dataset: ppi
     seeds: 10
+    max_epochs: 500               # the same cap for all
     variants:
       Const-GAT: {model: const-gat}
       Const-GAT with an output skip: {model: const-gat, skip: [2, 3], seeds: 5}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from gat.errors import InputError, unknown_name
+from gat.errors import InputError, UnknownKeyError, unknown_name
 
 
 @dataclass(frozen=True)
@@ -68,15 +68,18 @@ def setting(default: Any, rule: Rule) -> Any:
 
 
 def check_keys(values: Mapping[str, Any], rules: Mapping[str, Rule]) -> dict[str, Any]:
-    """A rule named `args.*` covers every `args.NAME`."""
-    checked = {}
-    for name, value in values.items():
+    """The spelling of all keys, and then their values. A rule named `args.*` covers every `args.NAME`."""
+
+    def rule_for(name: str) -> Rule:
         family, _, member = str(name).partition(".")
-        rule = rules.get(f"{family}.*" if member.isidentifier() else name)
-        if rule is None:
-            raise unknown_name("key", name, (key.replace("*", "NAME") for key in rules))
+        if (rule := rules.get(f"{family}.*" if member.isidentifier() else name)) is None:
+            raise UnknownKeyError(str(unknown_name("key", name, (key.replace("*", "NAME") for key in rules))))
+        return rule
+
+    checked = {}
+    for name, rule in {name: rule_for(name) for name in values}.items():
         try:
-            checked[name] = rule.check(name, value)
+            checked[name] = rule.check(name, values[name])
         except InputError as error:
-            raise InputError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
+            raise type(error)(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
     return checked

@@ -9,10 +9,10 @@ import sys
 from typing import Any
 
 from gat.config.comparison import make_comparison
-from gat.config.entries import at
 from gat.config.execution import Execution
 from gat.config.graphs import graph_loader
 from gat.config.params import Params
+from gat.errors import at
 from gat.exits import plain_exits
 from gat.files import write_text
 from gat.report.build import experiments_shown

@@ -1,20 +1,131 @@
-"""The kinds of value in params.yaml's entries, and how a fault in one is located."""
+"""An entry of params.yaml: a base experiment on some data sets, and its variants on the same seeds.
 
-import re
+The section `experiments` spells an entry without variants, and `studies` one with them.
+"""
+
+import itertools
+import json
+import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from gat.config.experiment import check_model
-from gat.errors import InputError
+from gat.errors import InputError, UnknownKeyError, at
 from gat.rules import Rule, or_null, whole
-from gat.settings import RULES, check_settings
+from gat.settings import RULES, Changes, check_settings
 
+BASE = "base"
 MAX_SEEDS = 100_000
+MAX_EXPERIMENTS = 10_000  # in one entry: data sets × variants × splits
+MAX_RUNS = 1_000_000
+
+
+class Cell(NamedTuple):
+    dataset: str
+    variant: str
+    model: str
+    changes: Changes
+    # Whether to refuse a change that has no effect. In a grid, one key may switch another off.
+    strict: bool
+
+
+class Skipped(NamedTuple):
+    """A variant that cannot run on one data set, as the rest of params.yaml now stands."""
+
+    dataset: str
+    variant: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    datasets: tuple[str, ...]
+    title: str = ""
+    model: str = "gat"
+    seeds: int = 30
+    splits: int = 0  # with n > 0, every seed runs on splits 1 to n
+    changes: Changes = field(default_factory=dict)  # of the base, and so of every variant
+    variants: Mapping[str, Changes] = field(default_factory=dict)
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    fewer_seeds: Mapping[str, int] = field(default_factory=dict)  # for variants that cost too much
+    cpu_seeds: int | None = None  # how many of the seeds a stage trains where it has only a CPU
+
+    def __post_init__(self) -> None:
+        points = math.prod(map(len, self.grid.values())) if self.grid else 0
+        experiments = len(self.datasets) * (1 + len(self.variants) + points) * max(self.splits, 1)
+        if experiments > MAX_EXPERIMENTS or experiments * self.seeds > MAX_RUNS:
+            raise InputError(
+                f"this study has {experiments:,} experiments (data sets × variants × splits) and "
+                f"{experiments * self.seeds:,} runs. The limit is {MAX_EXPERIMENTS:,} experiments and "
+                f"{MAX_RUNS:,} runs. To search many settings, use gat-bench compare."
+            )
+
+    @property
+    def dataset(self) -> str:
+        """Of an experiment, which has only one."""
+        return self.datasets[0]
+
+    @property
+    def has_variants(self) -> bool:
+        return bool(self.variants or self.grid)
+
+    def seeds_of(self, variant: str) -> int:
+        return min(self.seeds, self.fewer_seeds.get(variant, self.seeds))
+
+    def capped(self, max_seeds: int | None) -> "Entry":
+        return replace(self, seeds=min(self.seeds, max_seeds or self.seeds))
+
+    def named_changes(self) -> dict[str, Changes]:
+        """The base comes first. Without variants it needs no name."""
+        points = [
+            dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())
+        ]
+        base = BASE if self.has_variants else ""
+        return {base: {}, **self.variants, **{describe(point): point for point in points if point}}
+
+    def cells(self) -> Iterator[Cell]:
+        splits = [{"split": number} for number in range(1, self.splits + 1)] or [{}]
+        for dataset, (variant, own), split in itertools.product(
+            self.datasets, self.named_changes().items(), splits
+        ):
+            changes = {"model": self.model, **self.changes, **own, **split}
+            yield Cell(dataset, variant, changes.pop("model"), changes, not own or variant in self.variants)
 
 
 def _is_names(value: Any) -> bool:
     return isinstance(value, str) or (isinstance(value, list | tuple) and {type(v) for v in value} == {str})
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"expected lines of `key: value`, not {value!r}.")
+    return value
+
+
+def _check_grid(grid: dict[str, Any] | None) -> dict[str, list[Any]]:
+    for key, values in (grid or {}).items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{key} must be a list of values, not {values!r}.")
+        for value in values:
+            check_settings({key: value}, VARIANT_RULES)
+    return grid or {}
+
+
+def _check_by_model(by_model: dict[Any, Changes]) -> dict[str, Changes]:
+    checked = {}
+    for model, changes in by_model.items():
+        with at(str(model)):
+            checked[check_model_key(model)] = check_settings(changes)
+    return checked
+
+
+def check_model_key(model: Any) -> str:
+    try:
+        return check_model(str(model))
+    except InputError as error:
+        raise UnknownKeyError(str(error)) from None
 
 
 TEXT = Rule("text", lambda value: isinstance(value, str))
@@ -27,32 +138,67 @@ SECTION = Rule(
     "lines of `key: value`", lambda value: isinstance(value, dict | None), lambda value: value or {}
 )
 SEEDS = whole(1, MAX_SEEDS)
-VARIANT_RULES = {**RULES, "model": Rule(TEXT.wanted, TEXT.accepts, check_model), "recipe": or_null(TEXT)}
+# The keys of a recipe or a data set: settings for all models, and then under `models` those for one.
+PRESET_RULES = {
+    **RULES,
+    "models": Rule(
+        "settings for each model, such as {gcn: {dropout: 0.8}}",
+        lambda value: isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()),
+        _check_by_model,
+    ),
+}
+VARIANT_RULES = {**RULES, "model": replace(TEXT, clean=check_model), "recipe": or_null(TEXT)}
+_VARIANT = {**VARIANT_RULES, "seeds": SEEDS}
+_EXPERIMENT = {**_VARIANT, "dataset": replace(TEXT, clean=NAMES.clean), "cpu_seeds": or_null(SEEDS)}
+_STUDY = {
+    **_VARIANT,
+    "dataset": NAMES,
+    "title": TEXT,
+    "splits": whole(0, 1000),
+    "variants": SECTION,
+    "grid": replace(SECTION, clean=_check_grid),
+}
 
 
-def check_spelling(entry: Any, rules: Mapping[str, Rule]) -> None:
-    """Refuse an unknown key, and leave the values for later."""
-    if isinstance(entry, dict):
-        check_settings(entry, dict.fromkeys(rules, Rule("anything", lambda _: True)))
+def make_experiment_entry(name: str, written: Any) -> Entry:
+    return _make_entry(name, {"seeds": 100, **mapping(written)}, _EXPERIMENT)
 
 
-def check_name(name: Any) -> str:
-    """Names become file names and arguments of DVC's commands."""
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][\w-]{0,79}", name, re.ASCII):
-        raise InputError(f"{name!r} cannot be a name: use letters, digits, - and _, and quote a number.")
-    return name
+def make_study(name: str, written: Any) -> Entry:
+    study = _make_entry(name, mapping(written), _STUDY)
+    if not study.has_variants:
+        raise InputError("a study needs variants or a grid.")
+    if study.splits and any(
+        "split" in part for part in (study.changes, study.grid, *study.variants.values())
+    ):
+        raise InputError("split has no effect here: splits chooses them.")
+    return study
 
 
-def mapping(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"expected lines of `key: value`, not {value!r}.")
-    return value
+def _make_entry(name: str, written: Mapping[str, Any], rules: Mapping[str, Rule]) -> Entry:
+    keys = check_settings(written, rules)
+    variants: dict[str, Changes] = {}
+    for typed, changes in keys.pop("variants", {}).items():
+        variant = " ".join(str(typed).split())  # as it will be read back from a row
+        with at(f"variants.{variant}"):
+            check_settings(mapping(changes), _VARIANT)
+            if variant in (BASE, "", *variants):
+                raise InputError(f"a variant needs a name of its own, and {BASE!r} is taken.")
+            variants[variant] = dict(changes)
+    fewer_seeds = {variant: each.pop("seeds") for variant, each in variants.items() if "seeds" in each}
+    if not (datasets := keys.pop("dataset", None)):
+        raise InputError("it needs a dataset.")
+    own = {
+        key: keys.pop(key)
+        for key in ("title", "model", "seeds", "cpu_seeds", "splits", "grid")
+        if key in keys
+    }
+    return Entry(name, datasets, **own, changes=keys, variants=variants, fewer_seeds=fewer_seeds)
 
 
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Put `place` before the message of an InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+def describe(changes: Changes) -> str:
+    """As one would type them after --set."""
+    return " ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
+        for name, value in changes.items()
+    )

@@ -4,7 +4,7 @@ A misspelt key is refused when the file is read. Any other fault waits until its
 half-finished edit of Cora does not stop a run on Citeseer.
 """
 
-import functools
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,42 +12,41 @@ from typing import Any, TypeVar
 
 from gat.config import comparison
 from gat.config.entries import (
+    BASE,
     MAX_SEEDS,
     NAMES,
+    PRESET_RULES,
     SECTION,
     SEEDS,
     TEXT,
-    VARIANT_RULES,
-    at,
-    check_name,
-    check_spelling,
+    Entry,
+    Skipped,
+    check_model_key,
+    make_experiment_entry,
+    make_study,
     mapping,
 )
 from gat.config.execution import BACKENDS
-from gat.config.experiment import check_model, make_experiment
-from gat.config.recipes import RECIPE_RULES, recipe_changes
-from gat.config.study import BASE, Skipped, Study, check_study_spelling, make_study
+from gat.config.experiment import make_experiment
+from gat.config.recipes import RECIPES
 from gat.config.yaml_text import read_yaml
-from gat.data.public import DATASET_NAMES, dataset_named, is_reserved
+from gat.data.public import DATASET_NAMES, dataset_named
 from gat.data.reading import ROLES, Reading
-from gat.errors import InputError, unknown_name
+from gat.errors import InputError, UnknownKeyError, at, unknown_name
 from gat.models import model_named
 from gat.references import MEASURED
 from gat.rules import FLAG, POSITIVE, Rule, one_of, or_null, whole
-from gat.settings import RULES, Changes, Experiment, Settings, check_settings
+from gat.settings import Changes, Experiment, Settings, check_settings
 
-Entry = TypeVar("Entry")
+T = TypeVar("T")
+
+# A small validation set ties all the time, and if ties count as progress, patience never runs out.
+OWN_GRAPH_SETTINGS: Changes = {"ties_count": False}
 
 
-@dataclass(frozen=True)
-class Request:
-    """An entry under `experiments`."""
-
-    dataset: str
-    model: str = "gat"
-    seeds: int = 100
-    changes: Changes = field(default_factory=dict)
-    cpu_seeds: int | None = None  # how many of the seeds a stage trains where it has only a CPU
+def Request(dataset: str, model: str = "gat", seeds: int = 100, changes: Changes | None = None) -> Entry:
+    """Moving to `Entry`."""
+    return Entry(f"{dataset}-{model}", (dataset,), model=model, seeds=seeds, changes=changes or {})
 
 
 @dataclass(frozen=True)
@@ -55,17 +54,19 @@ class Params:
     """With no arguments: the built-in presets, and nothing to run."""
 
     backend: str = "auto"
-    margin: float | None = None
+    margin: float | None = None  # against a paper. None is its own standard deviation
+    tie_margin: float = 0.005  # between two models
+    paper: str | None = "velickovic"  # whose tables and claims the report takes up
+    max_seeds: int | None = None
     crosscheck_seeds: int = 10
     paths: dict[str, Path] = field(default_factory=dict)  # of the user's own data sets
+    readings: dict[str, Reading] = field(default_factory=dict)  # likewise
     datasets: dict[str, Changes] = field(default_factory=dict)
     models: dict[str, Changes] = field(default_factory=dict)
     recipes: dict[str, Changes] = field(default_factory=dict)
-    experiments: dict[str, Request] = field(default_factory=dict)
-    studies: dict[str, Study] = field(default_factory=dict)
-    readings: dict[str, Reading] = field(default_factory=dict)  # of the user's own data sets
+    experiments: dict[str, Entry] = field(default_factory=dict)
+    studies: dict[str, Entry] = field(default_factory=dict)
     comparisons: dict[str, dict[str, Any]] = field(default_factory=dict)  # as written
-    max_seeds: int | None = None
     # The entries that could not be read and are missing above, as in {"datasets.cora": "lr must be ..."}.
     faults: dict[str, str] = field(default_factory=dict)
 
@@ -78,48 +79,58 @@ class Params:
             if place in self.faults:
                 raise InputError(f"params.yaml: {place}: {self.faults[place]}")
 
-    def request(self, name: str) -> Request:
+    def request(self, name: str) -> Entry:
         self.check(f"experiments.{name}")
         if name not in self.experiments:
             raise unknown_name("experiment", name, self.experiments)
         return self.experiments[name]
 
-    def study(self, name: str) -> Study:
+    def study(self, name: str) -> Entry:
         self.check(f"studies.{name}")
         if name not in self.studies:
             raise unknown_name("study", name, self.studies)
         return self.studies[name]
 
-    def starting_settings(self, dataset: str) -> Settings:
-        public = dataset in DATASET_NAMES and dataset not in self.paths
-        return Settings().updated(dataset_named(dataset).settings if public else {})
+    def presets(self, dataset: str, model: str, recipe: Any = None) -> Changes:
+        """The data set's settings, the model's and the recipe's: each built in, then as in the file."""
+        self.check(f"datasets.{dataset}", f"models.{model}", f"recipes.{recipe}")
+        if recipe is not None and recipe not in (known := [*RECIPES, *self.recipes]):
+            raise unknown_name("recipe", recipe, set(known))
+        presets = (
+            *(_built_in_preset(dataset), self.datasets.get(dataset, {})),
+            *(model_named(model).settings, self.models.get(model, {})),
+            *(RECIPES.get(recipe, {}), self.recipes.get(recipe, {})),
+        )
+        return {name: value for preset in presets for name, value in _for_model(preset, model).items()}
 
     def experiment(
         self, dataset: str, model: str, changes: Mapping[str, Any], *, inductive: bool, strict: bool = True
     ) -> Experiment:
-        """Settings apply in this order: the data set's, the model's, the recipe's, then `changes`."""
+        """`changes` apply over the presets."""
         changes = dict(changes)
-        recipe = changes.pop("recipe", None)
-        self.check(f"datasets.{dataset}", f"models.{model}", f"recipes.{recipe}")
-        settings = self.starting_settings(dataset)
-        layers = [self.datasets.get(dataset, {}), model_named(model).settings, self.models.get(model, {})]
-        if recipe is not None:
-            layers.append(recipe_changes(recipe, model, self.recipes))
-        for layer in layers:
-            settings = settings.updated(layer)
+        settings = Settings().updated(self.presets(dataset, model, changes.pop("recipe", None)))
         return make_experiment(model, settings, changes, inductive=inductive, strict=strict)
 
-    def skipped(self, study: Study) -> list[Skipped]:
+    def skipped(self, study: Entry) -> list[Skipped]:
         """The variants that the study must run without. A fault in its base is raised."""
-        found: dict[tuple[str, str], Skipped] = {}
+        found: list[Skipped] = []
         for dataset, variant, model, changes, strict in replace(study, splits=0).cells():
             try:
                 self.experiment(dataset, model, changes, inductive=True, strict=strict)
             except InputError as error:
                 if variant == BASE:
                     raise InputError(f"The base of {study.name} on {dataset}: {error}") from None
-                found[dataset, variant] = Skipped(dataset, variant, str(error))
-        return list(found.values())
+                found.append(Skipped(dataset, variant, str(error)))
+        return found
+
+
+def _built_in_preset(dataset: str) -> Changes:
+    return dataset_named(dataset).settings if dataset in DATASET_NAMES else OWN_GRAPH_SETTINGS
+
+
+def _for_model(preset: Changes, model: str) -> Changes:
+    shared = {name: value for name, value in preset.items() if name != "models"}
+    return shared | preset.get("models", {}).get(model, {})
 
 
 def paper_experiment(dataset: str, model: str, *, inductive: bool = False) -> Experiment:
@@ -129,13 +140,12 @@ def paper_experiment(dataset: str, model: str, *, inductive: bool = False) -> Ex
 
 def paper_params() -> Params:
     """What an installed gat-bench uses where there is no params.yaml: the experiments that the paper ran."""
-    return Params(
-        experiments={
-            f"{data}-{model}": Request(data, model, theirs.n)
-            for (data, model), theirs in MEASURED.items()
-            if theirs.n
-        }
+    entries = (
+        Entry(f"{data}-{model}", (data,), model=model, seeds=theirs.n)
+        for (data, model), theirs in MEASURED.items()
+        if theirs.n
     )
+    return Params(experiments={entry.name: entry for entry in entries})
 
 
 def seed_range(first: int, count: int) -> range:
@@ -145,105 +155,72 @@ def seed_range(first: int, count: int) -> range:
 
 def read_params(path: Path) -> Params:
     with at(str(path)):
-        top = check_settings(mapping(read_yaml(path) or {}), _TOP)
-        _check_spelling(top)
-    params = Params(top.get("backend", "auto"), top.get("margin"), max_seeds=top.get("max_seeds"))
+        top = check_settings(mapping(read_yaml(path) or {}), _SCALARS | dict.fromkeys(_SECTIONS, SECTION))
+    params = Params(**{key: top[key] for key in _SCALARS if key in top})
 
-    def sound(section: str, make: Callable[[str, Any], Entry]) -> Iterator[tuple[str, Entry]]:
-        for name, entry in top.get(section, {}).items():
+    def read(section: str, make: Callable[[str, Any], T]) -> Iterator[tuple[str, T]]:
+        for name, written in top.get(section, {}).items():
             try:
-                yield name, make(name, entry)
+                yield (check_model_key if section == "models" else _check_name)(name), make(name, written)
+            except UnknownKeyError as error:
+                raise InputError(f"{path}: {section}.{name}: {error}") from None
             except InputError as error:
                 params.faults[f"{section}.{name}"] = str(error)
 
-    for name, (where, reading, changes) in sound("datasets", functools.partial(_dataset, path.parent)):
+    for name, (where, reading, changes) in read("datasets", _dataset):
         params.datasets[name], params.readings[name] = changes, reading
         if where:
             params.paths[name] = path.parent / Path(where).expanduser()
-    params.models.update(sound("models", lambda _, entry: check_settings(mapping(entry))))
-    params.recipes.update(sound("recipes", lambda _, entry: check_settings(mapping(entry), RECIPE_RULES)))
-    for name, request in sound("experiments", _request):
-        params.experiments[name] = replace(request, seeds=params.capped(request.seeds))
-    for name, study in sound("studies", make_study):
-        params.studies[name] = study.capped(params.max_seeds)
-    params.comparisons.update(sound("comparisons", lambda _, entry: mapping(entry)))
-    crosscheck = dict(sound("crosscheck", SEEDS.check))
+    params.models.update(read("models", lambda _, written: check_settings(mapping(written))))
+    params.recipes.update(read("recipes", lambda _, written: check_settings(mapping(written), PRESET_RULES)))
+    for section, make in (("experiments", make_experiment_entry), ("studies", make_study)):
+        getattr(params, section).update(
+            {name: each.capped(params.max_seeds) for name, each in read(section, make)}
+        )
+    params.comparisons.update(read("comparisons", _comparison))
+    crosscheck = dict(
+        read("crosscheck", lambda key, value: check_settings({key: value}, {"seeds": SEEDS})[key])
+    )
     return replace(params, crosscheck_seeds=params.capped(crosscheck.get("seeds", Params.crosscheck_seeds)))
 
 
-def _check_spelling(top: dict[str, Any]) -> None:
-    checks: dict[str, Callable[[Any], object]] = {
-        "datasets": _check_dataset_spelling,
-        "models": lambda entry: check_spelling(entry, RULES),
-        "recipes": _check_recipe_spelling,
-        "experiments": lambda entry: check_spelling(entry, _EXPERIMENT),
-        "studies": check_study_spelling,
-        "comparisons": lambda entry: isinstance(entry, dict) and comparison.check_spelling(entry),
-    }
-    for section, check in checks.items():
-        for name, entry in top.get(section, {}).items():
-            with at(f"{section}.{name}"):
-                check_model(str(name)) if section == "models" else check_name(name)
-                check(entry)
-                has_path = isinstance(entry, dict) and "path" in entry
-                if section == "datasets" and name not in DATASET_NAMES and not has_path:
-                    raise InputError(f"needs a path. {unknown_name('data set', name, DATASET_NAMES)}")
-    with at("crosscheck"):
-        check_spelling(top.get("crosscheck"), {"seeds": SEEDS})
+def _check_name(name: Any) -> str:
+    """Names become file names and arguments of DVC's commands."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][\w-]{0,79}", name, re.ASCII):
+        raise UnknownKeyError(f"{name!r} cannot be a name: use letters, digits, - and _, and quote a number.")
+    return name
 
 
-def _check_dataset_spelling(entry: Any) -> None:
-    check_spelling(entry, _DATASET)
-    if isinstance(entry, dict):
-        with at("columns"):
-            check_spelling(entry.get("columns"), _COLUMNS)
+def _comparison(_: str, written: Any) -> dict[str, Any]:
+    comparison.check_spelling(mapping(written))
+    return written
 
 
-def _check_recipe_spelling(entry: Any) -> None:
-    check_spelling(entry, RECIPE_RULES)
-    by_model = entry.get("models") if isinstance(entry, dict) else None
-    for model, changes in by_model.items() if isinstance(by_model, dict) else ():
-        with at(f"models.{model}"):
-            check_model(str(model))
-            check_spelling(changes, RULES)
-
-
-def _dataset(root: Path, name: str, entry: Any) -> tuple[str | None, Reading, Changes]:
+def _dataset(name: str, written: Any) -> tuple[str | None, Reading, Changes]:
     """The path if the files are the user's own, how to read them, and the settings."""
-    entry = check_settings(mapping(entry), _DATASET)
-    reading = Reading(**{key: entry.pop(key) for key in _READING if key in entry})
-    where = entry.pop("path", None)
-    if name in DATASET_NAMES and where in (None, f"data/raw/{name}"):
-        # A user may have had files there before the name was built in. The download stage leaves urls.txt.
-        files = {file.name for file in (root / where).glob("*")} if where else set()
-        if is_reserved(name) or not files or "urls.txt" in files:
-            return None, reading, entry
-    if is_reserved(name):
+    keys = check_settings(mapping(written), {**PRESET_RULES, "path": TEXT, **_READING})
+    reading = Reading(**{key: keys.pop(key) for key in _READING if key in keys})
+    where = keys.pop("path", None)
+    if name not in DATASET_NAMES:
+        if where is None:
+            raise UnknownKeyError(f"needs a path. {unknown_name('data set', name, DATASET_NAMES)}")
+        return where, reading, keys
+    if where not in (None, f"data/raw/{name}"):
         raise InputError(f"the built-in {name} is in data/raw/{name}: give your own files another name.")
-    return where, reading, entry
+    return None, reading, keys
 
 
-def _request(_: str, entry: Any) -> Request:
-    entry = check_settings(mapping(entry), _EXPERIMENT)
-    if "dataset" not in entry:
-        raise InputError("an experiment needs a dataset.")
-    own = {key: entry.pop(key) for key in ("dataset", "model", "seeds", "cpu_seeds") if key in entry}
-    return Request(**own, changes=entry)
-
-
-_TOP = {
+_SCALARS = {
     "backend": one_of(*BACKENDS),
     "margin": or_null(POSITIVE),
+    "tie_margin": POSITIVE,
+    "paper": or_null(one_of("velickovic")),
     "max_seeds": or_null(SEEDS),
-    **dict.fromkeys(
-        ("crosscheck", "datasets", "models", "recipes", "experiments", "studies", "comparisons"), SECTION
-    ),
 }
+_SECTIONS = ("crosscheck", "datasets", "models", "recipes", "experiments", "studies", "comparisons")
 _COLUMNS = dict.fromkeys(ROLES, TEXT)
 _READING = {
     "columns": Rule(SECTION.wanted, SECTION.accepts, lambda value: check_settings(value or {}, _COLUMNS)),
     "ignore": Rule(NAMES.wanted, lambda value: value == [] or NAMES.accepts(value), NAMES.clean),
     "directed": FLAG,
 }
-_DATASET = {**RULES, "path": TEXT, **_READING}
-_EXPERIMENT = {**VARIANT_RULES, "dataset": TEXT, "seeds": SEEDS, "cpu_seeds": or_null(SEEDS)}

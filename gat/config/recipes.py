@@ -1,12 +1,6 @@
-"""Other people's ways to train. params.yaml spells out the same values."""
+"""Other people's ways to train. `recipes` in params.yaml adds to them, or changes them."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from gat.config.experiment import check_model
-from gat.errors import InputError, unknown_name
-from gat.rules import Rule
-from gat.settings import RULES, Changes, check_settings
+from gat.settings import Changes
 
 _FIXED_200_EPOCHS: Changes = {"patience": None, "keep_on": "last", "max_epochs": 200}
 
@@ -87,38 +81,4 @@ RECIPES: dict[str, Changes] = {
             **dict.fromkeys(("gcn", "gcn64"), _SHCHURS_GCN),
         },
     },
-}
-
-
-def recipe_changes(name: Any, model: str, own_recipes: Mapping[str, Changes]) -> Changes:
-    """What a recipe sets for one model. One in `own_recipes` applies over the built-in one of its name."""
-    known = RECIPES.keys() | own_recipes.keys()
-    if not isinstance(name, str) or name not in known:
-        raise unknown_name("recipe", name, known)
-    changes: Changes = {}
-    for recipe in (RECIPES.get(name, {}), own_recipes.get(name, {})):
-        changes |= {key: value for key, value in recipe.items() if key != "models"}
-        changes |= recipe.get("models", {}).get(model, {})
-    return changes
-
-
-def _check_by_model(by_model: dict[Any, Changes]) -> dict[str, Changes]:
-    checked = {}
-    for model, changes in by_model.items():
-        check_model(str(model))
-        try:
-            checked[model] = check_settings(changes)
-        except InputError as error:
-            raise InputError(f"{model}: {error}") from None
-    return checked
-
-
-# The keys of an entry under `recipes` in params.yaml.
-RECIPE_RULES = {
-    **RULES,
-    "models": Rule(
-        "settings for each model, such as {gcn: {dropout: 0.8}}",
-        lambda value: isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()),
-        _check_by_model,
-    ),
 }

@@ -28,7 +28,8 @@ class Dataset:
     title: str
     sources: Sequence[Source]
     read: Callable[[Path], "Graph"]  # from the folder that holds the sources
-    settings: Changes = field(default_factory=dict)  # where training starts from, beside the defaults
+    # Where training starts from, beside the defaults. Those under "models" are each for one model.
+    settings: Changes = field(default_factory=dict)
     metric: str = "accuracy"
     in_percent: bool = True  # how its field writes the score
     inductive: bool = False  # whether it is several graphs, some kept for testing

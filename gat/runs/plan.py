@@ -4,12 +4,11 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
-from gat.config.entries import at
 from gat.config.execution import Execution
 from gat.config.graphs import Loader
 from gat.config.params import Params
 from gat.config.study import Study
-from gat.errors import InputError
+from gat.errors import InputError, at
 from gat.runs.job import Job, Outcome, make_job
 from gat.store.rows import Row
 

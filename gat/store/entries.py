@@ -23,8 +23,8 @@ from gat.store.record import Identity, Provenance, Record
 from gat.training.result import SeedResult
 from gat.training.saved_model import SavedModel
 
-# Version 2 of both added fields whose defaults describe version 1's files.
-SEED_FORMAT_VERSION = 2
+# Each version added fields whose defaults describe the files of the versions before.
+SEED_FORMAT_VERSION = 3
 CHECKPOINT_FORMAT_VERSION = 2
 
 log = logging.getLogger(__name__)

@@ -74,6 +74,11 @@ class Record:
     provenance: Provenance
 
     @property
+    def modified(self) -> bool:
+        """Whether it was trained by edited code."""
+        return bool(self.identity.behaviour) and not self.identity.layer_source
+
+    @property
     def settled(self) -> bool:
         """Whether training again would give the same. It would for a diverged seed, but not for a crash."""
         return self.result.error is None or self.result.error.startswith("diverged")

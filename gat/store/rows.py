@@ -13,19 +13,21 @@ from gat.store.record import Identity, Provenance, Record
 from gat.tables import Table
 from gat.training.result import RUN_FIELDS, SeedResult
 
-_RESULT = (*RUN_FIELDS, "parameters")
+_RESULT = (*RUN_FIELDS, "parameters", "late_gain", "fall")
 _IDENTITY = tuple(each.name for each in fields(Identity))
 _PROVENANCE = tuple(each.name for each in fields(Provenance))
 COLUMNS = (*_RESULT, "key", *_IDENTITY, *_PROVENANCE)
 
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("seed", "epochs", "best_epoch", "parameters", "numerics", "threads"), int),
-    **dict.fromkeys(("test", "val", "val_loss"), lambda text: float(text) if text else None),
+    **dict.fromkeys(
+        ("test", "val", "val_loss", "late_gain", "fall"), lambda text: float(text) if text else None
+    ),
     "seconds": float,
     "error": lambda text: text or None,
     "settings": json.loads,
 }
-_OPTIONAL = ("variant", "behaviour", "code")  # the last two came with seed format 2
+_OPTIONAL = ("variant", "behaviour", "code", "late_gain", "fall")  # older rows lack these columns
 
 Parsed = TypeVar("Parsed")
 
@@ -56,8 +58,7 @@ class Row(NamedTuple):
 def as_dict(record: Record) -> dict[str, Any]:
     result, identity = record.result, record.identity
     return {
-        **result.row(),
-        "parameters": result.parameters,
+        **{name: getattr(result, name) for name in _RESULT},
         "key": identity.key,
         **asdict(identity),
         **asdict(record.provenance),

@@ -29,6 +29,15 @@ class SeedResult:
     curves: dict[str, list[float]] = field(default_factory=dict)  # for each field of Epoch
     # On the test nodes: each (true class, predicted class, nodes) that occurs. Older seeds have none.
     confusion: list[list[int]] = field(default_factory=list)
+    # These two follow from the curve, and go into a row without it. Older rows have neither.
+    late_gain: float | None = None  # how far the best validation score rose in the last fifth of the epochs
+    fall: float | None = None  # how far the last epoch's validation score lies below the best
+
+    def __post_init__(self) -> None:
+        if scores := self.curves.get("val_score"):
+            best, before = max(scores), max(scores[: max(1, 4 * len(scores) // 5)])
+            object.__setattr__(self, "late_gain", round(best - before, 6))
+            object.__setattr__(self, "fall", round(best - scores[-1], 6))
 
     @property
     def outcome(self) -> tuple[object, ...]:

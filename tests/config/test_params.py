@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -5,15 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gat.config.entries import Entry
 from gat.config.execution import Execution
 from gat.config.graphs import graph_loader
 from gat.config.params import Params, read_params
-from gat.config.recipes import RECIPES
-from gat.config.study import Study
 from gat.config.yaml_text import parse_assignments
-from gat.data.public import DATASET_NAMES, dataset_named
+from gat.data.public import DATASET_NAMES
 from gat.errors import InputError
-from gat.models import MODEL_NAMES, model_named
+from gat.models import MODEL_NAMES
 from gat.runs.plan import plan_experiment, plan_study
 from gat.settings import RULES, Settings
 from tests.helpers import ROOT, gat_bench
@@ -26,13 +26,9 @@ def read(text):
 
 def test_params_yaml_equals_the_presets():
     params = read_params(ROOT / "params.yaml")
-    for section, built_in in (
-        (params.datasets, {name: dataset_named(name).settings for name in DATASET_NAMES}),
-        (params.models, {name: model_named(name).settings for name in MODEL_NAMES}),
-    ):
-        for name in section:
-            assert Settings().updated(section[name]) == Settings().updated(built_in[name]), name
-    assert json.loads(json.dumps(params.recipes)) == RECIPES
+    for dataset, model in itertools.product(DATASET_NAMES, MODEL_NAMES):
+        written, built_in = (Settings().updated(each.presets(dataset, model)) for each in (params, Params()))
+        assert written == built_in, (dataset, model)
     assert params.datasets.keys() == set(DATASET_NAMES)
     assert not params.faults
 
@@ -138,7 +134,7 @@ def test_max_seeds_caps_everything():
 
 
 def test_a_huge_grid_is_refused_before_it_is_laid_out(monkeypatch):
-    monkeypatch.delattr(Study, "named_changes")
+    monkeypatch.delattr(Entry, "named_changes")
     grid = {"lr": [0.1] * 100, "dropout": [0.5] * 91, "patience": list(range(1, 101))}
     params = read(json.dumps({"studies": {"s": {"dataset": "cora", "grid": grid}}}))
     with pytest.raises(InputError, match=r"910,001 experiments.*The limit is 10,000"):
@@ -165,6 +161,22 @@ def test_settings_apply_in_order():
         "pubmed", "gat", {"recipe": "dgl-example", "lr": 0.5}, inductive=False
     ).settings
     assert (settings.hidden, settings.heads, settings.max_epochs, settings.lr) == ((4,), (8, 1), 200, 0.5)
+
+
+def test_const_gat_on_ppi_trains_until_patience_stops_it_unless_a_study_pins_the_cap(real):
+    params, on_cpu = read_params(ROOT / "params.yaml"), Execution(device="cpu")
+    assert Params().experiment("ppi", "const-gat", {}, inductive=True).settings.max_epochs == 3000
+    ((_, job),) = plan_experiment(params, "ppi-const-gat", real, on_cpu)
+    assert (job.identity.settings["max_epochs"], len(job.seeds)) == (3000, 10)
+    plan = plan_study(params, params.study("ppi-skip"), real, on_cpu)
+    assert {job.identity.settings["max_epochs"] for _, job in plan} == {500}
+
+
+def test_ties_are_progress_only_on_the_built_in_graphs():
+    counts = [
+        Params().experiment(name, "gat", {}, inductive=False).settings.ties_count for name in ("cora", "x")
+    ]
+    assert counts == [True, False]
 
 
 def test_equal_experiments_have_one_spelling():

@@ -12,7 +12,7 @@ from tests.helpers import ROOT
 ORDER = [
     *("errors", "home", "files", "exits", "randomness", "tables"),
     *("references", "drawing", "rules", "settings"),
-    *("data", "backends", "models", "training", "config", "store", "launch", "tracking", "runs"),
+    *("data", "backends", "models", "training", "config", "project", "store", "launch", "tracking", "runs"),
     *("report", "comparison", "insight"),
     *("api", "cli", "__init__", "__main__"),
 ]
