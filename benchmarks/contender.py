@@ -16,7 +16,7 @@ from benchmarks.peers import stock_epoch
 from gat.backends import get_backend
 from gat.config.params import paper_experiment
 from gat.data.graph import TRAIN, VAL, Graph
-from gat.models.shape import layer_shapes
+from gat.models.steps import network_steps
 from gat.settings import Experiment
 from gat.training.batches import Batches
 from gat.training.loop import Training
@@ -30,12 +30,12 @@ def dense_products(graph: Graph, experiment: Experiment) -> Callable[[], None]:
     updates = len(np.unique(graph.graph_ids[graph.nodes_in(TRAIN)])) // experiment.settings.batch_graphs
     rows, validation_rows = len(graph.nodes_in(TRAIN)) // updates, len(graph.nodes_in(VAL))
     random, products = np.random.default_rng(0), []
-    for shape in layer_shapes(experiment, graph.features.shape[1], len(graph.class_names)):
-        x = random.random((max(rows, validation_rows), shape.inputs), np.float32)
-        w = random.random((shape.inputs, shape.heads * shape.width), np.float32)
+    for step in network_steps(experiment, graph.features.shape[1], len(graph.class_names)):
+        x = random.random((max(rows, validation_rows), step.inputs), np.float32)
+        w = random.random((step.inputs, step.heads * step.width), np.float32)
         d_z = x[:rows] @ w
-        update = [(x[:rows], w), (x[:rows].T, d_z), *([(d_z, w.T)] if shape.number > 1 else [])]
-        copies = 2 if shape.number in experiment.settings.skip else 1
+        update = [(x[:rows], w), (x[:rows].T, d_z), *([(d_z, w.T)] if step.number > 1 else [])]
+        copies = 2 if step.number in experiment.settings.skip else 1
         products += (update * updates + [(x[:validation_rows], w)]) * copies
 
     def run_epoch() -> None:

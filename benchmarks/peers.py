@@ -15,7 +15,8 @@ from torch.nn import functional
 from gat.backends.message_passing import import_dgl
 from gat.data.graph import TRAIN, VAL, Graph
 from gat.data.scaling import Scaler, dense
-from gat.models.shape import LayerShape, layer_shapes
+from gat.models.model import Step
+from gat.models.steps import network_steps
 from gat.settings import Experiment
 
 
@@ -25,10 +26,10 @@ class StockNetwork(nn.Module):
         self.library, self.settings = library, experiment.settings
         self.layers, self.skips = nn.ModuleList(), nn.ModuleDict()
         self.classes, self.activation = len(graph.class_names), getattr(functional, self.settings.activation)
-        for shape in layer_shapes(experiment, graph.features.shape[1], self.classes):
-            self.layers.append(_stock_layer(library, experiment, shape))
-            if shape.number in self.settings.skip:  # the protocol's skip is learned, and GATConv's is not
-                self.skips[str(shape.number)] = nn.Linear(shape.inputs, shape.heads * shape.width)
+        for step in network_steps(experiment, graph.features.shape[1], self.classes):
+            self.layers.append(_stock_layer(library, experiment, step))
+            if step.number in self.settings.skip:  # the protocol's skip is learned, and GATConv's is not
+                self.skips[str(step.number)] = nn.Linear(step.inputs, step.heads * step.width)
 
     def forward(self, structure: Any, features: Tensor) -> Tensor:
         for number, layer in enumerate(self.layers, start=1):
@@ -40,19 +41,19 @@ class StockNetwork(nn.Module):
         return features.unflatten(1, (-1, self.classes)).mean(1)
 
 
-def _stock_layer(library: str, experiment: Experiment, shape: LayerShape) -> nn.Module:
-    sizes, rate = (shape.inputs, shape.width), experiment.settings.dropout
+def _stock_layer(library: str, experiment: Experiment, step: Step) -> nn.Module:
+    sizes, rate = (step.inputs, step.width), experiment.settings.dropout
     if library == "dgl":
         dgl = import_dgl().nn
         return {
-            "gat": lambda: dgl.GATConv(*sizes, shape.heads, attn_drop=rate),
+            "gat": lambda: dgl.GATConv(*sizes, step.heads, attn_drop=rate),
             "gcn": lambda: dgl.GraphConv(*sizes, bias=False),
             "sage": lambda: dgl.SAGEConv(*sizes, "mean"),
         }[experiment.model]()
     from torch_geometric import nn as pyg
 
     return {
-        "gat": lambda: pyg.GATConv(*sizes, shape.heads, dropout=rate, add_self_loops=False),
+        "gat": lambda: pyg.GATConv(*sizes, step.heads, dropout=rate, add_self_loops=False),
         "gcn": lambda: pyg.GCNConv(*sizes, cached=True, add_self_loops=False, bias=False),
         "sage": lambda: pyg.SAGEConv(*sizes),
     }[experiment.model]()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gat.backends.block import Block, Dropout
 from gat.backends.fused import rows
 from gat.backends.plain import Backend
-from gat.models.model import LayerShape
+from gat.models.model import Step
 from gat.models.module import LayerModule
 from gat.randomness import Purpose, key, permutation, scramble
 from gat.settings import Experiment, Settings
@@ -65,7 +65,7 @@ def test_shuffles_are_even():
     ],
 )
 def test_initialisation_has_each_recipes_fans(init, matrix_variance, vector_variance):
-    shape = LayerShape(1, inputs=100, heads=4, width=8, is_output=False, activation="elu")
+    shape = Step(1, inputs=100, heads=4, width=8, is_output=False, activation="elu")
     layer = LayerModule(Experiment("gat", Settings(init=init)), shape, np.arange(1000), Backend())
     weights = {name: weight.numpy() for name, weight in layer.state_dict().items()}
     assert weights["W"].var() == pytest.approx(matrix_variance, rel=0.01)

@@ -32,7 +32,7 @@ class Block:
 
     offsets: np.ndarray  # uint32 (targets + 1,): target i has the edges from offsets[i] to offsets[i + 1]
     sources: np.ndarray  # uint32 (edges,)
-    weights: np.ndarray  # float32 (edges,), for layers that do not learn them
+    weights: np.ndarray  # float32 (edges,): the layer's `coefficients`, or the values of sparse features
     edge_ids: np.ndarray  # uint32 (edges,), in the whole graph; ids address the dropout masks
     source_ids: np.ndarray  # uint32 (sources,), in the whole graph
     device: torch.device
@@ -79,7 +79,7 @@ class Block:
         return self._cache[key]
 
 
-class Stretch(NamedTuple):
+class MaskCache(NamedTuple):
     """One dropout site in several epochs in a row, whose masks a backend may draw at once."""
 
     keys: np.ndarray  # (epochs, *Dropout.keys.shape)
@@ -94,8 +94,8 @@ class Dropout(NamedTuple):
 
     keys: np.ndarray  # uint32 (seeds, heads), or (seeds, 1) for one mask that all heads share
     rate: float
-    stretch: Stretch | None = None
-    place: int = 0  # of this epoch in the stretch
+    cache: MaskCache | None = None
+    position: int = 0  # of this epoch in the cache
 
     @property
     def threshold(self) -> int:

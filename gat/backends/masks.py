@@ -7,18 +7,18 @@ from torch import Tensor
 from gat.backends.block import Block, Dropout, to_device
 from gat.randomness import DECISION_BITS, MULTIPLIERS, SPREAD, premix
 
-MOST_AHEAD = 2**22  # values in the masks of a stretch of epochs. Larger masks are worth their launches
+MAX_CACHED = 2**22  # values in the masks of a MaskCache. Larger masks are worth their launches
 
 
 def mask(dropout: Dropout, block: Block, ids: str, rows: int, width: int) -> Tensor:
     """(rows, S, H or 1, width) of 0 and `dropout.scale`, for the first rows among the block's `ids`."""
-    name, stretch = (ids, rows, width), dropout.stretch
+    name, cache = (ids, rows, width), dropout.cache
     counters = block.cached(("counters", *name), lambda: _counters(block.tensor(ids)[:rows], width))
-    if not (stretch and block.every_epoch and stretch.keys.size * rows * width <= MOST_AHEAD):
+    if not (cache and block.every_epoch and cache.keys.size * rows * width <= MAX_CACHED):
         return _draw(dropout.keys, counters, dropout)
-    if (block, *name) not in stretch.masks:
-        stretch.masks[block, *name] = _draw(stretch.keys[:, None], counters, dropout)
-    return stretch.masks[block, *name][dropout.place]
+    if (block, *name) not in cache.masks:
+        cache.masks[block, *name] = _draw(cache.keys[:, None], counters, dropout)
+    return cache.masks[block, *name][dropout.position]
 
 
 def _counters(ids: Tensor, width: int) -> Tensor:

@@ -27,6 +27,13 @@ class Operations:
         """dropout(features) @ weight, with an (S, F, H, D) weight. Gives (nodes, S, H, D)."""
         return self.backend.project(features, weight, self.dropouts.input, self.block)
 
+    def drop_input(self, features: Features) -> Tensor:
+        """The dropout of `project` alone, for one head. Of sparse features, it gives the non-zeros."""
+        drop, dropout = self.backend.drop, self.dropouts.input
+        if isinstance(features, Block):
+            return drop(features.tensor("weights").view(-1, 1, 1, 1), dropout, features, "edge_ids").flatten()
+        return drop(features[:, :, None], dropout, self.block, "source_ids").squeeze(2)
+
     def at_targets(self, rows: Rows) -> Rows:
         """The targets' rows, from those of all sources."""
         if isinstance(rows, Block):
@@ -49,8 +56,8 @@ class Operations:
         """Normalise (edges, S, H) scores over the edges into each target."""
         return self.backend.softmax(self.block, scores)
 
-    def edge_weights(self) -> Tensor:
-        """The (edges, 1, 1) fixed weights that the model's `edge_weights` gave."""
+    def coefficients(self) -> Tensor:
+        """The (edges, 1, 1) fixed factors that the layer's `coefficients` gave."""
         return self.block.tensor("weights").view(-1, 1, 1)
 
     def drop_attention(self, weights: Tensor) -> Tensor:
@@ -73,7 +80,7 @@ class Operations:
         """Leaves one head, of values or of a weight."""
         return values if values.shape[-2] == 1 else values.mean(-2, keepdim=True)
 
-    def normalise(self, rows: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+    def layer_norm(self, rows: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
         """Give each of the (nodes, S, F) rows mean 0 and variance 1, and then an (S, F) gain and bias."""
         return functional.layer_norm(rows, rows.shape[-1:], eps=NORM_EPSILON) * gain + bias
 

@@ -10,13 +10,14 @@ For each head, with h_i the features of node i and N(i) its neighbours and itsel
     (6)  the output layer averages its heads' sums
 
 An edge leads from a source j to a target i. "Beyond the text" marks what only the authors' code does.
+Sigma, (5) and (6) are the same for every model, and are in wrapper.py, with a bias that is beyond the text.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gat.models.model import EDGES, HEADS, Layer, Model, Weight, Weights
+from gat.models.model import EDGES, HEADS, Layer, Model, Weight, Weights, bias
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,14 +27,13 @@ if TYPE_CHECKING:
 
 class GatLayer(Layer):
     def weights(self) -> dict[str, Weight | None]:
-        score_bias = Weight("zeros", (self.shape.heads,)) if self.settings.score_bias else None
+        score_bias = bias(self.step.heads) if self.settings.score_bias else None
         return {
             "W": self.matrix(draw=0),  # (inputs, heads, width)
             "a_dst": self.vector(draw=1),  # (heads, width): the half of a that meets W h_i
             "a_src": self.vector(draw=2),  # (heads, width): the half that meets W h_j
             "b_dst": score_bias,  # (heads,). Beyond the text: each half has a bias
             "b_src": score_bias,
-            **self.output_weights(),
         }
 
     def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
@@ -43,12 +43,7 @@ class GatLayer(Layer):
 
         alpha = ops.drop_attention(alpha)  # what is left is not normalised again
         z = ops.drop_values(z)  # beyond the text, and only after the scores were taken
-        out = ops.aggregate(alpha, z)  # the sum in (4): (targets, heads, width)
-        out = self.add_bias_and_skip(ops, w, h, out)  # the bias is beyond the text
-
-        if self.shape.is_output:
-            out = ops.average_heads(out)  # (6): (targets, 1, classes)
-        return self.activate(ops, w, ops.concatenate_heads(out))  # sigma and (5): (targets, heads * width)
+        return ops.aggregate(alpha, z)  # the sum in (4): (targets, heads, width)
 
     def attention(self, ops: Operations, w: Weights, h: Features, z: Tensor) -> Tensor:
         # a . [z_i || z_j] = a_dst . z_i + a_src . z_j, so each node's term is computed once, not per edge.

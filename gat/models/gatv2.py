@@ -18,12 +18,7 @@ if TYPE_CHECKING:
 
 class GatV2Layer(GatLayer):
     def weights(self) -> dict[str, Weight | None]:
-        return {
-            "W": self.matrix(draw=0),
-            "W_dst": self.matrix(draw=3),
-            "a": self.vector(draw=1),
-            **self.output_weights(),
-        }
+        return {"W": self.matrix(draw=0), "W_dst": self.matrix(draw=3), "a": self.vector(draw=1)}
 
     def attention(self, ops: Operations, w: Weights, h: Features, z: Tensor) -> Tensor:
         z_dst = ops.project(ops.at_targets(h), w.W_dst)  # (targets, heads, width)

@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 class GcnLayer(Layer):
     def weights(self) -> dict[str, Weight | None]:
-        return {"W": self.matrix(draw=0), **self.output_weights()}
+        return {"W": self.matrix(draw=0)}
 
     @staticmethod
-    def edge_weights(into_target: ndarray, out_of_source: ndarray) -> ndarray:
-        return 1 / (into_target * out_of_source) ** 0.5  # on a directed graph too, as DGL's GraphConv does
+    def coefficients(weights: ndarray, in_degree: ndarray, out_degree: ndarray) -> ndarray:
+        return weights / (in_degree * out_degree) ** 0.5  # on a directed graph too, as DGL's GraphConv does
 
     def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
         z = ops.project(h, w.W)  # (sources, 1, width), after dropout on h
-        return self.finish(ops, w, h, ops.aggregate(ops.edge_weights(), z))
+        return ops.aggregate(ops.coefficients(), z)
 
 
 # Kipf and Welling's settings, without their early stopping.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gat.models.model import LayerShape, Weight
+from gat.models.model import Step, Weight
 from gat.randomness import Purpose, key, uniform
 
 
@@ -18,8 +18,8 @@ class Glorot(NamedTuple):
     normal: bool = False
 
 
-def _glorot(init: str, shape: LayerShape) -> Glorot:
-    inputs, heads, width = shape.inputs, shape.heads, shape.width
+def _glorot(init: str, step: Step) -> Glorot:
+    inputs, heads, width = step.inputs, step.heads, step.width
     return {
         "authors": Glorot(inputs + width, width + 1),  # each head is a layer of its own
         "pygat": Glorot(inputs + width, 2 * width + 1, gain=1.414),
@@ -28,16 +28,16 @@ def _glorot(init: str, shape: LayerShape) -> Glorot:
     }[init]
 
 
-def initial_values(weight: Weight, shape: LayerShape, init: str, seeds: np.ndarray) -> np.ndarray:
+def initial_values(weight: Weight, step: Step, init: str, seeds: np.ndarray) -> np.ndarray:
     """Float32, with a leading axis for the seeds."""
     size = (len(seeds), *weight.size)
     if weight.start == "identity":
-        return np.zeros(size, np.float32) + np.eye(shape.width, dtype=np.float32)[:, None]
+        return np.zeros(size, np.float32) + np.eye(step.width, dtype=np.float32)[:, None]
     if weight.start != "glorot":
         return np.full(size, weight.start == "ones", np.float32)
 
-    glorot = _glorot(init, shape)
-    draws = uniform(key(seeds, Purpose.WEIGHTS, shape.number, weight.draw), math.prod(weight.size))
+    glorot = _glorot(init, step)
+    draws = uniform(key(seeds, Purpose.WEIGHTS, step.number, weight.draw), math.prod(weight.size))
     if glorot.normal:
         from scipy.special import ndtri
 

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 class MlpLayer(Layer):
     def weights(self) -> dict[str, Weight | None]:
-        return {"W": self.matrix(draw=0), **self.output_weights()}
+        return {"W": self.matrix(draw=0)}
 
     def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
-        return self.finish(ops, w, h, ops.project(h, w.W))  # (nodes, 1, width), after dropout on h
+        return ops.project(h, w.W)  # (nodes, 1, width), after dropout on h
 
 
 MLP = Model("mlp", "MLP", MlpLayer, uses=("bias", "init"), settings=KIPF, assumed=True)

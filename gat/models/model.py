@@ -18,38 +18,61 @@ if TYPE_CHECKING:
     from gat.backends.operations import Features, Operations
 
 
-class LayerShape(NamedTuple):
-    number: int  # from 1
+class Step(NamedTuple):
+    """One step of a network: dropout, a layer, and what `Wrapper` puts around it."""
+
+    number: int  # from 1, as in the setting `skip`
     inputs: int
     heads: int
     width: int
-    is_output: bool
-    activation: str
+    is_output: bool = False
+    activation: str = "none"
+    dropout: float = 0.0  # on its input
+    bias: str = "per_head"
+    skip: Literal["none", "identity", "learned"] = "none"
+    norm: str = "none"
+    hops: int = 1  # along the edges: 1, or 0 if it treats each node alone
+    whole_graph: bool = False  # whether it needs all nodes, and not only those that the loss can see
+
+    @property
+    def outputs(self) -> int:
+        return self.width if self.is_output else self.heads * self.width
 
 
 class Weight(NamedTuple):
-    """One tensor of a layer, and how it starts. An identity stays as it is, and the others are learned."""
+    """One tensor of a layer: how it starts, and what training does with it."""
 
     start: Literal["glorot", "zeros", "ones", "identity"]
     size: tuple[int, ...]
     draw: int = 0  # tells a layer's random tensors apart
+    role: Literal["weight", "bias", "constant"] = "weight"
+
+    @property
+    def learned(self) -> bool:
+        return self.role in ("weight", "bias")
 
 
-Weights = Any  # has each name from `Layer.weights` as an attribute: a tensor, or None
+def bias(*size: int) -> Weight:
+    return Weight("zeros", size, role="bias")
+
+
+Weights = Any  # has each name from `Wrapper.weights` as an attribute: a tensor, or None
 
 
 class Layer:
-    """The parts that all models' layers share. Shapes leave out an axis for seeds that train at once."""
+    """What differs between models. Shapes leave out an axis for seeds that train at once."""
 
-    def __init__(self, shape: LayerShape, settings: Settings) -> None:
-        self.shape, self.settings = shape, settings
+    linear_in_weights = False  # whether the average of its heads is one head with the average weights
+
+    def __init__(self, step: Step, settings: Settings) -> None:
+        self.step, self.settings = step, settings
 
     def weights(self) -> dict[str, Weight | None]:
         """The layer's tensors, or None for one that the settings leave out. Saved models use these names."""
-        raise NotImplementedError
+        return {}
 
     def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
-        """From the sources' (nodes, inputs) features to the targets' (nodes, outputs)."""
+        """From the sources' (nodes, inputs) features to the targets' (nodes, heads, width)."""
         raise NotImplementedError
 
     def attention(self, ops: Operations, w: Weights, h: Features, z: Tensor) -> Tensor:
@@ -57,50 +80,18 @@ class Layer:
         raise NotImplementedError
 
     @staticmethod
-    def edge_weights(into_target: ndarray, out_of_source: ndarray) -> ndarray:
-        """Each edge's fixed weight, from the counts of edges at its two ends. By default, for a mean."""
-        return 1 / into_target
+    def coefficients(weights: ndarray, in_degree: ndarray, out_degree: ndarray) -> ndarray:
+        """Each edge's fixed factor, from its weight and the weighted degrees of its target and its source.
+
+        By default, those of a weighted mean.
+        """
+        return weights / in_degree
 
     def matrix(self, draw: int) -> Weight:
-        return Weight("glorot", (self.shape.inputs, self.shape.heads, self.shape.width), draw)
+        return Weight("glorot", (self.step.inputs, self.step.heads, self.step.width), draw)
 
     def vector(self, draw: int) -> Weight:
-        return Weight("glorot", (self.shape.heads, self.shape.width), draw)
-
-    def output_weights(self) -> dict[str, Weight | None]:
-        """The bias c, the skip connection's R and r, and the normalisation's gain and bias."""
-        (number, inputs, heads, width, is_output, _), settings = self.shape, self.settings
-        weights: dict[str, Weight | None] = dict.fromkeys(("c", "R", "r", "norm_gain", "norm_bias"))
-        if settings.bias != "none":
-            weights["c"] = Weight("zeros", (1 if is_output and settings.bias == "merged" else heads, width))
-        if number in settings.skip and inputs == width:  # the input itself is added to each head
-            weights["R"] = Weight("identity", (inputs, heads, width))
-        elif number in settings.skip:
-            weights.update(R=self.matrix(draw=4), r=Weight("zeros", (heads, width)))
-        if settings.norm == "layer" and not is_output:
-            weights.update(
-                norm_gain=Weight("ones", (heads * width,)), norm_bias=Weight("zeros", (heads * width,))
-            )
-        return weights
-
-    def add_bias_and_skip(self, ops: Operations, w: Weights, h: Features, out: Tensor) -> Tensor:
-        """out + c, and with a skip connection also h R + r."""
-        if w.c is not None:
-            out = out + w.c
-        if w.R is not None:
-            skipped = ops.project(ops.at_targets(h), w.R)
-            out = out + skipped if w.r is None else out + skipped + w.r
-        return out
-
-    def activate(self, ops: Operations, w: Weights, out: Tensor) -> Tensor:
-        """Layer normalisation, if the settings ask for it, and then the activation."""
-        if w.norm_gain is not None:
-            out = ops.normalise(out, w.norm_gain, w.norm_bias)
-        return ops.activate(out, self.shape.activation)
-
-    def finish(self, ops: Operations, w: Weights, h: Features, out: Tensor) -> Tensor:
-        """All that follows the sum over neighbours, for a layer with one head."""
-        return self.activate(ops, w, ops.concatenate_heads(self.add_bias_and_skip(ops, w, h, out)))
+        return Weight("glorot", (self.step.heads, self.step.width), draw)
 
 
 # The settings that only some models use, each with what a model lacks if it does not.

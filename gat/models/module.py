@@ -1,70 +1,85 @@
-"""A model's layer as a torch module: its tensors for a stack of seeds, and its dropout keys."""
+"""One step of a network as a torch module: its tensors for a stack of seeds, and its dropout keys."""
+
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gat.backends.block import Block, Dropout, Dropouts, Stretch
+from gat.backends.block import Block, Dropout, Dropouts, MaskCache
 from gat.backends.operations import Features, Operations
 from gat.backends.plain import Backend
 from gat.models import model_named
 from gat.models.initial import initial_values
-from gat.models.model import LayerShape
+from gat.models.model import Step
+from gat.models.steps import wrapped_layer
 from gat.randomness import Purpose, draw, key
 from gat.settings import DROPOUT_SITES, Experiment
 
 EPOCHS_AHEAD = 16  # their keys take no longer to draw than those of one
 NO_DROPOUT = Dropouts()
+# Older saved models of users' layers hold an nn.Linear and an nn.LayerNorm for these weights.
+OLD_NAMES = {"R": "skip.weight", "r": "skip.bias", "norm_gain": "norm.weight", "norm_bias": "norm.bias"}
 
 
 class LayerModule(nn.Module):
-    def __init__(
-        self, experiment: Experiment, shape: LayerShape, seeds: np.ndarray, backend: Backend
-    ) -> None:
+    def __init__(self, experiment: Experiment, step: Step, seeds: np.ndarray, backend: Backend) -> None:
         super().__init__()
-        model = model_named(experiment.model)
-        self.settings, self.shape, self.backend = experiment.settings, shape, backend
-        self.definition = model.layer(shape, self.settings)
-        for name, weight in self.definition.weights().items():
+        self.settings, self.backend = experiment.settings, backend
+        self.wrapper = wrapped_layer(experiment, step)
+        self.step = self.wrapper.step
+        for name, weight in self.wrapper.weights().items():
             if weight is None:
                 self.register_buffer(name, None)
                 continue
             # A copy, which torch aligns.
-            values = torch.tensor(initial_values(weight, shape, self.settings.init, seeds))
-            if weight.start == "identity":
-                self.register_buffer(name, values, persistent=False)
-            else:
+            values = torch.tensor(initial_values(weight, self.step, self.settings.init, seeds))
+            if weight.learned:
                 self.register_parameter(name, nn.Parameter(values))
-        self.rates = [0.0 if site in model.unused else self.settings.rate(site) for site in DROPOUT_SITES]
+            else:
+                self.register_buffer(name, values, persistent=weight.role != "constant")
+        unused = model_named(experiment.model).unused
+        self.rates = [step.dropout]
+        self.rates += [0.0 if site in unused else self.settings.rate(site) for site in DROPOUT_SITES[1:]]
         self.reseed(seeds)
 
+    def operations(self, block: Block, epoch: int | None) -> Operations:
+        """`epoch` picks the dropout masks; None is evaluation."""
+        return Operations(self.backend, block, self.dropouts(epoch))
+
     def forward(self, block: Block, features: Features, epoch: int | None) -> Tensor:
-        """From the block's sources to (targets, seeds, outputs). `epoch` picks the dropout masks, if any."""
-        return self.definition.forward(Operations(self.backend, block, self.dropouts(epoch)), self, features)
+        """From the block's sources to (targets, seeds, outputs)."""
+        return self.wrapper.forward(self.operations(block, epoch), self, features)
 
     def attention(self, block: Block, features: Features, epoch: int | None = None) -> Tensor:
         """The (edges, seeds, heads) weights that `forward` uses, before their own dropout."""
-        ops = Operations(self.backend, block, self.dropouts(epoch))
+        ops = self.operations(block, epoch)
         z = ops.project(features, self.get_parameter("W"))
-        return self.definition.attention(ops, self, features, z).expand(-1, *z.shape[1:3])
+        return self.wrapper.layer.attention(ops, self, features, z).expand(-1, *z.shape[1:3])
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *more: Any, **named: Any) -> None:
+        for name, old in OLD_NAMES.items():
+            if prefix + old in state and (own := getattr(self, name)) is not None:
+                state[prefix + name] = state.pop(prefix + old).t().reshape_as(own)
+        super()._load_from_state_dict(state, prefix, *more, **named)
 
     def reseed(self, seeds: np.ndarray) -> None:
         """Set the (site, seed, head) keys from which all dropout masks follow."""
-        sites, heads = np.arange(len(DROPOUT_SITES))[:, None, None], np.arange(self.shape.heads)
-        self.keys = key(seeds[:, None], Purpose.DROPOUT, self.shape.number, sites, heads)
-        self.ahead: dict[int, Dropouts] = {}
+        sites, heads = np.arange(len(DROPOUT_SITES))[:, None, None], np.arange(self.step.heads)
+        self.keys = key(seeds[:, None], Purpose.DROPOUT, self.step.number, sites, heads)
+        self.upcoming: dict[int, Dropouts] = {}
 
     def dropouts(self, epoch: int | None) -> Dropouts:
         if epoch is None or not any(self.rates):
             return NO_DROPOUT
-        if epoch not in self.ahead:
+        if epoch not in self.upcoming:
             keys = draw(self.keys[:, None], np.arange(epoch, epoch + EPOCHS_AHEAD)[:, None, None])
             inputs = keys[0] if self.settings.per_head_masks else keys[0, ..., :1].copy()
-            sites = [_ahead(*site) for site in zip((inputs, *keys[1:]), self.rates, strict=True)]
-            self.ahead = dict(enumerate(map(Dropouts, *sites), start=epoch))
-        return self.ahead[epoch]
+            sites = [_for_each_epoch(*site) for site in zip((inputs, *keys[1:]), self.rates, strict=True)]
+            self.upcoming = dict(enumerate(map(Dropouts, *sites), start=epoch))
+        return self.upcoming[epoch]
 
 
-def _ahead(keys: np.ndarray, rate: float) -> list[Dropout | None]:
-    stretch = Stretch(keys, {})
-    return [Dropout(own, rate, stretch, place) if rate else None for place, own in enumerate(keys)]
+def _for_each_epoch(keys: np.ndarray, rate: float) -> list[Dropout | None]:
+    cache = MaskCache(keys, {})
+    return [Dropout(own, rate, cache, index) if rate else None for index, own in enumerate(keys)]

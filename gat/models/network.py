@@ -1,4 +1,4 @@
-"""The layers in a row."""
+"""The steps in a row."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from gat.backends.block import Block
 from gat.backends.plain import Backend
 from gat.models.module import LayerModule
 from gat.models.own_layer import own_layers
-from gat.models.shape import layer_shapes
+from gat.models.steps import network_steps
 from gat.settings import Experiment
 
 
@@ -22,17 +22,31 @@ class Network(nn.Module):
         if experiment.has_own_layer:
             self.layers = nn.ModuleList(own_layers(experiment, inputs, classes, seeds))
         else:
-            shapes = layer_shapes(experiment, inputs, classes)
-            self.layers = nn.ModuleList(
-                LayerModule(experiment, shape, np.array(seeds), backend) for shape in shapes
-            )
+            steps = network_steps(experiment, inputs, classes)
+            self.layers = nn.ModuleList(LayerModule(experiment, s, np.array(seeds), backend) for s in steps)
 
     def trainable(self) -> dict[str, nn.Parameter]:
         """Layer by layer. Gradients and the optimiser's state follow this order."""
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
+
+    def decayed(self) -> set[nn.Parameter]:
+        """The parameters that weight decay covers."""
+        layers = self.layers if self.settings.weight_decay_on == "all" else [self.layers[0]]
+        return {
+            parameter
+            for layer in layers
+            for name, parameter in layer.named_parameters()
+            if self.settings.decay_biases or not _is_bias(layer, name)
+        }
 
     def forward(self, blocks: Sequence[Block], features: Tensor | Block, epoch: int | None = None) -> Tensor:
         """Logits (targets, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""
         for layer, block in zip(self.layers, blocks, strict=False):  # a whole model is one layer
             features = out = layer(block, features, epoch)
         return out
+
+
+def _is_bias(layer: nn.Module, name: str) -> bool:
+    """Our weights say what they are. Of a user's parameter, only the name is known."""
+    weight = layer.wrapper.weights().get(name) if isinstance(layer, LayerModule) else None
+    return weight.role == "bias" if weight else "bias" in name.rpartition(".")[2]

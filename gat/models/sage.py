@@ -15,13 +15,12 @@ if TYPE_CHECKING:
 
 class SageLayer(Layer):
     def weights(self) -> dict[str, Weight | None]:
-        return {"W": self.matrix(draw=0), "W_self": self.matrix(draw=3), **self.output_weights()}
+        return {"W": self.matrix(draw=0), "W_self": self.matrix(draw=3)}
 
     def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
         # Both projections see h after the same dropout.
-        neighbours = ops.aggregate(ops.edge_weights(), ops.project(h, w.W))  # their mean: (targets, 1, width)
-        own = ops.project(ops.at_targets(h), w.W_self)
-        return self.finish(ops, w, h, neighbours + own)
+        neighbours = ops.aggregate(ops.coefficients(), ops.project(h, w.W))  # their mean: (targets, 1, width)
+        return neighbours + ops.project(ops.at_targets(h), w.W_self)
 
 
 # Trained as GCN is. A node has a matrix for itself, so it is not among its own neighbours.

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from gat.backends import get_backend
 from gat.backends.block import Block
-from gat.models.model import LayerShape
+from gat.models.model import Step
 from gat.models.module import LayerModule
 from gat.rules import whole
 from gat.settings import Experiment, Settings
@@ -34,8 +34,8 @@ class GATLayer(nn.Module):
         for name, size in (("in_feats", in_feats), ("out_feats", out_feats), ("num_heads", num_heads)):
             whole(1).check(name, size)
         settings = Settings().updated({"dropout": feat_drop, "attention_dropout": attn_drop})
-        shape = LayerShape(1, in_feats, num_heads, out_feats, is_output=False, activation="none")
-        self.layer = LayerModule(Experiment("gat", settings), shape, np.array([_draw()]), get_backend("dgl"))
+        step = Step(1, in_feats, num_heads, out_feats, dropout=feat_drop)
+        self.layer = LayerModule(Experiment("gat", settings), step, np.array([_draw()]), get_backend("dgl"))
 
     def forward(
         self, graph: Any, features: Tensor, get_attention: bool = False
@@ -54,7 +54,7 @@ class GATLayer(nn.Module):
         if self.training:
             self.layer.reseed(np.array([_draw()]))
         arguments = (block, features[:, None], 1 if self.training else None)
-        out = self.layer(*arguments)[:, 0].unflatten(1, (self.layer.shape.heads, -1))
+        out = self.layer(*arguments)[:, 0].unflatten(1, (self.layer.step.heads, -1))
         return (
             (out, self.layer.attention(*arguments)[torch.from_numpy(np.argsort(order)), 0])
             if get_attention

@@ -19,6 +19,7 @@ from gat.data.graph import TEST, TRAIN, VAL, Graph
 from gat.data.resplit import with_split
 from gat.data.scaling import Scaler, dense
 from gat.models import model_named
+from gat.models.steps import network_steps
 from gat.randomness import Purpose, permutation
 from gat.settings import Experiment
 
@@ -28,7 +29,7 @@ LONG_LOOP = 32  # edges into one node
 
 @dataclass(frozen=True)
 class Batch:
-    blocks: list[Block]  # one for each layer
+    blocks: list[Block]  # one for each step
     features: Tensor | Block  # of the first block's sources: (nodes, 1, features), or sparse
     targets: Tensor  # (nodes, 1, classes) of 0 and 1, for the first nodes of the last block
 
@@ -43,6 +44,7 @@ class Batches:
         self.experiment, self.device = experiment, device
         self.scaler = scaler or Scaler.fit(graph, experiment.settings.feature_scaling)
         self.features = self.scaler.apply(graph.features)
+        self.steps = network_steps(experiment, self.features.shape[1], len(graph.class_names))
         self.adjacency = _weighted_adjacency(graph, experiment)
         # On a CPU, building a batch of graphs takes little time beside using it, and memory is scarcer.
         cache = functools.lru_cache(1 if device.type == "cpu" else CACHED_GPU_BATCHES)
@@ -78,20 +80,23 @@ class Batches:
         targets = (
             labels if self.graph.multilabel else labels[:, None] == np.arange(len(self.graph.class_names))
         )
-        if self.experiment.has_own_layer:  # it may look further than one hop, so it gets whole graphs
+        if any(step.whole_graph for step in self.steps):
             nodes = np.concatenate([nodes, np.setdiff1d(self._whole_graphs_of(nodes), nodes)])
-        blocks = [self._block_into(nodes)]
-        for _ in self.experiment.settings.hidden:
-            closed = blocks[0].num_sources == blocks[0].num_targets
-            blocks.insert(0, blocks[0] if closed else self._block_into(blocks[0].source_ids))
-        return Batch(blocks, self._features_of(blocks[0].source_ids), self._rows(targets))
+        blocks, built = list[Block](), dict[tuple[int, int], Block]()
+        for step in reversed(self.steps):
+            key = len(nodes), step.hops  # the nodes only grow, and once they stop the steps share a block
+            if key not in built:
+                built[key] = self._block_into(nodes, step.hops)
+            blocks.insert(0, built[key])
+            nodes = built[key].source_ids
+        return Batch(blocks, self._features_of(nodes), self._rows(targets))
 
     def _whole_graphs_of(self, nodes: np.ndarray) -> np.ndarray:
         ids = self.graph.graph_ids
         return np.arange(self.graph.num_nodes) if ids is None else np.flatnonzero(np.isin(ids, ids[nodes]))
 
-    def _block_into(self, targets: np.ndarray) -> Block:
-        first_edges, sizes = self.adjacency.indptr[targets], np.diff(self.adjacency.indptr)[targets]
+    def _block_into(self, targets: np.ndarray, hops: int) -> Block:
+        first_edges, sizes = self.adjacency.indptr[targets], np.diff(self.adjacency.indptr)[targets] * hops
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         edge_ids = np.repeat(first_edges - offsets[:-1], sizes) + np.arange(offsets[-1])
         neighbours = self.adjacency.indices[edge_ids]
@@ -99,7 +104,7 @@ class Batches:
         is_new = np.zeros(self.graph.num_nodes, bool)
         is_new[neighbours] = True
         is_new[targets] = False
-        # These are the next block's targets. A CPU predicts a short loop's end if the last one was as long.
+        # These are the next block's targets. Sorting them by degree helps branch prediction in short loops.
         new = np.flatnonzero(is_new)
         degrees = np.minimum(self.adjacency.indptr[new + 1] - self.adjacency.indptr[new], LONG_LOOP)
         source_ids = np.concatenate([targets, new[np.argsort(degrees, kind="stable")]])
@@ -135,7 +140,7 @@ class Batches:
         return to_device(np.asarray(matrix, np.float32)[:, None], self.device)
 
 
-def toy_batch(like: Batch) -> Batch:
+def synthetic_batch(like: Batch) -> Batch:
     """A few made-up nodes, with a real batch's depth, classes and kind of features."""
     random, device = np.random.default_rng(0), like.targets.device
 
@@ -162,12 +167,10 @@ def toy_batch(like: Batch) -> Batch:
 
 
 def _weighted_adjacency(graph: Graph, experiment: Experiment) -> Any:
-    """The edges that the model sees, with its fixed weights."""
-    model = model_named(experiment.model)
-    if not model.uses_graph:
-        return sparse.csr_array((graph.num_nodes, graph.num_nodes), dtype=np.float32)
+    """The edges that the model sees, with its layers' coefficients."""
     adjacency = graph.adjacency(experiment.settings.self_loops)
-    into, out_of = np.diff(adjacency.indptr), np.bincount(adjacency.indices)
-    at_both_ends = np.repeat(into, into).astype(np.float64), out_of[adjacency.indices].astype(np.float64)
-    adjacency.data = model.layer.edge_weights(*at_both_ends).astype(np.float32)
+    weights = np.ones(adjacency.nnz)
+    sources, targets = adjacency.indices, np.repeat(np.arange(graph.num_nodes), np.diff(adjacency.indptr))
+    degrees = np.bincount(targets, weights)[targets], np.bincount(sources, weights)[sources]
+    adjacency.data = model_named(experiment.model).layer.coefficients(weights, *degrees).astype(np.float32)
     return adjacency

@@ -16,10 +16,10 @@ from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused.backend import cross_entropy
 from gat.backends.fused.operations import FusedOperations, Identity
 from gat.backends.fused.replay import Replay, recomputed
-from gat.backends.fused.tape import Given, Tape, Value
+from gat.backends.fused.tape import InputFeatures, Tape, Value
 from gat.backends.plain import Gradient
 from gat.models.network import Network
-from gat.training.batches import Batch, toy_batch
+from gat.training.batches import Batch, synthetic_batch
 from gat.training.metrics import Scoring
 from gat.training.objective import Objective, measures_and_gradients
 
@@ -48,14 +48,12 @@ class FusedObjective(Objective):
 
     def _view(self, layer: Any) -> SimpleNamespace:
         """The layer's weights as matrices, in the same memory."""
-        values: dict[str, Value | None] = dict.fromkeys(layer.definition.weights())
-        for name, weight in layer.definition.weights().items():
+        values: dict[str, Value | None] = dict.fromkeys(layer.wrapper.weights())
+        for name, weight in layer.wrapper.weights().items():
             if weight is not None:
-                is_matrix, learned = len(weight.size) == 3, weight.start != "identity"
+                is_matrix, kind = len(weight.size) == 3, Identity if weight.start == "identity" else Value
                 array = getattr(layer, name).detach().numpy().reshape(weight.size[0] if is_matrix else 1, -1)
-                values[name] = (Value if learned else Identity)(
-                    self.tape, array, weight.size[is_matrix], learned
-                )
+                values[name] = kind(self.tape, array, weight.size[is_matrix], weight.learned)
         return SimpleNamespace(**values)
 
     def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
@@ -63,15 +61,15 @@ class FusedObjective(Objective):
         return torch.from_numpy(self._forward(batch, with_dropout=epoch is not None).array[:, None])
 
     def evaluate(self, batch: Batch) -> Tensor:
-        return torch.from_numpy(self._again(self._evaluate, batch).copy())
+        return torch.from_numpy(self._replayed(self._evaluate, batch).copy())
 
     def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
         """The next call may overwrite the gradients."""
         self._set_keys(epoch)
-        measures, gradients = self._again(self._differentiate, batch)
+        measures, gradients = self._replayed(self._differentiate, batch)
         return torch.from_numpy(measures.copy()), gradients
 
-    def _again(self, method: Callable[[Batch], T], batch: Batch) -> T:
+    def _replayed(self, method: Callable[[Batch], T], batch: Batch) -> T:
         block = batch.blocks[-1]
         if not block.every_epoch:
             return method(batch)
@@ -88,10 +86,10 @@ class FusedObjective(Objective):
         self.tape.recording, self.tape.steps = recording, []
         h: Any = batch.features
         if not isinstance(h, Block):
-            h = Given(self.tape, _matrix(h))
+            h = InputFeatures(self.tape, _matrix(h))
         for (layer, weights), dropouts, block in zip(self.layers, self.dropouts, batch.blocks, strict=True):
             ops = FusedOperations(self.tape, block, dropouts if with_dropout else Dropouts())
-            h = layer.definition.forward(ops, weights, h)
+            h = layer.wrapper.forward(ops, weights, h)
         return h
 
     def _evaluate(self, batch: Batch) -> np.ndarray:
@@ -108,7 +106,7 @@ class FusedObjective(Objective):
         else:
             d_logits = np.empty_like(logits.array)
             measures = recomputed(_any_loss, self.scoring, logits.array, batch, d_logits)
-        logits.receive(d_logits)
+        logits.add_gradient(d_logits)
         self.tape.backward()
         return measures, [weight.take_gradient() for weight in self.learned]
 
@@ -125,7 +123,7 @@ def _matrix(tensor: Tensor) -> np.ndarray:
 
 
 class CheckedObjective(Objective):
-    """The fused objective, if on a toy batch it computes what the definition does. Else the definition.
+    """The fused objective, if it agrees with the definition on a synthetic batch. Else the definition.
 
     So no edit is ignored: not to a model, the network, a building block's definition or the loss.
     """
@@ -146,20 +144,20 @@ class CheckedObjective(Objective):
     def _choose(self, batch: Batch) -> Objective:
         if self.chosen is None:
             # Seeds that share their batches share the answer.
-            agrees = batch.blocks[0].cached("fused agrees", lambda: self._check(toy_batch(like=batch)))
+            agrees = batch.blocks[0].cached("fused agrees", lambda: self._check(synthetic_batch(like=batch)))
             self.chosen = (FusedObjective if agrees else Objective)(self.network, self.scoring)
         return self.chosen
 
-    def _check(self, toy: Batch) -> bool:
+    def _check(self, sample: Batch) -> bool:
         definition = Objective(self.network, self.scoring)
         for attempt in (1, 2):  # once in a long while, rounding puts a ReLU's input on either side of 0
-            with _shaken(self.parameters.values(), attempt):
-                wanted = _probe(definition, toy, epoch=1 + attempt)
+            with _perturbed(self.parameters.values(), attempt):
+                wanted = _outputs_and_gradients(definition, sample, epoch=1 + attempt)
             try:
                 fused = FusedObjective(self.network, self.scoring)
-                _probe(fused, toy, epoch=1)  # so that what is compared is a replay
-                with _shaken(self.parameters.values(), attempt):
-                    if all(map(_agree, _probe(fused, toy, epoch=1 + attempt), wanted)):
+                _outputs_and_gradients(fused, sample, epoch=1)  # so that what is compared is a replay
+                with _perturbed(self.parameters.values(), attempt):
+                    if all(map(_agree, _outputs_and_gradients(fused, sample, epoch=1 + attempt), wanted)):
                         return True
                 reason = "its results differ"
             except Exception as error:  # whatever an edit does to values that are not tensors
@@ -169,7 +167,7 @@ class CheckedObjective(Objective):
 
 
 @contextmanager
-def _shaken(parameters: Iterable[Tensor], seed: int) -> Iterator[None]:
+def _perturbed(parameters: Iterable[Tensor], seed: int) -> Iterator[None]:
     """Add noise to the weights for a moment. Biases start at zero, where an edit to them would not show."""
     weights, generator = [each.detach() for each in parameters], torch.Generator().manual_seed(seed)
     originals = [weight.clone() for weight in weights]
@@ -183,10 +181,10 @@ def _shaken(parameters: Iterable[Tensor], seed: int) -> Iterator[None]:
 
 
 @torch.enable_grad()
-def _probe(objective: Objective, toy: Batch, epoch: int) -> list[Tensor]:
+def _outputs_and_gradients(objective: Objective, sample: Batch, epoch: int) -> list[Tensor]:
     """The loss without dropout, and the logits and all gradients with it."""
-    gradients = [torch.as_tensor(each).flatten() for each in objective.differentiate(toy, epoch)[1]]
-    return [objective.evaluate(toy)[:, 0], objective.logits(toy, epoch).detach(), torch.cat(gradients)]
+    gradients = [torch.as_tensor(each).flatten() for each in objective.differentiate(sample, epoch)[1]]
+    return [objective.evaluate(sample)[:, 0], objective.logits(sample, epoch).detach(), torch.cat(gradients)]
 
 
 def _agree(found: Tensor, wanted: Tensor) -> bool:

@@ -17,16 +17,12 @@ class Adam:
             raise InputError("The model has no parameters to train.")
         self.moments = [value.new_zeros(2, *value.shape) for value in values]
         self.steps = 0
-
-        def has_l2(name: str) -> bool:
-            in_reach = settings.weight_decay_on == "all" or name.startswith("layers.0.")
-            return in_reach and (settings.decay_biases or not is_bias(name))
-
-        with_l2 = [index for index, name in enumerate(trainable) if has_l2(name)]
-        without = [index for index, name in enumerate(trainable) if not has_l2(name)]
-        self.weight_decay, self.decayed = settings.weight_decay, [values[index] for index in with_l2]
+        decayed = network.decayed()
+        covered = [index for index, each in enumerate(trainable.values()) if each in decayed]
+        others = [index for index, each in enumerate(trainable.values()) if each not in decayed]
+        self.weight_decay, self.decayed = settings.weight_decay, [values[index] for index in covered]
         self.updates = []
-        for part, decay in ((with_l2, settings.weight_decay), (without, 0.0)):
+        for part, decay in ((covered, settings.weight_decay), (others, 0.0)):
             if part:
                 tensors = [values[index] for index in part], [self.moments[index] for index in part]
                 self.updates.append((part, network.backend.adam(*tensors, settings.lr, decay)))
@@ -40,9 +36,3 @@ class Adam:
         """For each seed, the term of the loss whose gradient `step` adds."""
         squares = sum(value.reshape(seeds, -1).square().sum(1).double() for value in self.decayed)
         return self.weight_decay / 2 * squares
-
-
-def is_bias(name: str) -> bool:
-    """The built-in layers name their biases as the equations do, and torch's and DGL's say "bias"."""
-    last = name.rpartition(".")[2]
-    return "bias" in last or (name.count(".") == 2 and last in ("c", "r", "b_dst", "b_src"))

@@ -15,8 +15,7 @@ from tests.helpers import losses, random_graph, training
 
 def without_value_dropout(self, ops, w, h):
     z = ops.project(h, w.W)
-    out = self.add_bias_and_skip(ops, w, h, ops.aggregate(self.attention(ops, w, h, z), z))
-    return self.activate(ops, w, ops.concatenate_heads(out))
+    return ops.aggregate(self.attention(ops, w, h, z), z)
 
 
 def then(function, change):

@@ -3,7 +3,6 @@
 import pytest
 import torch
 
-from gat.training.optimiser import is_bias
 from tests.helpers import random_graph, training
 
 BIASES = ("c", "r", "b_dst", "b_src")
@@ -48,5 +47,6 @@ def test_the_validation_loss_can_include_the_l2_term(backend, seeds, on, biases)
 
 
 def test_a_users_biases_are_known_by_torchs_name_for_them():
-    names = ["layers.0.layer.bias", "layers.1.layer.fc.bias", "layers.0.layer.fc.weight", "layers.0.layer.c"]
-    assert list(map(is_bias, names)) == [True, True, False, False]
+    network = training(random_graph(), "torch", "torch_geometric.nn:GCNConv", decay_biases=False).network
+    decayed = [name for name, value in network.named_parameters() if value in network.decayed()]
+    assert decayed == ["layers.0.layer.lin.weight", "layers.1.layer.lin.weight"]

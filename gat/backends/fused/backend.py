@@ -53,35 +53,35 @@ def adam() -> Any:
 def cross_entropy(logits: Array, targets: Array) -> tuple[Array, Array]:
     """The mean loss, the right answers and the nodes as one row, and the loss's gradient."""
     measures, gradient = np.empty((1, 3)), empty(*logits.shape)
-    below_the_best()(logits, targets, gradient, measures)
+    subtract_row_maxima()(logits, targets, gradient, measures)
     rows.exponentials()(gradient.reshape(1, -1), gradient.reshape(1, -1))
-    softmax_less_targets()(targets, gradient, measures)
+    cross_entropy_gradient()(targets, gradient, measures)
     return measures, gradient
 
 
 @specialised
-def below_the_best() -> Any:
-    """Subtract each row's maximum. The loss starts as how far the true classes fall short of it."""
+def subtract_row_maxima() -> Any:
+    """Subtract each row's maximum. The loss starts as the maximum less the true class's logit."""
 
     def kernel(logits: Array, targets: Array, out: Array, measures: Array) -> None:
-        shortfall, right = np.float64(0), np.float64(0)
+        loss, right = np.float64(0), np.float64(0)
         for node in range(len(logits)):
-            peak, best = logits[node, 0], 0
-            for k in range(1, logits.shape[1]):  # without a branch, which the CPU could not predict
-                best += (k - best) * (logits[node, k] > peak)
-                peak = max(peak, logits[node, k])
+            maximum, best = logits[node, 0], 0
+            for k in range(1, logits.shape[1]):  # branchless, since branch prediction would fail here
+                best += (k - best) * (logits[node, k] > maximum)
+                maximum = max(maximum, logits[node, k])
             own = np.float32(0)
             for k in range(logits.shape[1]):
-                out[node, k] = logits[node, k] - peak
+                out[node, k] = logits[node, k] - maximum
                 own -= out[node, k] * targets[node, k]
-            shortfall, right = shortfall + own, right + targets[node, best]
-        measures[0, 0], measures[0, 1], measures[0, 2] = shortfall / len(logits), right, len(logits)
+            loss, right = loss + own, right + targets[node, best]
+        measures[0, 0], measures[0, 1], measures[0, 2] = loss / len(logits), right, len(logits)
 
     return kernel
 
 
 @specialised
-def softmax_less_targets() -> Any:
+def cross_entropy_gradient() -> Any:
     """Turn the powers into the mean loss's gradient, and add the logarithms of their sums to the loss."""
 
     def kernel(targets: Array, powers: Array, measures: Array) -> None:

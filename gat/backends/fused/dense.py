@@ -9,7 +9,7 @@ import numpy as np
 from gat.backends.block import Dropout
 from gat.backends.fused import rows
 from gat.backends.fused.compiler import CPU_FEATURES, specialised
-from gat.backends.fused.lanes import Array, empty, lowest_kept, premix, scramble, zeros_like
+from gat.backends.fused.lanes import Array, empty, keep_threshold, premix, scramble, zeros_like
 from gat.backends.fused.replay import recomputed, step
 from gat.backends.fused.simd import add_to, count_up, load, repeat, store, sum_per_head, where, zeros
 from gat.randomness import SPREAD
@@ -65,7 +65,7 @@ class _MaskedProduct:
 
     def __init__(self, x: Array, dropout: Dropout, ids: Array, width: int) -> None:
         self.heads, self.width, self.padded_width = dropout.keys.shape[1], width, width + -width % COLUMNS
-        self.inputs = (x, ids, dropout.keys, lowest_kept(dropout), dropout.scale)
+        self.inputs = (x, ids, dropout.keys, keep_threshold(dropout), dropout.scale)
         self.patch_rows = -(-x.shape[1] // DEPTH)
         self.kept_rows = np.arange(x.shape[1])
         self.kept_rows[(self.patch_rows - 1) * DEPTH :] += -x.shape[1] % DEPTH
@@ -100,7 +100,7 @@ class _MaskedProduct:
 @specialised
 def masked_product() -> Any:
     def kernel(
-        x: Array, ids: Array, keys: Array, lowest: int, scale: float, patches: Array, out: Array
+        x: Array, ids: Array, keys: Array, threshold: int, scale: float, patches: Array, out: Array
     ) -> None:
         (nodes, inputs), columns = x.shape, out.shape[1]
         patch_rows, lanes = len(patches) * COLUMNS // columns, count_up(DEPTH, 1) * SPREAD
@@ -112,7 +112,7 @@ def masked_product() -> Any:
                     for patch in range(patch_rows):
                         start = min(patch * DEPTH, inputs - DEPTH)
                         bits = scramble(premix(key ^ (counters + start * SPREAD)))
-                        kept = where(bits < lowest, 0.0, load(x, row, start, DEPTH))
+                        kept = where(bits < threshold, 0.0, load(x, row, start, DEPTH))
                         factors = load(patches, column // COLUMNS * patch_rows + patch, 0, PATCH)
                         total += repeat(kept, COLUMNS) * factors
                     store(out, row, column, sum_per_head(total, COLUMNS) * scale)
@@ -123,7 +123,7 @@ def masked_product() -> Any:
 @specialised
 def masked_product_gradient() -> Any:
     def kernel(
-        x: Array, ids: Array, keys: Array, lowest: int, scale: float, d_out: Array, patches: Array
+        x: Array, ids: Array, keys: Array, threshold: int, scale: float, d_out: Array, patches: Array
     ) -> None:
         (nodes, inputs), columns = x.shape, d_out.shape[1]
         patch_rows, lanes = len(patches) * COLUMNS // columns, count_up(DEPTH, 1) * SPREAD
@@ -135,7 +135,7 @@ def masked_product_gradient() -> Any:
                     total, counters = zeros(PATCH), lanes + start * SPREAD
                     for row in range(first, min(first + ROWS_AT_ONCE, nodes)):
                         bits = scramble(premix(key ^ (counters + ids[row] * (inputs * SPREAD))))
-                        kept = where(bits < lowest, 0.0, load(x, row, start, DEPTH))
+                        kept = where(bits < threshold, 0.0, load(x, row, start, DEPTH))
                         total += repeat(kept, COLUMNS) * load(d_out, row, column, COLUMNS)
                     add_to(patches, column // COLUMNS * patch_rows + patch, 0, total * scale)
 

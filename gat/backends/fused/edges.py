@@ -67,7 +67,7 @@ def softmax(block: Block, scores: Array) -> Array:
 
     def powers() -> None:
         if not exponentials(flat_scores, flat):
-            subtract_peaks(heads)(block.offsets, scores, out)
+            subtract_maxima(heads)(block.offsets, scores, out)
             exponentials(flat, flat)
 
     step(powers)
@@ -76,17 +76,17 @@ def softmax(block: Block, scores: Array) -> Array:
 
 
 @specialised
-def subtract_peaks(heads: int) -> Any:
+def subtract_maxima(heads: int) -> Any:
     """Each target's own maximum keeps exp in range."""
 
     def kernel(offsets: Array, scores: Array, out: Array) -> None:
         for node in range(len(offsets) - 1):
-            peak = zeros(heads) - np.inf
+            maximum = zeros(heads) - np.inf
             for edge in range(offsets[node], offsets[node + 1]):
                 score = load(scores, edge, 0, heads)
-                peak = where(peak < score, score, peak)
+                maximum = where(maximum < score, score, maximum)
             for edge in range(offsets[node], offsets[node + 1]):
-                store(out, edge, 0, load(scores, edge, 0, heads) - peak)
+                store(out, edge, 0, load(scores, edge, 0, heads) - maximum)
 
     return kernel
 

@@ -109,6 +109,6 @@ def premix(x: Any) -> Any:
     return x ^ (x >> 16)
 
 
-def lowest_kept(dropout: Dropout) -> int:
+def keep_threshold(dropout: Dropout) -> int:
     """The threshold for all 32 bits of `scramble`."""
     return dropout.threshold << (32 - DECISION_BITS)

@@ -9,7 +9,7 @@ from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused import dense, edges, rows, sparse
 from gat.backends.fused.lanes import Array, empty, sweeps
 from gat.backends.fused.replay import recomputed
-from gat.backends.fused.tape import Deferred, FirstRows, Given, Sum, Tape, Value
+from gat.backends.fused.tape import FirstRows, InputFeatures, Lazy, Sum, Tape, Value
 from gat.backends.operations import NORM_EPSILON
 
 SPARSE_BELOW = 0.5  # the share of non-zeros at which dense features still multiply faster as sparse ones
@@ -19,8 +19,8 @@ class Identity(Value):
     """A weight that hands each head the input as it is."""
 
 
-class Widening(Deferred):
-    """A few given features times a wide weight. Linear steps are cheaper before this product than after."""
+class LazyProduct(Lazy):
+    """A few input features times a wide weight. Linear steps are cheaper before this product than after."""
 
     def __init__(self, ops: "FusedOperations", features: Value, weight: Value) -> None:
         self.ops, self.features, self.weight = ops, features, weight
@@ -30,8 +30,8 @@ class Widening(Deferred):
         return self.ops.dense_product(self.features, self.weight)
 
 
-class Ends(Deferred):
-    """Each edge's target's row plus its source's. A LeakyReLU after it comes free."""
+class LazyEdgeSum(Lazy):
+    """Each edge's target's row plus its source's. A LeakyReLU after it is fused into the kernel."""
 
     def __init__(self, block: Block, at_targets: Value, at_sources: Value) -> None:
         self.block, self.at_targets, self.at_sources = block, at_targets, at_sources
@@ -46,7 +46,7 @@ class Ends(Deferred):
             edges.add_ends(lanes)(pieces, *ends, *arrays, slope, out)
 
         def backward(d_out: Array) -> None:
-            gradients = at_targets.running_gradient(), at_sources.running_gradient()
+            gradients = at_targets.gradient_buffer(), at_sources.gradient_buffer()
             for _, lanes, pieces in passes:
                 edges.add_ends_gradient(lanes)(pieces, *ends, out, slope, d_out, *gradients)
 
@@ -63,9 +63,9 @@ class FusedOperations:
             return self._sparse_product(partial(sparse.entries, features), weight)
         if isinstance(weight, Identity) and weight.heads == 1:
             return self._drop(features, dropout, self.block.source_ids, features.width)
-        if isinstance(features, Given):
+        if isinstance(features, InputFeatures):
             if not dropout and 2 * features.width <= weight.width:
-                return Widening(self, features, weight)
+                return LazyProduct(self, features, weight)
             if self._is_mostly_zero(features.array):
                 return self._sparse_product(partial(self._panels, features.array), weight)
         return self.dense_product(features, weight)
@@ -88,7 +88,7 @@ class FusedOperations:
 
         def backward(d_out: Array) -> None:
             if weight.learned:
-                weight.receive(sparse.product(entries(True, masked), d_out, dropout))
+                weight.add_gradient(sparse.product(entries(True, masked), d_out, dropout))
 
         out = sparse.product(entries(False, masked), weight.array, dropout)
         return self.tape.record(out, weight.heads, backward)
@@ -101,7 +101,7 @@ class FusedOperations:
         def backward(d_out: Array) -> None:
             for factor, gradient in zip((features, weight), gradients, strict=True):
                 if factor.learned:
-                    factor.receive(gradient(d_out))
+                    factor.add_gradient(gradient(d_out))
 
         return self.tape.record(out, weight.heads, backward)
 
@@ -111,14 +111,14 @@ class FusedOperations:
             return values
         if isinstance(values, Block):
             return values.first_targets(count)
-        if isinstance(values, Given):
-            return Given(self.tape, values.array[:count])
-        if isinstance(values, Widening):
-            return Widening(self, Given(self.tape, values.features.array[:count]), values.weight)
+        if isinstance(values, InputFeatures):
+            return InputFeatures(self.tape, values.array[:count])
+        if isinstance(values, LazyProduct):
+            return LazyProduct(self, InputFeatures(self.tape, values.features.array[:count]), values.weight)
         return FirstRows(values, count)
 
     def dot(self, values: Value, vector: Value, bias: Value | None = None) -> Value:
-        if isinstance(values, Widening):  # (h W) . a = h (W . a)
+        if isinstance(values, LazyProduct):  # (h W) . a = h (W . a)
             product = self.dense_product(values.features, self.dot(values.weight, vector))
             return product if bias is None else product + bias
         array, heads = values.array, values.heads
@@ -128,17 +128,17 @@ class FusedOperations:
             rows.dot(group, lanes)(pieces, array, vector.array, added.array, out)
 
         def backward(d_out: Array) -> None:
-            gradients = values.running_gradient(), vector.running_gradient(), added.running_gradient()
+            gradients = values.gradient_buffer(), vector.gradient_buffer(), added.gradient_buffer()
             for group, lanes, pieces in passes:
                 rows.dot_gradient(group, lanes)(pieces, array, vector.array, d_out, *gradients)
 
         return self.tape.record(out, heads, backward)
 
     def add_ends(self, at_targets: Value, at_sources: Value) -> Value:
-        return Ends(self.block, at_targets, at_sources)
+        return LazyEdgeSum(self.block, at_targets, at_sources)
 
     def leaky_relu(self, values: Value, slope: float) -> Value:
-        if isinstance(values, Ends) and slope >= 0:  # then the result shows which sums were positive
+        if isinstance(values, LazyEdgeSum) and slope >= 0:  # then the result shows which sums were positive
             return values.compute(float(slope))
 
         def scale_negatives(array: Array) -> Array:
@@ -147,7 +147,7 @@ class FusedOperations:
             return out
 
         out = scale_negatives(values.array)
-        return self.tape.record(out, values.heads, lambda d_out: values.receive(scale_negatives(d_out)))
+        return self.tape.record(out, values.heads, lambda d_out: values.add_gradient(scale_negatives(d_out)))
 
     def softmax(self, scores: Value) -> Value:
         out = edges.softmax(self.block, scores.array)
@@ -155,11 +155,11 @@ class FusedOperations:
         def backward(d_out: Array) -> None:
             d_scores = empty(*out.shape)
             edges.softmax_gradient(out.shape[1])(self.block.offsets, out, d_out, d_scores)
-            scores.receive(d_scores)
+            scores.add_gradient(d_scores)
 
         return self.tape.record(out, scores.heads, backward)
 
-    def edge_weights(self) -> Value:
+    def coefficients(self) -> Value:
         return Value(self.tape, self.block.weights.reshape(-1, 1), 1, learned=False)
 
     def drop_attention(self, weights: Value) -> Value:
@@ -178,20 +178,20 @@ class FusedOperations:
 
         def backward(d_out: Array) -> None:
             d_values = rows.drop(d_out, dropout, ids, width)
-            values.receive(d_values if values.heads == heads else rows.sum_heads(d_values, heads))
+            values.add_gradient(d_values if values.heads == heads else rows.sum_heads(d_values, heads))
 
         return self.tape.record(out, heads, backward)
 
     def aggregate(self, weights: Value, values: Value) -> Value:
-        if isinstance(values, Widening):
+        if isinstance(values, LazyProduct):
             return self._aggregate_first(weights, values.features.array, values.weight)
         block = self.block
 
         def backward(d_out: Array) -> None:
             if weights.learned:
-                weights.receive(sparse.weights_gradient(block, weights.heads, values.array, d_out))
+                weights.add_gradient(sparse.weights_gradient(block, weights.heads, values.array, d_out))
             if values.learned:
-                values.receive(sparse.values_gradient(block, weights.array, d_out))
+                values.add_gradient(sparse.values_gradient(block, weights.array, d_out))
 
         out = sparse.aggregate(block.offsets, block.sources, weights.array, values.array, block.num_targets)
         return self.tape.record(out, values.heads, backward)
@@ -203,9 +203,9 @@ class FusedOperations:
         matrices = dense.by_head(weight.array, heads)
 
         def backward(d_out: Array) -> None:
-            weight.receive(dense.weight_gradient(sums.array, d_out, heads))
+            weight.add_gradient(dense.weight_gradient(sums.array, d_out, heads))
             if weights.learned:
-                sums.receive(dense.head_products(d_out, matrices.mT))
+                sums.add_gradient(dense.head_products(d_out, matrices.mT))
 
         return self.tape.record(dense.head_products(sums.array, matrices), weight.heads, backward)
 
@@ -221,20 +221,20 @@ class FusedOperations:
         out = rows.sum_heads(values.array, heads, 1 / heads)
 
         def backward(d_out: Array) -> None:
-            values.receive(recomputed(lambda: np.tile(d_out / heads, heads)))
+            values.add_gradient(recomputed(lambda: np.tile(d_out / heads, heads)))
 
         return self.tape.record(out, 1, backward)
 
-    def normalise(self, values: Value, gain: Value, bias: Value) -> Value:
+    def layer_norm(self, values: Value, gain: Value, bias: Value) -> Value:
         array = values.array
         out, moments = empty(*array.shape), empty(len(array), 2)
-        rows.normalise()(array, gain.array, bias.array, NORM_EPSILON, moments, out)
+        rows.layer_norm()(array, gain.array, bias.array, NORM_EPSILON, moments, out)
 
         def backward(d_out: Array) -> None:
             d_values = empty(*array.shape)
-            gradients = d_values, gain.running_gradient(), bias.running_gradient()
-            rows.normalise_gradient()(array, gain.array, moments, d_out, *gradients)
-            values.receive(d_values)
+            gradients = d_values, gain.gradient_buffer(), bias.gradient_buffer()
+            rows.layer_norm_gradient()(array, gain.array, moments, d_out, *gradients)
+            values.add_gradient(d_values)
 
         return self.tape.record(out, 1, backward)
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 T = TypeVar("T")
-MOST_BYTES = 32e6  # a recording keeps all of its arrays. In a larger pass, Python takes little of the time
+MAX_BYTES = 32e6  # a recording keeps all of its arrays. In a larger pass, Python takes little of the time
 
 
 class Replay:
@@ -24,7 +24,7 @@ class Replay:
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
         """Always for the same call, which gives arrays. Later they may be the same ones, filled anew."""
-        if self.bytes > MOST_BYTES:
+        if self.bytes > MAX_BYTES:
             return function(*arguments)
         if self.result is not None:
             for call in self.steps:
@@ -32,7 +32,7 @@ class Replay:
             return self.result
         self.steps = []
         result = _recorded_in(self, function, *arguments)
-        self.result = result if self.bytes <= MOST_BYTES else None
+        self.result = result if self.bytes <= MAX_BYTES else None
         return result
 
 
@@ -41,7 +41,7 @@ _recording: ContextVar[Replay | None] = ContextVar("recording", default=None)
 
 def step(function: Callable[..., T], *arguments: Any) -> T:
     """Call a function that writes into some of its arguments."""
-    if (replay := _recording.get()) is None or replay.bytes > MOST_BYTES:
+    if (replay := _recording.get()) is None or replay.bytes > MAX_BYTES:
         return function(*arguments)
     replay.steps.append(partial(function, *arguments))
     return _recorded_in(None, function, *arguments)
@@ -50,7 +50,7 @@ def step(function: Callable[..., T], *arguments: Any) -> T:
 def recomputed(function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
     """Call a function that returns a new array. A replay has to copy it, so `step` is quicker."""
     out = allocated(_recorded_in(None, function, *arguments))
-    if (replay := _recording.get()) and replay.bytes <= MOST_BYTES:
+    if (replay := _recording.get()) and replay.bytes <= MAX_BYTES:
         replay.steps.append(lambda: np.copyto(out, function(*arguments)))
     return out
 
@@ -59,7 +59,7 @@ def allocated(array: np.ndarray) -> np.ndarray:
     """Count a new array, and give up a recording that has grown too large."""
     if replay := _recording.get():
         replay.bytes += array.nbytes
-        if replay.bytes > MOST_BYTES:
+        if replay.bytes > MAX_BYTES:
             replay.steps.clear()
     return array
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gat.backends.block import Dropout
 from gat.backends.fused.compiler import reordered, specialised
-from gat.backends.fused.lanes import Array, empty, exp, lowest_kept, piece, premix, scramble, sweeps
+from gat.backends.fused.lanes import Array, empty, exp, keep_threshold, piece, premix, scramble, sweeps
 from gat.backends.fused.simd import (
     add_to,
     count_up,
@@ -28,7 +28,7 @@ def drop(values: Array, dropout: Dropout, ids: Array, width: int) -> Array:
     """
     heads = dropout.keys.shape[1]
     out, shared = empty(len(values), heads * width), heads > 1 and values.shape[1] == width
-    how = (ids, width, dropout.keys, lowest_kept(dropout), dropout.scale)
+    how = (ids, width, dropout.keys, keep_threshold(dropout), dropout.scale)
     for group, lanes, pieces in sweeps(len(values), heads, width):
         masked_copy(group, lanes, shared)(pieces, values, *how, out)
     return out
@@ -45,7 +45,7 @@ def masked_copy(group: int, lanes: int, shared: bool) -> Any:
         ids: Array,
         width: int,
         keys: Array,
-        lowest: int,
+        threshold: int,
         scale: float,
         out: Array,
     ) -> None:
@@ -56,7 +56,7 @@ def masked_copy(group: int, lanes: int, shared: bool) -> Any:
             for row in rows:
                 bits = scramble(premix(head_keys ^ (spread + ids[row] * (width * SPREAD))))
                 kept = repeat(load(values, row, start if shared else column, read), copies) * scale
-                store(out, row, column, where(bits < lowest, 0.0, kept))
+                store(out, row, column, where(bits < threshold, 0.0, kept))
 
     return kernel
 
@@ -183,7 +183,7 @@ def add_up_heads(lanes: int) -> Any:
 
 
 @reordered
-def normalise() -> Any:
+def layer_norm() -> Any:
     """Fills `out`, and each row's mean and 1 / deviation in `moments`."""
 
     def kernel(values: Array, gain: Array, bias: Array, epsilon: float, moments: Array, out: Array) -> None:
@@ -204,7 +204,7 @@ def normalise() -> Any:
 
 
 @reordered
-def normalise_gradient() -> Any:
+def layer_norm_gradient() -> Any:
     """Fills d_values, and adds to d_gain and d_bias."""
 
     def kernel(

@@ -12,7 +12,7 @@ from gat.backends.fused.lanes import (
     Array,
     Tile,
     empty,
-    lowest_kept,
+    keep_threshold,
     piece,
     scramble,
     sweeps,
@@ -22,7 +22,7 @@ from gat.backends.fused.simd import add_to, load, prefetch, store, sum_per_head,
 from gat.randomness import premix, spread
 
 PANEL = 96  # rows of MAX_LANES floats that fit in the first-level cache
-CACHED_BYTES, AHEAD = 8e6, 12  # in a larger matrix, a row is asked for this many edges before it is needed
+CACHED_BYTES, PREFETCH_DISTANCE = 8e6, 12  # in a larger matrix, a row is prefetched this many edges early
 
 
 def aggregate(offsets: Array, sources: Array, weights: Array, values: Array, targets: int) -> Array:
@@ -30,18 +30,18 @@ def aggregate(offsets: Array, sources: Array, weights: Array, values: Array, tar
     heads, out = weights.shape[1], empty(targets, values.shape[1])
     for tile in tiles(heads, values.shape[1] // heads):
         read = _read(values, tile, len(sources))
-        kernel = weighted_sum(tile.group, tile.lanes, _ahead(read[0]))
+        kernel = weighted_sum(tile.group, tile.lanes, _prefetch_distance(read[0]))
         kernel(offsets, sources, weights, tile.head, *read, out, tile.column)
     return out
 
 
 def values_gradient(block: Block, weights: Array, d_out: Array) -> Array:
-    """The same sum, along the edges turned round."""
+    """The same sum, along the edges reversed."""
     offsets, targets, edges = block.by_source
-    turned = empty(*weights.shape)
-    for _, lanes, pieces in sweeps(len(turned), 1, turned.shape[1]):
-        take_rows(lanes)(pieces, weights, edges, turned)
-    return aggregate(offsets, targets, turned, d_out, len(offsets) - 1)
+    by_source = empty(*weights.shape)
+    for _, lanes, pieces in sweeps(len(by_source), 1, by_source.shape[1]):
+        take_rows(lanes)(pieces, weights, edges, by_source)
+    return aggregate(offsets, targets, by_source, d_out, len(offsets) - 1)
 
 
 @specialised
@@ -59,7 +59,7 @@ def weights_gradient(block: Block, heads: int, values: Array, d_out: Array) -> A
     width, out = values.shape[1] // heads, empty(len(block.sources), heads)
     for tile in tiles(heads, width):
         read, is_first = _read(values, tile, len(out)), tile.column == tile.head * width
-        kernel = edge_dots(tile.group, tile.lanes, _ahead(read[0]))
+        kernel = edge_dots(tile.group, tile.lanes, _prefetch_distance(read[0]))
         kernel(block.offsets, block.sources, *read, d_out, tile.column, out, tile.head, is_first)
     return out
 
@@ -73,8 +73,8 @@ def _read(matrix: Array, tile: Tile, edges: int) -> tuple[Array, int]:
     return copy, 0
 
 
-def _ahead(matrix: Array) -> int:
-    return AHEAD if matrix.nbytes > CACHED_BYTES else 0
+def _prefetch_distance(matrix: Array) -> int:
+    return PREFETCH_DISTANCE if matrix.nbytes > CACHED_BYTES else 0
 
 
 @specialised
@@ -184,7 +184,7 @@ def product(left: Entries, right: Array, dropout: Dropout | None) -> Array:
     if dropout is None:
         return aggregate(left.offsets, left.columns, left.values, right, left.rows)
     heads, out = dropout.keys.shape[1], empty(left.rows, right.shape[1])
-    masks = (dropout.keys, lowest_kept(dropout), dropout.scale)
+    masks = (dropout.keys, keep_threshold(dropout), dropout.scale)
     for tile in tiles(heads, right.shape[1] // heads):
         kernel = masked_sum(tile.group, tile.lanes)
         kernel(*left[:4], *masks, tile.head, *_read(right, tile, len(left.columns)), out, tile.column)
@@ -201,7 +201,7 @@ def masked_sum(group: int, lanes: int) -> Any:
         values: Array,
         counters: Array,
         keys: Array,
-        lowest: int,
+        threshold: int,
         scale: float,
         head: int,
         right: Array,
@@ -215,7 +215,7 @@ def masked_sum(group: int, lanes: int) -> Any:
                 total = zeros(lanes)
                 for entry in range(offsets[panel + row], offsets[panel + row + 1]):
                     bits = scramble(head_keys ^ load(counters, entry, 0, 1))
-                    kept = where(bits < lowest, 0.0, load(values, entry, 0, 1))
+                    kept = where(bits < threshold, 0.0, load(values, entry, 0, 1))
                     total += kept * load(right, columns[entry], read, lanes)
                 if panel:
                     add_to(out, row, column, total * scale)

@@ -49,13 +49,13 @@ class Value:
     def width(self) -> int:
         return self.array.shape[1] // self.heads
 
-    def receive(self, gradient: Array, owned: bool = True) -> None:
+    def add_gradient(self, gradient: Array, owned: bool = True) -> None:
         if self.gradient is None:
             self.gradient, self._owns_gradient = gradient, owned
         else:
-            _add(gradient, to=self.running_gradient())
+            _add(gradient, to=self.gradient_buffer())
 
-    def running_gradient(self) -> Array:
+    def gradient_buffer(self) -> Array:
         """The gradient so far, for a kernel to add to."""
         if self.gradient is None:
             self.gradient = zeros_like(self.array)
@@ -69,7 +69,7 @@ class Value:
         return zeros_like(self.array) if gradient is None else gradient
 
 
-class Given(Value):
+class InputFeatures(Value):
     """The input features, which need no gradient and are the same in each epoch."""
 
     def __init__(self, tape: Tape, array: Array) -> None:
@@ -81,15 +81,15 @@ class FirstRows(Value):
         super().__init__(whole.tape, whole.array[:count], whole.heads, whole.learned)
         self.whole = whole
 
-    def receive(self, gradient: Array, owned: bool = True) -> None:
-        _add(gradient, to=self.running_gradient())
+    def add_gradient(self, gradient: Array, owned: bool = True) -> None:
+        _add(gradient, to=self.gradient_buffer())
 
-    def running_gradient(self) -> Array:
-        return self.whole.running_gradient()[: len(self.array)]
+    def gradient_buffer(self) -> Array:
+        return self.whole.gradient_buffer()[: len(self.array)]
 
 
-class Deferred(Value):
-    """Computed only when its numbers are needed, since what follows may have a shorter way."""
+class Lazy(Value):
+    """Computed only when its numbers are needed, so that the next operation can fuse with it."""
 
     learned = True
     _value: Value | None = None
@@ -107,14 +107,14 @@ class Deferred(Value):
     def array(self) -> Array:  # type: ignore[override]
         return self.value.array
 
-    def receive(self, gradient: Array, owned: bool = True) -> None:
-        self.value.receive(gradient, owned)
+    def add_gradient(self, gradient: Array, owned: bool = True) -> None:
+        self.value.add_gradient(gradient, owned)
 
-    def running_gradient(self) -> Array:
-        return self.value.running_gradient()
+    def gradient_buffer(self) -> Array:
+        return self.value.gradient_buffer()
 
 
-class Sum(Deferred):
+class Sum(Lazy):
     """Terms that one kernel adds up and activates. After the first, a term of one row is a bias."""
 
     def __init__(self, terms: list[Value], heads: int | None = None) -> None:
@@ -130,7 +130,7 @@ class Sum(Deferred):
         count, columns = first.array.shape
         for term in self.terms[1:]:
             (biases if len(term.array) == 1 else matrices).append(term)
-        bias = _one_row(biases, columns)
+        bias = _bias_row(biases, columns)
         more = _total(matrices, (count, columns)) if matrices else bias[:0]
         out, passes = empty(count, columns), sweeps(count, 1, columns)
         for _, lanes, pieces in passes:
@@ -142,14 +142,14 @@ class Sum(Deferred):
                 rows.add_and_activate_gradient(lanes, activation)(pieces, out, d_out, d_sum, d_bias)
             for term in biases:
                 copies = columns // term.array.shape[1]
-                term.receive(rows.sum_heads(d_bias, copies) if copies > 1 else d_bias, owned=False)
+                term.add_gradient(rows.sum_heads(d_bias, copies) if copies > 1 else d_bias, owned=False)
             for term in (first, *matrices):
-                term.receive(d_sum, owned=False)
+                term.add_gradient(d_sum, owned=False)
 
         return self.tape.record(out, self.heads, backward)
 
 
-def _one_row(biases: list[Value], columns: int) -> Array:
+def _bias_row(biases: list[Value], columns: int) -> Array:
     if len(biases) == 1 and biases[0].array.shape[1] == columns:
         return biases[0].array
     row = np.zeros((1, columns), np.float32)

@@ -1,0 +1,60 @@
+"""What surrounds every layer, built-in or a user's: activation(norm(layer(h) + c + h R + r))."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+from gat.models.model import Layer, Weight, Weights, bias
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from gat.backends.operations import Features, Operations
+
+
+class Wrapper:
+    def __init__(self, layer: Layer) -> None:
+        self.layer, self.step = layer, layer.step
+
+    def weights(self) -> dict[str, Weight | None]:
+        """The layer's, then the bias c, the skip connection's R and r, and the normalisation's."""
+        step, heads, width = self.step, self.step.heads, self.step.width
+        weights = self.layer.weights() | dict.fromkeys(("c", "R", "r", "norm_gain", "norm_bias"))
+        if step.bias != "none":
+            weights["c"] = bias(1 if step.is_output and step.bias == "merged" else heads, width)
+        if step.skip == "identity":  # the input itself is added to each head
+            weights["R"] = Weight("identity", (step.inputs, heads, width), role="constant")
+        if step.skip == "learned":
+            weights.update(R=self.layer.matrix(draw=4), r=bias(heads, width))
+        if step.norm != "none":
+            weights.update(norm_gain=Weight("ones", (step.outputs,)), norm_bias=bias(step.outputs))
+        return weights
+
+    def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
+        """From the sources' (nodes, inputs) features to the targets' (nodes, outputs)."""
+        if self.step.is_output and self.layer.linear_in_weights and not any(ops.dropouts):
+            # Without masks the heads differ only in their weights. So their average is one head with the
+            # average weights, and on PPI one product serves for six.
+            own = {name: getattr(w, name) for name in self.weights()}
+            w = SimpleNamespace(
+                **{name: each if each is None else ops.average_heads(each) for name, each in own.items()}
+            )
+        return self.finish(ops, w, h, self.layer.forward(ops, w, h))
+
+    def finish(self, ops: Operations, w: Weights, h: Features, out: Tensor) -> Tensor:
+        """All that follows the layer, whose `out` is (targets, heads, width)."""
+        if w.c is not None:
+            out = out + w.c
+        if w.R is not None:
+            out = out + ops.project(ops.at_targets(h), w.R)  # after the same dropout as in the layer
+        if w.r is not None:
+            out = out + w.r
+
+        if self.step.is_output:
+            out = ops.average_heads(out)  # the GAT paper's (6): (targets, 1, classes)
+        out = ops.concatenate_heads(out)  # its (5): (targets, heads * width)
+
+        if self.step.norm == "layer":
+            out = ops.layer_norm(out, w.norm_gain, w.norm_bias)
+        return ops.activate(out, self.step.activation)
