@@ -54,6 +54,8 @@ class Settings:
     self_loops: bool = setting(True, FLAG)
     # Whether the edges' weights are used, where the graph has any.
     edge_weights: bool = setting(True, FLAG)
+    # Whether a user's class gets the edges' features, where the graph has any.
+    edge_features: bool = setting(True, FLAG)
     # "auto" is what the data set's reader chose. "binary" sets every feature that is not 0 to 1.
     feature_scaling: str = setting("auto", one_of("auto", "row_sum", "standard", "binary", "none"))
     # 0 is the data set's own split; 1, 2, ... are random ones of the same shape.

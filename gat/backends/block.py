@@ -37,6 +37,10 @@ class Block:
     source_ids: np.ndarray  # uint32 (sources,), in the whole graph
     device: torch.device
     every_epoch: bool = False  # whether training comes back to this block in each epoch
+    # What the graph brings, scaled as in training. Each is None where it has none, or the model takes none.
+    edge_weights: np.ndarray | None = None  # float32 (edges,); a self loop has 1
+    edge_features: np.ndarray | None = None  # float32 (edges, columns); a self loop has zeros
+    graph_ids: np.ndarray | None = None  # int32 (sources,): which of several graphs each is in
     _cache: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
@@ -50,6 +54,11 @@ class Block:
     @cached_property
     def targets(self) -> np.ndarray:
         return np.repeat(np.arange(self.num_targets, dtype=np.uint32), np.diff(self.offsets))
+
+    @cached_property
+    def log_edge_weights(self) -> np.ndarray:
+        assert self.edge_weights is not None
+        return np.log(self.edge_weights)
 
     @cached_property
     def by_source(self) -> BySource:

@@ -52,6 +52,12 @@ class Operations:
     def leaky_relu(self, values: Tensor, slope: float) -> Tensor:
         return functional.leaky_relu(values, slope)
 
+    def add_log_weights(self, scores: Tensor) -> Tensor:
+        """Add to (edges, S, H) scores the logarithms of the edges' weights, where the graph has any."""
+        if self.block.edge_weights is None:
+            return scores
+        return scores + self.block.tensor("log_edge_weights").view(-1, 1, 1)
+
     def softmax(self, scores: Tensor) -> Tensor:
         """Normalise (edges, S, H) scores over the edges into each target."""
         return self.backend.softmax(self.block, scores)

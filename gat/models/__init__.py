@@ -26,9 +26,8 @@ def model_named(name: str) -> Model:
     """A built-in model, or a user's `module:Class`."""
     if is_own_layer(name):
         # A data set's skip connections are meant for GAT, so they are not passed on.
-        return _OwnModel(
-            name, name, Layer, (*EDGES, "kind", "heads", "attention_dropout"), settings={"skip": []}
-        )
+        uses = (*EDGES, "edge_features", "kind", "heads", "attention_dropout")
+        return _OwnModel(name, name, Layer, uses, settings={"skip": []})
     if name not in _MODELS:
         raise unknown_name("model", name, [*_MODELS, "module:Class"])
     return _MODELS[name]

@@ -1,4 +1,4 @@
-"""The paper's Const-GAT: GAT with a(x, y) = 1, so that each of a node's edges weighs 1 / degree."""
+"""The paper's Const-GAT: GAT with a(x, y) = 1, so that a node takes the mean over its edges."""
 
 from __future__ import annotations
 

@@ -50,7 +50,8 @@ class GatLayer(Layer):
         s = ops.dot(ops.at_targets(z), w.a_dst, w.b_dst)  # (targets, heads)
         t = ops.dot(z, w.a_src, w.b_src)  # (sources, heads)
         e = ops.leaky_relu(ops.add_ends(s, t), self.settings.negative_slope)  # (1) and (3): (edges, heads)
-        return ops.softmax(e)  # (2): (edges, heads)
+        # Beyond the paper: where edges have weights, each multiplies its exp(e_ij).
+        return ops.softmax(ops.add_log_weights(e))  # (2): (edges, heads)
 
 
 GAT = Model("gat", "GAT", GatLayer, uses=(*EDGES, "bias", "init", *HEADS, "negative_slope", "score_bias"))

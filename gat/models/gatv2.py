@@ -23,7 +23,7 @@ class GatV2Layer(GatLayer):
     def attention(self, ops: Operations, w: Weights, h: Features, z: Tensor) -> Tensor:
         z_dst = ops.project(ops.at_targets(h), w.W_dst)  # (targets, heads, width)
         pairs = ops.leaky_relu(ops.add_ends(z_dst, z), self.settings.negative_slope)  # (edges, heads, width)
-        return ops.softmax(ops.dot(pairs, w.a))  # (edges, heads)
+        return ops.softmax(ops.add_log_weights(ops.dot(pairs, w.a)))  # (edges, heads)
 
 
 GATV2 = Model("gatv2", "GATv2", GatV2Layer, uses=(*EDGES, "bias", "init", *HEADS, "negative_slope"))

@@ -98,6 +98,7 @@ class Layer:
 OPTIONAL_SETTINGS = {
     "self_loops": "does not use the graph",
     "edge_weights": "does not use the graph",
+    "edge_features": "takes no edge features",
     "kind": "is not your own class",
     "heads": "has no attention",
     "per_head_masks": "has no attention",

@@ -1,7 +1,5 @@
 """One step of a network as a torch module: its tensors for a stack of seeds, and its dropout keys."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -18,8 +16,6 @@ from gat.settings import DROPOUT_SITES, Experiment
 
 EPOCHS_AHEAD = 16  # their keys take no longer to draw than those of one
 NO_DROPOUT = Dropouts()
-# Older saved models of users' layers hold an nn.Linear and an nn.LayerNorm for these weights.
-OLD_NAMES = {"R": "skip.weight", "r": "skip.bias", "norm_gain": "norm.weight", "norm_bias": "norm.bias"}
 
 
 class LayerModule(nn.Module):
@@ -42,6 +38,7 @@ class LayerModule(nn.Module):
         self.rates = [step.dropout]
         self.rates += [0.0 if site in unused else self.settings.rate(site) for site in DROPOUT_SITES[1:]]
         self.reseed(seeds)
+        self.register_load_state_dict_pre_hook(_rename_old_weights)
 
     def operations(self, block: Block, epoch: int | None) -> Operations:
         """`epoch` picks the dropout masks; None is evaluation."""
@@ -56,12 +53,6 @@ class LayerModule(nn.Module):
         ops = self.operations(block, epoch)
         z = ops.project(features, self.get_parameter("W"))
         return self.wrapper.layer.attention(ops, self, features, z).expand(-1, *z.shape[1:3])
-
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *more: Any, **named: Any) -> None:
-        for name, old in OLD_NAMES.items():
-            if prefix + old in state and (own := getattr(self, name)) is not None:
-                state[prefix + name] = state.pop(prefix + old).t().reshape_as(own)
-        super()._load_from_state_dict(state, prefix, *more, **named)
 
     def reseed(self, seeds: np.ndarray) -> None:
         """Set the (site, seed, head) keys from which all dropout masks follow."""
@@ -83,3 +74,11 @@ class LayerModule(nn.Module):
 def _for_each_epoch(keys: np.ndarray, rate: float) -> list[Dropout | None]:
     cache = MaskCache(keys, {})
     return [Dropout(own, rate, cache, index) if rate else None for index, own in enumerate(keys)]
+
+
+def _rename_old_weights(module: LayerModule, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """Older saved models of users' layers hold an nn.Linear and an nn.LayerNorm for the wrapper's weights."""
+    names = {"R": "skip.weight", "r": "skip.bias", "norm_gain": "norm.weight", "norm_bias": "norm.bias"}
+    for name, old in names.items():
+        if prefix + old in state and (own := getattr(module, name)) is not None:
+            state[prefix + name] = state.pop(prefix + old).t().reshape_as(own)

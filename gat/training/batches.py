@@ -45,10 +45,28 @@ class Batches:
         self.scaler = scaler or Scaler.fit(graph, experiment.settings.feature_scaling)
         self.features = self.scaler.apply(graph.features)
         self.steps = network_steps(experiment, self.features.shape[1], len(graph.class_names))
-        self.adjacency = _weighted_adjacency(graph, experiment)
+        self.adjacency = graph.adjacency(experiment.settings.self_loops)
+        self.edge_data = self._edge_data()
         # On a CPU, building a batch of graphs takes little time beside using it, and memory is scarcer.
         cache = functools.lru_cache(1 if device.type == "cpu" else CACHED_GPU_BATCHES)
         self._training_batch = cache(self._build_training_batch)
+
+    def _edge_data(self) -> dict[str, Any]:
+        """The fields of a `Block` that hold numbers for each edge, in the adjacency's order."""
+        model, settings = model_named(self.experiment.model), self.experiment.settings
+        sources = self.adjacency.indices
+        targets = np.repeat(np.arange(self.graph.num_nodes), np.diff(self.adjacency.indptr))
+        data, weights = {}, np.ones(len(sources))
+        weighted = settings.edge_weights and "edge_weights" in model.uses
+        if weighted and (given := self.scaler.edge_weights(self.graph)) is not None:
+            weights[sources != targets] = np.maximum(given, np.finfo(np.float32).tiny)  # never rounded to 0
+            data["edge_weights"] = weights.astype(np.float32)
+        with_features = settings.edge_features and settings.arguments.get("edge_dim")
+        if with_features and (given := self.scaler.edge_features(self.graph)) is not None:
+            data["edge_features"] = np.zeros((len(sources), given.shape[1]), np.float32)
+            data["edge_features"][sources != targets] = given
+        degrees = np.bincount(targets, weights)[targets], np.bincount(sources, weights)[sources]
+        return {"weights": model.layer.coefficients(weights, *degrees).astype(np.float32), **data}
 
     @functools.cached_property
     def validation(self) -> Batch:
@@ -113,11 +131,12 @@ class Batches:
         return Block(
             offsets=offsets.astype(np.uint32),
             sources=position[neighbours],
-            weights=self.adjacency.data[edge_ids],
             edge_ids=edge_ids.astype(np.uint32),
             source_ids=source_ids.astype(np.uint32),
             device=self.device,
             every_epoch=self.graph.graph_ids is None,
+            graph_ids=None if self.graph.graph_ids is None else self.graph.graph_ids[source_ids],
+            **{name: values[edge_ids] for name, values in self.edge_data.items()},
         )
 
     def _features_of(self, nodes: np.ndarray) -> Tensor | Block:
@@ -143,13 +162,15 @@ class Batches:
 def synthetic_batch(like: Batch) -> Batch:
     """A few made-up nodes, with a real batch's depth, classes and kind of features."""
     random, device = np.random.default_rng(0), like.targets.device
+    every_epoch, weighted = like.blocks[0].every_epoch, like.blocks[0].edge_weights is not None
 
     def block(targets: int, sources: int, degree: int) -> Block:
         offsets = np.arange(targets + 1, dtype=np.uint32) * degree
         ends = random.integers(sources, size=offsets[-1], dtype=np.uint32)
         edge_ids, source_ids = np.arange(len(ends), dtype=np.uint32), np.arange(sources, dtype=np.uint32)
         weights = random.random(len(ends), np.float32)
-        return Block(offsets, ends, weights, edge_ids, source_ids, device, like.blocks[0].every_epoch)
+        edge_weights = weights + 0.5 if weighted else None
+        return Block(offsets, ends, weights, edge_ids, source_ids, device, every_epoch, edge_weights)
 
     nodes, classes, blocks = 8, like.targets.shape[2], list[Block]()
     targets = random.integers(classes, size=(nodes, 1, 1)) == np.arange(classes)
@@ -164,13 +185,3 @@ def synthetic_batch(like: Batch) -> Batch:
         values = to_device(random.standard_normal((nodes, *like.features.shape[1:]), np.float32), device)
         features = values * (like.features[np.arange(nodes) % len(like.features)] != 0)
     return Batch(blocks, features, to_device(targets.astype(np.float32), device))
-
-
-def _weighted_adjacency(graph: Graph, experiment: Experiment) -> Any:
-    """The edges that the model sees, with its layers' coefficients."""
-    adjacency = graph.adjacency(experiment.settings.self_loops)
-    weights = np.ones(adjacency.nnz)
-    sources, targets = adjacency.indices, np.repeat(np.arange(graph.num_nodes), np.diff(adjacency.indptr))
-    degrees = np.bincount(targets, weights)[targets], np.bincount(sources, weights)[sources]
-    adjacency.data = model_named(experiment.model).layer.coefficients(weights, *degrees).astype(np.float32)
-    return adjacency

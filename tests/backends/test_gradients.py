@@ -30,13 +30,13 @@ def off_the_kink(values, used=...):
 def one_head(model, adjacency, h, own, drop):
     """A head's sum over neighbours, from the input after its dropout. A row of `adjacency` is a target."""
     z, into, out_of = h @ own["W"], adjacency.sum(1, keepdim=True), adjacency.sum(0, keepdim=True)
-    mean = adjacency / into.clamp(1)
+    mean = adjacency / into.clamp(1e-30)
     if model == "mlp":
         return z
     if model == "sage":
         return mean @ z + h @ own["W_self"]
     if model in ("gcn", "gcn64"):
-        return adjacency / (into * out_of).clamp(1).sqrt() @ z
+        return adjacency / (into * out_of).clamp(1e-30).sqrt() @ z
     if model == "gat":
         s, t = z @ own["a_dst"] + own["b_dst"], z @ own["a_src"] + own["b_src"]
         scores = leaky_relu(off_the_kink(s[:, None] + t[None, :], adjacency > 0), 0.2)
@@ -45,8 +45,10 @@ def one_head(model, adjacency, h, own, drop):
         scores = leaky_relu(off_the_kink(pairs, adjacency > 0), 0.2) @ own["a"]
     else:
         scores = torch.zeros_like(adjacency)
-    alpha = scores.masked_fill(adjacency == 0, -1e30).softmax(1) * adjacency
-    edge_ids = (adjacency.flatten().cumsum(0) - 1).clamp(0).view_as(adjacency).long().numpy()
+    scores = scores.masked_fill(adjacency == 0, -1e30)
+    powers = adjacency * (scores - scores.amax(1, keepdim=True)).exp()
+    alpha = powers / powers.sum(1, keepdim=True).clamp(1e-30)
+    edge_ids = ((adjacency > 0).flatten().cumsum(0) - 1).clamp(0).view_as(adjacency).numpy()
     return drop(alpha, site=1, counters=edge_ids) @ drop(z, site=2)
 
 
@@ -61,7 +63,9 @@ def dropping(seed, layer, head, config):
 
 
 def dense_loss(graph, model, config, weights, seed):
-    adjacency = torch.from_numpy(graph.adjacency(config.self_loops).toarray() > 0).double()
+    adjacency, given = np.eye(graph.num_nodes) * config.self_loops, graph.edge_weights
+    adjacency[graph.edges[1], graph.edges[0]] = 1 if given is None else given / given.mean(dtype=float)
+    adjacency = torch.from_numpy(adjacency)
     h, layers = torch.from_numpy(dense(graph.features)).double(), len(config.hidden) + 1
     for layer in range(1, layers + 1):
         prefix = f"layers.{layer - 1}."
@@ -110,6 +114,12 @@ def one_way(graph):
     return replace(graph, edges=graph.edges[:, graph.edges.sum(0) % 3 != (graph.edges[0] < graph.edges[1])])
 
 
+def weighted(graph, seed=0):
+    """The weights span several powers of ten, and differ between an edge's two directions."""
+    weights = np.random.default_rng(seed).lognormal(3, 2, graph.edges.shape[1])
+    return replace(graph, edge_weights=weights.astype(np.float32))
+
+
 SHAPES = {
     "paper": {"hidden": [8], "heads": [8, 8]},
     "odd": {"hidden": [5, 1], "heads": [3, 1, 2], "skip": [1, 2, 3]},
@@ -139,14 +149,16 @@ FEATURES = {
     features=st.sampled_from(list(FEATURES)),
     directed=st.booleans(),
     self_loops=st.booleans(),
+    has_weights=st.booleans(),
     dropout=st.sampled_from([0.6, 0.3, 0.0]),
 )
 def test_loss_and_gradients(
-    backend, model, shape, seed, nodes, degree, features, directed, self_loops, dropout
+    backend, model, shape, seed, nodes, degree, features, directed, self_loops, has_weights, dropout
 ):
     graph = random_graph(seed, nodes, degree=degree, **FEATURES[features])
     changes = {**SHAPES[shape], "self_loops": self_loops, "dropout": dropout}
-    check(one_way(graph) if directed else graph, backend, model, seed, changes)
+    graph = one_way(graph) if directed else graph
+    check(weighted(graph, seed) if has_weights else graph, backend, model, seed, changes)
 
 
 @pytest.mark.parametrize("model", MODEL_NAMES)
@@ -166,3 +178,9 @@ def test_the_shape_of_ppi(model, dropout):
     """Few inputs, wide heads and many edges: without dropout, the first layer sums before it projects."""
     changes = {"hidden": [128, 128], "heads": [2, 2, 3], "skip": [1, 2, 3], "dropout": dropout}
     check(random_graph(nodes=60, degree=12), "numba", model, 1, changes)
+
+
+@pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "gcn", "sage"])
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_edge_weights(backend, model):
+    check(weighted(one_way(random_graph(degree=4))), backend, model, 1, {"dropout": 0.3})

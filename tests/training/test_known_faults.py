@@ -13,6 +13,7 @@ from gat.errors import InputError
 from gat.settings import Settings
 from gat.training import metrics
 from gat.training.stopping import Stopping
+from tests.backends.test_gradients import weighted
 from tests.helpers import BACKENDS, gat_json, random_graph, results, start, training
 
 VALIDATION = [(0.70, 1.0), (0.80, 0.90), (0.82, 0.95), (0.81, 0.70), (0.82, 0.80), (0.79, 0.75)]
@@ -132,6 +133,7 @@ def test_evaluation_has_no_dropout(backend):
     assert first == second == plain
 
 
+ONLY_FOR_USERS = {"args", "kind", "edge_features"}
 ANOTHER_VALUE = {
     "hidden": [4],
     "heads": [4, 8],
@@ -148,6 +150,7 @@ ANOTHER_VALUE = {
     "value_dropout": 0.3,
     "per_head_masks": False,
     "self_loops": False,
+    "edge_weights": False,
     "feature_scaling": "standard",
     "split": 1,
     "batch_graphs": 1,
@@ -167,7 +170,7 @@ ANOTHER_VALUE = {
 }
 
 
-@pytest.mark.parametrize("name", [each.name for each in fields(Settings) if each.name != "args"])
+@pytest.mark.parametrize("name", sorted({each.name for each in fields(Settings)} - ONLY_FOR_USERS))
 @pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "gcn64", "mlp"])
 @pytest.mark.slow
 def test_a_setting_changes_the_result_or_is_refused(model, name):
@@ -183,6 +186,7 @@ def test_a_setting_changes_the_result_or_is_refused(model, name):
     # A stopping rule shows only on some curves, so try a few graphs.
     for seed in range(6):
         graph = random_graph(seed, graphs=6 if name == "batch_graphs" else 0, degree=4)
+        graph = weighted(graph) if name == "edge_weights" else graph
         try:
             changed = outcomes(graph, {**base, name: ANOTHER_VALUE[name]})
         except InputError as error:

@@ -8,7 +8,7 @@ import numpy as np
 from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused import dense, edges, rows, sparse
 from gat.backends.fused.lanes import Array, empty, sweeps
-from gat.backends.fused.replay import recomputed
+from gat.backends.fused.replay import recomputed, step
 from gat.backends.fused.tape import FirstRows, InputFeatures, Lazy, Sum, Tape, Value
 from gat.backends.operations import NORM_EPSILON
 
@@ -148,6 +148,13 @@ class FusedOperations:
 
         out = scale_negatives(values.array)
         return self.tape.record(out, values.heads, lambda d_out: values.add_gradient(scale_negatives(d_out)))
+
+    def add_log_weights(self, scores: Value) -> Value:
+        if self.block.edge_weights is None:
+            return scores
+        out = empty(*scores.array.shape)
+        step(np.add, scores.array, self.block.log_edge_weights[:, None], out)
+        return self.tape.record(out, scores.heads, scores.add_gradient)
 
     def softmax(self, scores: Value) -> Value:
         out = edges.softmax(self.block, scores.array)
