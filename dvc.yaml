@@ -1,5 +1,8 @@
 # DVC starts each stage in this order, after what it depends on. That puts PPI last.
 #
+# `plan` runs every time, and writes one file for each stage under results/inputs. It holds the stage's settings,
+# the hashes of its users' graphs and classes, and a hash of all the code that its script imports.
+#
 # A training stage has two kinds of output. Its file under results/ is not in git, so a fresh clone
 # really trains. Its rows under reports/ are, and persist, so a stage that is stopped leaves them whole.
 # It also writes its own metrics. The tables write none, since theirs would stand beside later edits.
@@ -12,8 +15,7 @@ vars:
 stages:
   table2:
     cmd: python -m stages.report table2
-    deps: [results/cora, results/citeseer, results/pubmed,
-           stages/report.py, gat/report, gat/references, gat/drawing.py]
+    deps: [results/cora, results/citeseer, results/pubmed, results/inputs/report.json]
     params: [margin, experiments]
     outs:
       - reports/table2.md: {cache: false}
@@ -28,7 +30,7 @@ stages:
   crosscheck:
     cmd: python -m stages.report crosscheck
     deps: [results/crosscheck, reports/seeds/cora-gat.csv, reports/seeds/citeseer-gat.csv, reports/seeds/pubmed-gat.csv,
-           stages/report.py, gat/report, gat/references, gat/drawing.py]
+           results/inputs/report.json]
     outs:
       - reports/crosscheck.md: {cache: false}
       - reports/crosscheck.tex: {cache: false}
@@ -36,8 +38,7 @@ stages:
 
   explain:
     cmd: python -m stages.explain
-    deps: [data/prepared/cora.npz, stages/explain.py, gat/insight, gat/report, gat/drawing.py,
-           gat/backends, gat/models, gat/training, gat/randomness.py]
+    deps: [data/prepared/cora.npz, results/inputs/explain.json]
     params: [backend, datasets.cora]
     outs:
       - reports/attention: {cache: false, persist: true}
@@ -46,9 +47,7 @@ stages:
     foreach: ${comparisons}
     do:
       cmd: python -m stages.compare '${key}'
-      deps: ["results/inputs/comparison-${key}.json", layers, gat/comparison, gat/config/comparison.py, gat/report,
-             gat/backends, gat/models, gat/training, gat/runs, gat/store, gat/randomness.py, gat/settings.py,
-             gat/data/graph.py, gat/data/resplit.py, gat/data/scaling.py]
+      deps: ["results/inputs/compare-${key}.json"]
       params: [backend, "comparisons.${key}"]
       outs:
         - results/comparisons/${key}.json
@@ -60,20 +59,11 @@ stages:
         - reports/comparisons/${key}.trials.csv: {cache: false, persist: true}
         - reports/comparisons/${key}.seeds.csv: {cache: false, persist: true}
 
-  comparison-inputs:
-    foreach: ${comparisons}
-    do:
-      cmd: python -m stages.inputs comparison '${key}'
-      always_changed: true
-      outs:
-        - results/inputs/comparison-${key}.json: {cache: false}
-
   study:
     foreach: ${studies}
     do:
       cmd: python -m stages.report study '${key}'
-      deps: ["results/studies/${key}.json", "results/inputs/study-${key}.json",
-             stages/report.py, gat/report, gat/references, gat/drawing.py]
+      deps: ["results/studies/${key}.json", "results/inputs/sweep-${key}.json", results/inputs/report.json]
       params: ["studies.${key}"]
       outs:
         - reports/studies/${key}.md: {cache: false}
@@ -86,9 +76,7 @@ stages:
     foreach: ${studies}
     do:
       cmd: python -m stages.sweep '${key}'
-      deps: ["results/inputs/study-${key}.json", layers,
-             gat/backends, gat/models, gat/training, gat/runs, gat/store, gat/randomness.py, gat/settings.py,
-             gat/data/graph.py, gat/data/resplit.py, gat/data/scaling.py]
+      deps: ["results/inputs/sweep-${key}.json"]
       params: [backend, "studies.${key}"]
       outs:
         - results/studies/${key}.json
@@ -96,21 +84,11 @@ stages:
       metrics:
         - reports/metrics/seeds/studies/${key}.json: {cache: false}
 
-  study-inputs:
-    foreach: ${studies}
-    do:
-      cmd: python -m stages.inputs study '${key}'
-      always_changed: true
-      outs:
-        - results/inputs/study-${key}.json: {cache: false}
-
   train-on-dgl:
     foreach: [cora, citeseer, pubmed]
     do:
       cmd: python -m stages.crosscheck ${item}
-      deps: ["data/prepared/${item}.npz", "results/plans/crosscheck/${item}.json",
-             gat/backends/block.py, gat/backends/message_passing.py, gat/backends/operations.py,
-             gat/backends/plain.py, gat/backends/segments.py, gat/models, gat/training, gat/randomness.py]
+      deps: ["data/prepared/${item}.npz", "results/inputs/crosscheck-${item}.json"]
       params: [crosscheck, "datasets.${item}"]
       outs:
         - results/crosscheck/${item}.json
@@ -122,9 +100,7 @@ stages:
     foreach: ${experiments}
     do:
       cmd: python -m stages.train '${key}'
-      deps: ["data/prepared/${item.dataset}.npz", "results/plans/experiments/${key}.json", layers,
-             gat/backends, gat/models, gat/training, gat/runs, gat/store, gat/randomness.py, gat/settings.py,
-             gat/data/graph.py, gat/data/resplit.py, gat/data/scaling.py]
+      deps: ["data/prepared/${item.dataset}.npz", "results/inputs/train-${key}.json"]
       params: [backend, "datasets.${item.dataset}", "experiments.${key}"]
       outs:
         - results/${item.dataset}/${key}.json
@@ -135,7 +111,7 @@ stages:
 
   table3:
     cmd: python -m stages.report table3
-    deps: [results/ppi, stages/report.py, gat/report, gat/references, gat/drawing.py]
+    deps: [results/ppi, results/inputs/report.json]
     params: [margin, experiments]
     outs:
       - reports/table3.md: {cache: false}
@@ -149,31 +125,24 @@ stages:
 
   own:
     cmd: [python -m stages.own, python -m stages.report own]
-    deps: [results/inputs/own.json, layers, gat/backends, gat/models, gat/training, gat/randomness.py,
-           stages/report.py, gat/report, gat/references, gat/drawing.py]
+    deps: [results/inputs/own.json, results/inputs/report.json]
     params: [experiments]
     outs:
       - reports/own.md: {cache: false}
       - reports/own.tex: {cache: false}
       - reports/own.csv: {cache: false}
 
-  own-inputs:
-    cmd: python -m stages.inputs own
+  plan:
+    cmd: python -m stages.plan
     always_changed: true
     outs:
-      - results/inputs/own.json: {cache: false}
-
-  plan:
-    cmd: python -m stages.plan cora citeseer pubmed
-    deps: [params.yaml, stages/plan.py, gat/config, gat/models, gat/data/public, gat/settings.py]
-    outs:
-      - results/plans: {cache: false}
+      - results/inputs: {cache: false}
 
   preprocess:
     foreach: ${datasets}
     do:
       cmd: python -m stages.preprocess '${key}'
-      deps: ["${item.path}", "results/plans/datasets/${key}.json", gat/data, gat/tables.py]
+      deps: ["${item.path}", "results/inputs/preprocess-${key}.json"]
       outs: ["data/prepared/${key}.npz"]
 
   download:
@@ -181,7 +150,7 @@ stages:
               amazon-computers, amazon-photo, minesweeper, tolokers, chameleon-filtered, squirrel-filtered]
     do:
       cmd: python -m stages.download ${item}
-      deps: [gat/data/public]
+      deps: [results/inputs/download.json]
       outs: ["data/raw/${item}"]
 
 plots:

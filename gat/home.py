@@ -3,15 +3,14 @@
 import os
 from pathlib import Path
 
+MARKER = ".gat-bench"  # a file that makes its folder a project's root
+
 
 def project_root() -> Path | None:
-    """The gat-bench checkout that the command runs in, if any."""
+    """The project that the command runs in, if any."""
     # `dvc exp run --temp` works in a copy; DVC_ROOT names the original.
     start = Path(os.environ.get("DVC_ROOT") or Path.cwd())
-    for folder in (start, *start.parents):
-        if (folder / "dvc.yaml").is_file() and (folder / "stages" / "train.py").is_file():
-            return folder
-    return None
+    return next((folder for folder in (start, *start.parents) if (folder / MARKER).is_file()), None)
 
 
 def home_folder() -> Path:

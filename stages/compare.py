@@ -14,17 +14,17 @@ from gat.config.graphs import graph_loader
 from gat.errors import GatBenchError
 from gat.exits import plain_exits
 from gat.files import write_text
+from gat.project import Project
 from gat.report.build import Report
-from stages import REPORTS, params
 
 with plain_exits():
-    name, config, execution = sys.argv[1], params(), Execution.from_environment()
+    name, config, execution = sys.argv[1], Project().params, Execution.from_environment()
     comparison = named_comparison(config, name)
     graphs = list(map(graph_loader(config), comparison.datasets))
     done = run_searches(comparison, plan_searches(config, comparison, graphs, execution), execution)
     standings = standings_of(done)
-    output.write_files(comparison, standings, REPORTS / "comparisons")
-    Report(config, REPORTS).write_overview()
+    output.write_files(comparison, standings, Project().reports / "comparisons")
+    Report(config, Project().reports).write_overview()
     # A failed trial is a result. A winner's crash is not, and must leave the stage to be run again.
     if any(each.unsaved or not all(record.settled for record in each.tested) for each in done):
         raise GatBenchError(

@@ -3,12 +3,12 @@
 import sys
 
 from gat.exits import plain_exits
+from gat.project import Project
 from gat.report.build import Report
-from stages import REPORTS, params
 
 with plain_exits():
-    part, config = sys.argv[1], params()
-    report = Report(config, REPORTS)
+    part, config = sys.argv[1], Project().params
+    report = Report(config, Project().reports)
     if part == "study":
         table = report.write_study(config.study(sys.argv[2]))
         report.write_recipe_tables()

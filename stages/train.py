@@ -1,15 +1,17 @@
 """Train one entry of `experiments`."""
 
 import sys
+from functools import partial
 
-from gat.config.execution import Execution
 from gat.exits import plain_exits
-from gat.runs.plan import experiment_rows_path, plan_experiment
-from stages import REPORTS, RESULTS, params, prepared
-from stages.training import train_and_publish, write_result
+from gat.pipeline.data import prepared
+from gat.pipeline.training import train_entry
+from gat.project import Project
+from stages import RESULTS
 
 with plain_exits():
-    name = sys.argv[1]
-    plan = plan_experiment(params(), name, prepared, Execution.from_environment())
-    outcomes = train_and_publish(plan, experiment_rows_path(REPORTS, name), experiment=name)
-    write_result(RESULTS / params().request(name).dataset / f"{name}.json", outcomes)
+    project = Project()
+    entry = project.params.request(sys.argv[1])
+    train_entry(
+        project, entry, RESULTS / entry.dataset / f"{entry.name}.json", partial(prepared, project.params)
+    )

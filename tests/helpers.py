@@ -25,6 +25,7 @@ ROOT = Path(__file__).parents[1]
 MIRROR = mirror()
 BACKENDS = ["numba", "torch", "dgl"]
 HANG_SECONDS = 1200  # only a guard against a hang: no test may depend on how fast the machine is
+RELEASED_CODE = "88dc4ad81628"  # the hash of a release, whose seeds today's code reuses
 COMMAND = [sys.executable, "-m", "gat"]
 
 
@@ -121,7 +122,7 @@ def record(seed=0, test=0.8, dataset="cora", model="gat", changes=None, backend=
     return Record(
         Identity(dataset, f"{dataset}-data", model, "", settings, backend, "cpu"),
         SeedResult(seed, **{**scores, "epochs": 10, "best_epoch": 5, "parameters": 7, **result}),
-        Provenance("abc", "a CPU", 1, "python=3"),
+        Provenance("abc", "a CPU", 1, "python=3", RELEASED_CODE),
     )
 
 

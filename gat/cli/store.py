@@ -27,9 +27,10 @@ def list_entries(as_json: bool) -> None:
     """List the entries with their seeds and sizes."""
     from tabulate import tabulate
 
+    from gat.config.entries import describe
     from gat.config.params import paper_experiment
-    from gat.config.study import describe
     from gat.store import upkeep
+    from gat.store.code import checked_versions
     from gat.store.entries import Store
 
     home, rows = Store.at_home(), []
@@ -38,7 +39,8 @@ def list_entries(as_json: bool) -> None:
         if identity:
             original = paper_experiment(identity.dataset, identity.model, inductive=True).settings
             changes = describe(identity.experiment.settings.differences(original))
-            changes += f" (edited code {identity.behaviour})" if identity.behaviour else ""
+            if identity.behaviour not in ("", *checked_versions()):
+                changes += f" (modified: code {identity.behaviour})"
             about.update(
                 experiment=identity.label, backend=identity.backend, device=identity.device, changes=changes
             )

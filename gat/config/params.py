@@ -14,7 +14,6 @@ from gat.config import comparison
 from gat.config.entries import (
     BASE,
     MAX_SEEDS,
-    NAMES,
     PRESET_RULES,
     SECTION,
     SEEDS,
@@ -31,11 +30,11 @@ from gat.config.experiment import make_experiment
 from gat.config.recipes import RECIPES
 from gat.config.yaml_text import read_yaml
 from gat.data.public import DATASET_NAMES, dataset_named
-from gat.data.reading import ROLES, Reading
+from gat.data.reading import READING_RULES, Reading
 from gat.errors import InputError, UnknownKeyError, at, unknown_name
 from gat.models import model_named
 from gat.references import MEASURED
-from gat.rules import FLAG, POSITIVE, Rule, one_of, or_null, whole
+from gat.rules import POSITIVE, one_of, or_null, whole
 from gat.settings import Changes, Experiment, Settings, check_settings
 
 T = TypeVar("T")
@@ -91,6 +90,10 @@ class Params:
             raise unknown_name("study", name, self.studies)
         return self.studies[name]
 
+    def crosscheck(self, dataset: str) -> Entry:
+        self.check("crosscheck.seeds")
+        return Entry(dataset, (dataset,), seeds=self.crosscheck_seeds)
+
     def presets(self, dataset: str, model: str, recipe: Any = None) -> Changes:
         """The data set's settings, the model's and the recipe's: each built in, then as in the file."""
         self.check(f"datasets.{dataset}", f"models.{model}", f"recipes.{recipe}")
@@ -120,7 +123,8 @@ class Params:
             except InputError as error:
                 if variant == BASE:
                     raise InputError(f"The base of {study.name} on {dataset}: {error}") from None
-                found.append(Skipped(dataset, variant, str(error)))
+                if variant:  # an experiment's fault is raised when its job is made
+                    found.append(Skipped(dataset, variant, str(error)))
         return found
 
 
@@ -198,8 +202,8 @@ def _comparison(_: str, written: Any) -> dict[str, Any]:
 
 def _dataset(name: str, written: Any) -> tuple[str | None, Reading, Changes]:
     """The path if the files are the user's own, how to read them, and the settings."""
-    keys = check_settings(mapping(written), {**PRESET_RULES, "path": TEXT, **_READING})
-    reading = Reading(**{key: keys.pop(key) for key in _READING if key in keys})
+    keys = check_settings(mapping(written), {**PRESET_RULES, "path": TEXT, **READING_RULES})
+    reading = Reading(**{key: keys.pop(key) for key in READING_RULES if key in keys})
     where = keys.pop("path", None)
     if name not in DATASET_NAMES:
         if where is None:
@@ -218,9 +222,3 @@ _SCALARS = {
     "max_seeds": or_null(SEEDS),
 }
 _SECTIONS = ("crosscheck", "datasets", "models", "recipes", "experiments", "studies", "comparisons")
-_COLUMNS = dict.fromkeys(ROLES, TEXT)
-_READING = {
-    "columns": Rule(SECTION.wanted, SECTION.accepts, lambda value: check_settings(value or {}, _COLUMNS)),
-    "ignore": Rule(NAMES.wanted, lambda value: value == [] or NAMES.accepts(value), NAMES.clean),
-    "directed": FLAG,
-}

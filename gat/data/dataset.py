@@ -37,5 +37,5 @@ class Dataset:
     scaling: str = "none"  # its graph's, for reports, which open no graph
     splits: int | None = None  # how many it brings; None where any number can be drawn
     credit: str = ""  # who collected, labelled and split it
-    # Of the prepared graph. A data set that declares one shares its name with users' own graphs.
+    # Of the prepared graph. It tells older rows of a user's graph of the same name from this one's.
     fingerprint: str = ""

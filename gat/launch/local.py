@@ -20,7 +20,6 @@ from gat.data.graph import Graph
 from gat.errors import GatBenchError
 from gat.launch.resources import count_gpus, worker_environment
 from gat.launch.task import Event, Finished, Task
-from gat.store.record import Record
 
 
 class _Process:
@@ -78,18 +77,6 @@ def launch(
     finally:
         for worker in pool:
             worker.stop()
-
-
-def train(tasks: Sequence[Task], graphs: Mapping[str, Graph], workers: int) -> list[Record]:
-    """Run tasks of one seed each in silence, and return their records in order."""
-    found = {}
-
-    def collect(event: Event) -> None:
-        if isinstance(event, Finished):
-            found[event.record.identity.key, event.record.result.seed] = event.record
-
-    launch(tasks, graphs, workers, collect)
-    return [found[task.identity.key, task.seeds[0]] for task in tasks]
 
 
 def _relay(worker: _Process, on_event: Callable[[Event], None]) -> bool:

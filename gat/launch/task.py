@@ -27,10 +27,6 @@ class Task:
     end_states: tuple[Path, ...] = ()  # of each seed under a lower cap, if all have one
     searching: bool = False  # one of many trials, which may fail and will not be taken further
 
-    @classmethod
-    def throwaway(cls, identity: Identity, seed: int, code: str = "") -> "Task":
-        return cls(identity, (seed,), None, "", 1, 0, code=code)
-
     def saved_states(self) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
         """What its seeds can go on from: their checkpoint, or else the end state of each."""
         if self.store and (saved := self.store.get_checkpoint(self.identity.key, self.seeds)):
@@ -46,9 +42,8 @@ class Task:
             return 0
 
     def failed(self, seed: int, reason: str) -> "Finished":
-        return Finished(
-            Record(self.identity, SeedResult(seed, error=reason), Provenance(self.commit)), stored=False
-        )
+        provenance = Provenance(self.commit, code=self.code)
+        return Finished(Record(self.identity, SeedResult(seed, error=reason), provenance), stored=False)
 
 
 class Finished(NamedTuple):

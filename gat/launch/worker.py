@@ -1,5 +1,6 @@
 """Train one task's seeds: resume, checkpoint, store. Every launcher runs this."""
 
+import functools
 import gc
 import time
 from collections.abc import Callable
@@ -12,11 +13,11 @@ import torch
 from gat.backends import get_backend
 from gat.backends.plain import Backend
 from gat.data.graph import Graph
-from gat.errors import InputError
+from gat.errors import GatBenchError, InputError
 from gat.files import DamagedFileError, WriteError
 from gat.launch.provenance import provenance
 from gat.launch.task import EpochDone, Event, Finished, Note, Task
-from gat.store.code import ROUNDING, begins_with, epochs_to_replay
+from gat.store.code import ROUNDING, begins_with, checked_versions, code_hash, epochs_to_replay
 from gat.store.entries import Store
 from gat.store.record import Record
 from gat.training import checkpoint
@@ -27,6 +28,8 @@ from gat.training.saved_model import SavedModel
 
 SMALL_MODEL = 250_000  # parameters, whose checkpoint takes 4 MB
 
+_loaded_code = functools.cache(code_hash)  # a process keeps the code that it has imported
+
 
 class Worker:
     """Holds one experiment's batches, for all of its seeds that come this way."""
@@ -34,6 +37,8 @@ class Worker:
     def __init__(self, graph: Graph, task: Task, device: str, emit: Callable[[Event], None]) -> None:
         torch.set_num_threads(task.threads)
         self.backend: Backend = get_backend(task.identity.backend)
+        if task.code not in ("", _loaded_code()):  # its seeds would be stored under the wrong hash
+            raise GatBenchError("gat-bench's code was edited while this command ran. Run it again.")
         self.graph, self.device, self.emit = graph, torch.device(device), emit
         self.backend.prepare(self.device)
         if self.device.type == "cuda":
@@ -44,6 +49,12 @@ class Worker:
     def run(self, task: Task) -> None:
         try:
             return self._train(task)
+        except InputError as error:
+            if not task.searching:
+                raise
+            for seed in task.seeds:  # a class may refuse some settings, and only that trial loses
+                self.emit(task.failed(seed, str(error).splitlines()[0]))
+            return None
         except torch.OutOfMemoryError:
             pass  # leaving this block frees the tensors that the traceback holds
         self.batches = Batches(
@@ -85,9 +96,7 @@ class Worker:
         if not states:
             return training
         saved = checkpoint.stacked(states)
-        if (saved[0].get("code") != task.code or task.identity.layer_source) and not self._repeats(
-            task, saved
-        ):
+        if not self._may_resume(task, {counters.get("code") for counters, _ in states}, saved):
             self.emit(Note(f"{task.identity.label}: the code has changed, so its checkpoint is not used."))
             return training
         checkpoint.restore(training, saved)
@@ -95,8 +104,12 @@ class Worker:
         self.emit(Note(f"{task.identity.label}: resuming {seeds} from epoch {training.epoch}."))
         return training
 
-    def _repeats(self, task: Task, saved: checkpoint.Snapshot) -> bool:
-        """Whether today's code starts as the code that wrote the checkpoint did."""
+    def _may_resume(self, task: Task, codes: set[str | None], saved: checkpoint.Snapshot) -> bool:
+        """`codes` wrote the checkpoint. Format 1 names none, and only the first release wrote that."""
+        if not codes <= ({task.code} if task.identity.behaviour else {None, *checked_versions()}):
+            return False
+        if None not in codes and not task.identity.layer_source:
+            return True
         counters, history = saved[0], saved[1][f"history/{task.seeds[0]}"]
         epochs = epochs_to_replay(len(history), counters["seconds"])
         (replayed,) = Training(self.batches, task.seeds[:1], self.backend).first_epochs(epochs)

@@ -3,9 +3,11 @@
 import logging
 from dataclasses import replace
 
+from gat.runs.cache import stored_seeds
 from gat.runs.job import DEFAULT_BACKENDS, Job
 from gat.runs.publish import is_slow
-from gat.runs.runner import finished_seeds, is_finished
+from gat.runs.runner import count_missing
+from gat.store.entries import Store
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +21,7 @@ def where_finished(job: Job) -> Job:
         return job
     (device,) = DEFAULT_BACKENDS.keys() - {job.identity.device}
     moved = replace(job, identity=replace(job.identity, backend=DEFAULT_BACKENDS[device], device=device))
-    if not is_finished(moved) or is_finished(job):
+    if count_missing(moved) or not count_missing(job):
         return job
     log.info(
         "%s: using the %d stored seeds that were trained on %s. GAT_BENCH_DEVICE=%s trains them here.",
@@ -32,7 +34,7 @@ def within_cpu_limit(job: Job, cpu_seeds: int | None) -> Job:
     """On a CPU, the first `cpu_seeds` of the job's seeds, and any later ones that are stored already."""
     if cpu_seeds is None or job.identity.device != "cpu":
         return job
-    seeds = tuple(sorted({*job.seeds[:cpu_seeds], *finished_seeds(job)}))
+    seeds = tuple(sorted({*job.seeds[:cpu_seeds], *stored_seeds(Store.at_home(), job)}))
     if len(seeds) < len(job.seeds):
         log.info(
             "%s: cpu_seeds limits a CPU to %d of %d seeds.", job.identity.label, len(seeds), len(job.seeds)

@@ -4,10 +4,11 @@ import logging
 from collections import defaultdict
 from pathlib import Path
 
+from gat.config.entries import Entry
 from gat.config.execution import Execution
 from gat.config.graphs import Loader
 from gat.config.params import Params
-from gat.config.study import Study
+from gat.data.resplit import count_splits
 from gat.errors import InputError, at
 from gat.runs.job import Job, Outcome, make_job
 from gat.store.rows import Row
@@ -17,33 +18,34 @@ Plan = list[tuple[str, Job]]  # each job with its variant's name, which is empty
 log = logging.getLogger(__name__)
 
 
-def plan_experiment(params: Params, name: str, load: Loader, execution: Execution) -> Plan:
-    request = params.request(name)
-    graph, seeds = load(request.dataset), range(request.seeds)
-    with at(f"experiments.{name}"):
-        return [("", make_job(params, graph, request.model, request.changes, seeds, execution))]
-
-
-def plan_study(params: Params, study: Study, load: Loader, execution: Execution) -> Plan:
-    skipped, plan = {(dataset, variant) for dataset, variant, _ in params.skipped(study)}, []
-    for dataset, variant, model, changes, strict in study.cells():
+def plan_entry(
+    params: Params, entry: Entry, load: Loader, execution: Execution, backend: str | None = None
+) -> Plan:
+    skipped, plan = {(dataset, variant) for dataset, variant, _ in params.skipped(entry)}, []
+    for dataset, variant, model, changes, strict in entry.cells():
         if (dataset, variant) not in skipped:
-            graph, seeds = load(dataset), range(study.seeds_of(variant))
-            with at(variant):
-                plan.append(
-                    (variant, make_job(params, graph, model, changes, seeds, execution, strict=strict))
+            graph, seeds = load(dataset), range(entry.seeds_of(variant))
+            if entry.splits and 1 < changes["split"] == count_splits(graph):
+                changes["split"] = 0  # a graph's own splits count from 0, so that one comes last
+            with at(variant or f"experiments.{entry.name}"):
+                job = make_job(
+                    params, graph, model, changes, seeds, execution, backend=backend, strict=strict
                 )
+            plan.append((variant, job))
     return plan
 
 
-def announce(params: Params, study: Study, plan: Plan) -> None:
+plan_study = plan_entry
+
+
+def announce(params: Params, study: Entry, plan: Plan) -> None:
     for dataset, variant, reason in params.skipped(study):
         log.warning("Leaving out %r on %s: %s", variant, dataset, reason)
     runs = {(job.identity.key, seed) for _, job in plan for seed in job.seeds}
     log.info("The study %s has %s runs.", study.name, f"{len(runs):,}")
 
 
-def refuse_idle_parts(params: Params, study: Study) -> None:
+def refuse_idle_parts(params: Params, study: Entry) -> None:
     """For a study typed just now, where a variant that cannot run or a key without effect is a slip."""
     for _, variant, reason in params.skipped(study):
         raise InputError(f"{variant}: {reason}")
@@ -62,6 +64,10 @@ def rows_of(plan: Plan, outcomes: list[Outcome]) -> list[Row]:
         for (variant, _), outcome in zip(plan, outcomes, strict=True)
         for record in outcome.records
     ]
+
+
+def rows_path(reports: Path, entry: Entry) -> Path:
+    return (study_rows_path if entry.has_variants else experiment_rows_path)(reports, entry.name)
 
 
 def experiment_rows_path(reports: Path, name: str) -> Path:

@@ -3,17 +3,19 @@
 import json
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gat.config.entries import Entry
 from gat.data.public import public_dataset
 from gat.files import write_text
-from gat.runs.job import Job, Outcome
-from gat.runs.plan import Plan, classes_path, curves_path, rows_of
+from gat.runs.job import Job
+from gat.runs.plan import Plan, classes_path, curves_path, experiment_rows_path
 from gat.store.curves import seeds_in_mean_curve, with_whole_curve, write_mean_curve, write_whole_curve
 from gat.store.record import Identity
-from gat.store.rows import Row, leading, read_rows, write_rows
+from gat.store.rows import Row, of_main_device, read_rows, write_rows
 from gat.training.classes import ClassResults
 
 
@@ -22,44 +24,81 @@ def is_slow(identity: Identity) -> bool:
     return bool(public and public.slow)
 
 
-def with_other_devices(rows: Sequence[Row], published: Sequence[Row], plan: Plan) -> list[Row]:
-    """`rows`, then those published on another kind of device, for their experiments and the plan's seeds."""
-    seeds = {variant: job.seeds for variant, job in plan}
-    devices = {row.place_anywhere[:2]: row.record.identity.device for row in rows}
-
-    def stays(row: Row) -> bool:
-        device, seed = row.record.identity.device, row.record.result.seed
-        return devices.get(row.place_anywhere[:2], device) != device and seed in seeds[row.variant]
-
-    return [*rows, *filter(stays, published)]
-
-
-def publish_plan(reports: Path, path: Path, plan: Plan, outcomes: list[Outcome], experiment: str) -> None:
-    """What a stage writes: the seeds that it was asked for. `experiment` is the name of one, or empty."""
-    published = read_rows(path)
-    rows = with_other_devices(rows_of(plan, outcomes), published, plan)
-    publish_rows(reports, path, rows)
-    if experiment:
-        publish_details(reports, experiment, outcomes[0].job, rows, same_seeds=covers(rows, published))
-
-
-def publish_rows(reports: Path, path: Path, rows: Sequence[Row]) -> None:
-    """A slow seed's whole curve goes with its row, since nobody will train it again just for that."""
+def publish(reports: Path, path: Path, entry: Entry, plan: Plan, rows: Sequence[Row]) -> None:
+    """Write `rows`, which `merged` gave, and all that goes with them."""
+    before, now = ({row.content for row in of_main_device(each)} for each in (read_rows(path), rows))
     write_rows(path, rows)
-    write_metrics(reports, path, rows)
-    for record in (row.record for row in rows if is_slow(row.record.identity)):
-        if record.result.curves:
+    write_text(metrics_path(reports, path), metrics_text(reports, path, rows))
+    for record, _ in rows:
+        if record.result.curves and is_slow(record.identity):  # nobody will train it again for its curve
             write_whole_curve(reports, record)
+    if path == experiment_rows_path(reports, entry.name):
+        _publish_details(reports, entry.name, plan[0][1], rows, same_seeds=bool(before) and before <= now)
+
+
+def merged(
+    published: Sequence[Row], found: Sequence[Row], entry: Entry, plan: Plan, overwrite: bool
+) -> list[Row]:
+    """The published rows, joined by those of `found` that belong to the same experiments.
+
+    Only with `overwrite` does a published row give way to a found one, or go as no longer asked for.
+    """
+    kept = list(filter(_still_wanted(found, entry, plan), published)) if overwrite else published
+    kinds, rows = {row.cell: _kind(row) for row in kept}, {row.place: row for row in kept}
+    for row in found:
+        # Outside a study, the whole file is one cell, even if its entry now names another data set.
+        belongs = kinds[row.cell] == _kind(row) if row.cell in kinds else bool(row.variant) or not kept
+        old = rows.get(row.place)
+        if not belongs:
+            continue
+        if old is None or (row.record.settled and (overwrite or not old.record.settled)):
+            rows[row.place] = row
+        elif old.content == row.content:  # it gains its curves, and keeps its own time and provenance
+            result = replace(row.record.result, seconds=old.record.result.seconds)
+            rows[row.place] = old._replace(record=replace(old.record, result=result))
+    order = list(dict.fromkeys(row.place[:2] for row in ([*found, *kept] if overwrite else [*kept, *found])))
+    return sorted(rows.values(), key=lambda row: (order.index(row.place[:2]), row.record.result.seed))
+
+
+def _still_wanted(found: Sequence[Row], entry: Entry, plan: Plan) -> Callable[[Row], bool]:
+    """Whether a published row is asked for, and no found row of other settings or code succeeds it."""
+    asked = {(job.identity.dataset, variant): job for variant, job in plan}
+    unplanned = set(entry.datasets) - {dataset for dataset, _ in asked}
+    splits = {job.identity.settings.get("split") for _, job in plan}
+    kinds = {row.cell: _kind(row) for row in found}
+    backends = {(row.cell, row.record.identity.device): row.record.identity.backend for row in found}
+
+    def wanted(row: Row) -> bool:
+        identity, job = row.record.identity, asked.get(row.cell)
+        if job is None:
+            return not found or identity.dataset in unplanned
+        return (
+            row.record.result.seed in job.seeds
+            and (not row.variant or identity.settings.get("split") in splits)
+            and kinds.get(row.cell, _kind(row)) == _kind(row)
+            and backends.get((row.cell, identity.device), identity.backend) == identity.backend
+        )
+
+    return wanted
+
+
+def _kind(row: Row) -> str:
+    """Equal for the rows that one cell of a table may hold: of any device, and in a study of any split."""
+    identity = row.record.identity.without_machine
+    settings = {
+        name: value for name, value in identity.settings.items() if name != "split" or not row.variant
+    }
+    return replace(identity, settings=settings).key
 
 
 def metrics_path(reports: Path, rows_path: Path) -> Path:
     return reports / "metrics" / rows_path.relative_to(reports).with_suffix(".json")
 
 
-def write_metrics(reports: Path, rows_path: Path, rows: Sequence[Row]) -> None:
+def metrics_text(reports: Path, rows_path: Path, rows: Sequence[Row]) -> str:
     """Under the stage's own name, so that each is a column of its own in `dvc exp show`."""
     scores = defaultdict(list)
-    for record, variant in leading(rows):
+    for record, variant in of_main_device(rows):
         if record.result.test is not None:
             scores[f"{record.identity.dataset} {variant}" if variant else ""].append(record.result.test)
     found: dict[str, Any] = {cell: round(statistics.fmean(each), 6) for cell, each in scores.items() if cell}
@@ -69,15 +108,17 @@ def write_metrics(reports: Path, rows_path: Path, rows: Sequence[Row]) -> None:
         found |= {"std": round(statistics.stdev(own), 6)} if len(own) > 1 else {}
         found["n"] = len(own)
     name = "-".join(rows_path.relative_to(reports / "seeds").with_suffix("").parts)
-    write_text(metrics_path(reports, rows_path), json.dumps({name: found}, indent=2) + "\n")
+    return json.dumps({name: found}, indent=2) + "\n"
 
 
-def publish_details(reports: Path, name: str, job: Job, rows: Sequence[Row], *, same_seeds: bool) -> None:
+def _publish_details(reports: Path, name: str, job: Job, rows: Sequence[Row], *, same_seeds: bool) -> None:
     """An experiment's mean curve, and for a user's graph its classes.
 
     With `same_seeds`, the files that are there belong to some of `rows`, and never give way to fewer seeds.
     """
-    records = [each if each.result.curves else with_whole_curve(reports, each) for each, _ in leading(rows)]
+    records = [
+        each if each.result.curves else with_whole_curve(reports, each) for each, _ in of_main_device(rows)
+    ]
     path = curves_path(reports, name)
     if not same_seeds or sum(bool(each.result.curves) for each in records) >= seeds_in_mean_curve(path):
         write_mean_curve(path, records)
@@ -87,9 +128,3 @@ def publish_details(reports: Path, name: str, job: Job, rows: Sequence[Row], *, 
         before = ClassResults.read(path) if same_seeds else None
         if not before or classes.seeds > before.seeds:
             classes.write(path)
-
-
-def covers(rows: Sequence[Row], published: Sequence[Row]) -> bool:
-    """Whether all the seeds that a table showed are still among those that it shows."""
-    before, now = ({row.content for row in leading(each)} for each in (published, rows))
-    return bool(before) and before <= now

@@ -16,9 +16,9 @@ from gat.files import WriteError
 from gat.launch import gpus, local, provenance, resources, slurm
 from gat.launch.progress import ProgressBar
 from gat.launch.task import EpochDone, Event, Finished, Task
+from gat.runs.cache import invalidate_changed_classes, stored_seeds
 from gat.runs.job import Job, Outcome
-from gat.runs.recognise import with_behaviour, with_true_entries
-from gat.store.code import code_hash
+from gat.store.code import checked_versions, code_hash
 from gat.store.entries import Store
 from gat.store.record import Identity, Record
 from gat.tracking.tracker import Tracker
@@ -41,21 +41,18 @@ def run_jobs(
     save_models: bool = False,
     searching: bool = False,
 ) -> list[Outcome]:
-    """An outcome's job names the store entry that was used, which after an edit to the code is another.
-
-    With `searching`, the jobs are trials: one may run out of memory, and no test score is shown.
-    """
+    """With `searching`, the jobs are trials: one may fail alone, and no test score is shown."""
     store, code, workers = Store.at_home(), code_hash(), workers_for(jobs, execution)
-    if mode == "check":
-        jobs = with_behaviour(jobs, code)
-    else:
-        jobs = with_true_entries(jobs, store, code, workers if execution.launcher == "local" else 1)
+    if code not in checked_versions():
+        log.warning("gat-bench's code has been edited, so its seeds are kept apart and marked as modified.")
     wanted: dict[str, Job] = {}
     for job in jobs:  # a study's variant may equal its base
         seeds = {*job.seeds, *wanted.get(job.identity.key, job).seeds}
         wanted[job.identity.key] = Job(job.graph, job.identity, tuple(sorted(seeds)))
+    if mode != "check":
+        invalidate_changed_classes(store, wanted.values(), workers if execution.launcher == "local" else 1)
     records = {
-        key: _usable(store, job, code, save_models) if mode == "resume" else {} for key, job in wanted.items()
+        key: stored_seeds(store, job, save_models) if mode == "resume" else {} for key, job in wanted.items()
     }
     if stored := sum(map(len, records.values())):
         log.info("%d of %d seeds are in the store.", stored, sum(len(job.seeds) for job in wanted.values()))
@@ -78,8 +75,10 @@ def run_jobs(
         require_gpu([task.identity for task in tasks])
     if tasks and mode != "check":
         store.check_writable()
-    for task in tasks if mode == "fresh" else []:
-        store.drop_checkpoint(task.identity.key, task.seeds)
+        for task in tasks:
+            store.make_room(task.identity.key, task.seeds)
+            if mode == "fresh":
+                store.drop_checkpoint(task.identity.key, task.seeds)
 
     unsaved: list[Record] = []
     tracker = Tracker(
@@ -155,15 +154,6 @@ def _train(
     return finished
 
 
-def _usable(store: Store, job: Job, code: str, with_models: bool) -> dict[int, Record]:
-    def is_usable(record: Record) -> bool:
-        if record.result.error:  # a diverged seed has no curve to replay, so other code simply tries again
-            return record.settled and record.provenance.code == code and not job.identity.layer_source
-        return not with_models or store.has_model(job.identity.key, record.result.seed)
-
-    return {seed: each for seed, each in store.get(job.identity.key, job.seeds).items() if is_usable(each)}
-
-
 def _store_late(store: Store, record: Record) -> bool:
     """Store what a worker could not. A crash is noted too, for the report, but never over a result."""
     try:
@@ -175,20 +165,7 @@ def _store_late(store: Store, record: Record) -> bool:
 
 
 def count_missing(job: Job) -> int:
-    """For an estimate: it does not look whether the stored seeds are still true."""
-    store = Store.at_home()
-    return sum(not store.seed_path(job.identity.key, seed).exists() for seed in job.seeds)
-
-
-def finished_seeds(job: Job) -> set[int]:
-    """Those of its seeds that the store has, and that today's code would give again."""
-    store, code = Store.at_home(), code_hash()
-    (job,) = with_true_entries([job], store, code, workers=1)
-    return set(_usable(store, job, code, with_models=False))
-
-
-def is_finished(job: Job) -> bool:
-    return not count_missing(job) and finished_seeds(job) == set(job.seeds)
+    return len(job.seeds) - len(stored_seeds(Store.at_home(), job))
 
 
 def workers_for(jobs: Sequence[Job], execution: Execution) -> int:
@@ -206,7 +183,7 @@ def _stacks_to_train(
     job: Job, stored: Container[int], end_states: Mapping[tuple[str, int], dict[int, Path]], workers: int
 ) -> Iterator[tuple[tuple[int, ...], tuple[Path, ...]]]:
     """Each with the states in which a lower cap left its seeds. A stack must go on from one epoch."""
-    key, cap = job.identity.whatever_cap.key, job.identity.experiment.settings.max_epochs
+    key, cap = job.identity.without_cap.key, job.identity.experiment.settings.max_epochs
     by_epoch = defaultdict(list)
     for seed in (seed for seed in job.seeds if seed not in stored):
         by_epoch[max((end for end in end_states.get((key, seed), ()) if end <= cap), default=0)].append(seed)

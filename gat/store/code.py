@@ -1,15 +1,21 @@
-"""Which code trained a seed, and whether today's code gives the same curve."""
+"""Which code trained a seed.
 
+A short replay can show that code has changed, but never that it has not. So a seed is reused only by the code
+that trained it, or if both versions are in checked.txt.
+"""
+
+import functools
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+CHECKED_PATH = Path(__file__).with_name("checked.txt")
 _PACKAGE = Path(__file__).parents[1]
 # All that lies between a prepared graph and a seed's result.
 _TRAINING_CODE = (
-    *("backends/**/*.py", "models/**/*.py", "training/**/*.py"),
+    *("backends/**/*.py", "models/**/*.py", "training/**/*.py", "launch/worker.py"),
     *("randomness.py", "settings.py", "data/graph.py", "data/resplit.py", "data/scaling.py"),
 )
 
@@ -22,13 +28,26 @@ SAME_BITS, ROUNDING = 1.5e-6, 2e-4
 Curves = Mapping[str, Sequence[float]]
 
 
-def code_hash() -> str:
-    files = sorted(path for pattern in _TRAINING_CODE for path in _PACKAGE.glob(pattern))
-    return digest(*(path.read_bytes() for path in files))
+def training_files() -> list[Path]:
+    return sorted(path for pattern in _TRAINING_CODE for path in _PACKAGE.glob(pattern))
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+def code_hash(files: Sequence[Path] = ()) -> str:
+    """By default, of the code that trains."""
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, files or training_files()))).hexdigest()[:12]
+
+
+@functools.cache
+def checked_versions() -> frozenset[str]:
+    return frozenset(
+        word for line in CHECKED_PATH.read_text().splitlines() for word in line.split("#")[0].split()
+    )
+
+
+def behaviour_of(own_class: bool) -> str:
+    """`Identity.behaviour` for today's code. The checked versions vouch for the built-in models only."""
+    code = code_hash()
+    return "" if code in checked_versions() and not own_class else code
 
 
 def epochs_to_replay(epochs: int, seconds: float) -> int:

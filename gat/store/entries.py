@@ -106,26 +106,19 @@ class Store:
                 return Identity(**read_checkpoint(path)[0]["identity"])
         return None
 
-    def by_experiment(self) -> dict[str, list[Identity]]:
-        """All entries, grouped by what they would be if the code made no difference."""
-        groups = defaultdict(list)
-        for identity in filter(None, map(self.identity, self.all_keys())):
-            groups[identity.whatever_code.key].append(identity)
-        return groups
+    def set_apart(self, record: Record, behaviour: str) -> None:
+        """Move a seed that no longer counts to an entry of its own, with its model. Nothing is lost."""
+        moved, key, seed = record.filed_under(behaviour), record.identity.key, record.result.seed
+        self.put(moved)
+        with suppress(FileNotFoundError):
+            self.model_path(key, seed).replace(self.model_path(moved.identity.key, seed))
+        self.seed_path(key, seed).unlink(missing_ok=True)
 
-    def agreement_path(self, key: str, code: str) -> Path:
-        return self.folder / key / f"agrees-{code}.txt"
-
-    def agreements(self, key: str, code: str) -> set[str]:
-        """The hashes whose seeds in this entry the code with the hash `code` was found to repeat."""
-        try:
-            return set(self.agreement_path(key, code).read_text(errors="replace").splitlines())
-        except OSError:
-            return set()
-
-    def note_agreement(self, key: str, code: str, others: Iterable[str]) -> None:
-        with suppress(WriteError):  # the note only saves time
-            write_text(self.agreement_path(key, code), "".join(f"{other}\n" for other in sorted(others)))
+    def make_room(self, key: str, seeds: Iterable[int]) -> None:
+        """Call this before storing seeds, so that they replace none that other code trained."""
+        for record in self.get(key, seeds).values():
+            if record.misfiled:
+                self.set_apart(record, record.provenance.version)
 
     def has_model(self, key: str, seed: int) -> bool:
         try:
@@ -148,7 +141,7 @@ class Store:
 
     def end_state_path(self, identity: Identity, seed: int, epoch: int) -> Path:
         """For the checkpoint of a seed's last epoch, from which it can go on under a higher cap."""
-        return self.folder / identity.key / f"end-{identity.whatever_cap.key}-{seed}-{epoch}.npz"
+        return self.folder / identity.key / f"end-{identity.without_cap.key}-{seed}-{epoch}.npz"
 
     def end_states(self) -> dict[tuple[str, int], dict[int, Path]]:
         """By the key that an entry would have without its cap and the seed, then by epoch."""

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from gat.settings import Experiment, Settings
+from gat.store.code import checked_versions
 from gat.training.result import SeedResult
 
-# Raise this when a release changes results on purpose. gat/runs/recognise.py notices all other changes.
+# Raise this when a release changes results on purpose, and start checked.txt anew.
 NUMERICS = 1
 
 
@@ -25,7 +26,7 @@ class Identity:
     backend: str
     device: str
     numerics: int = NUMERICS
-    behaviour: str = ""  # empty unless edited code trains otherwise than the published code does
+    behaviour: str = ""  # the hash of the code that trains; empty for a built-in model on checked code
 
     @cached_property
     def key(self) -> str:
@@ -38,15 +39,11 @@ class Identity:
         return Experiment(self.model, Settings().updated(self.settings))
 
     @property
-    def whatever_code(self) -> "Identity":
-        return replace(self, layer_source="", behaviour="")
-
-    @property
-    def whatever_cap(self) -> "Identity":
+    def without_cap(self) -> "Identity":
         return replace(self, settings={k: v for k, v in self.settings.items() if k != "max_epochs"})
 
     @property
-    def whatever_machine(self) -> "Identity":
+    def without_machine(self) -> "Identity":
         return replace(self, backend="", device="")
 
     @property
@@ -62,6 +59,10 @@ class Provenance:
     versions: str = ""
     code: str = ""  # a hash of the code that trains; seed format 1 has none
 
+    @property
+    def version(self) -> str:
+        return self.code or self.commit
+
     def rounds_like(self, other: "Provenance") -> bool:
         """Whether both ran the same code in the same way, so that a CPU must give the same bits."""
         return bool(self.code) and replace(self, commit="") == replace(other, commit="")
@@ -75,8 +76,16 @@ class Record:
 
     @property
     def modified(self) -> bool:
-        """Whether it was trained by edited code."""
-        return bool(self.identity.behaviour) and not self.identity.layer_source
+        """Whether it was trained by code that is not among the checked versions."""
+        return self.provenance.version not in checked_versions()
+
+    @property
+    def misfiled(self) -> bool:
+        """Whether edited code put it in the checked code's entry, as earlier releases could."""
+        return self.modified and not (self.identity.behaviour or self.identity.layer_source)
+
+    def filed_under(self, behaviour: str) -> "Record":
+        return replace(self, identity=replace(self.identity, behaviour=behaviour or "unknown"))
 
     @property
     def settled(self) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -47,10 +47,6 @@ class Row(NamedTuple):
         return self.variant, self.record.identity.key, self.record.result.seed
 
     @property
-    def place_anywhere(self) -> tuple[str, str, int]:
-        return self.variant, self.record.identity.whatever_machine.key, self.record.result.seed
-
-    @property
     def content(self) -> tuple[object, ...]:
         return *self.place, self.record.result.outcome
 
@@ -65,18 +61,20 @@ def as_dict(record: Record) -> dict[str, Any]:
     }
 
 
-def write_rows(path: Path, rows: Sequence[Row]) -> None:
-    columns = ("variant", *COLUMNS) if any(row.variant for row in rows) else COLUMNS
+def write_rows(path: Path, rows: Sequence[Row], extra: Sequence[Mapping[str, Any]] = ()) -> None:
+    """`extra` has some more cells for each row, which come first."""
+    variant = ["variant"] if any(row.variant for row in rows) else []
+    columns = list(dict.fromkeys([*(extra[0] if extra else ()), *variant, *COLUMNS]))
 
-    def cells(row: Row) -> list[Any]:
-        values = {"variant": row.variant, **as_dict(row.record)}
+    def cells(row: Row, more: Mapping[str, Any]) -> list[Any]:
+        values = {"variant": row.variant, **as_dict(row.record), **more}
         values.update(settings=json.dumps(values["settings"]), seconds=round(values["seconds"], 3))
         return [values[column] for column in columns]
 
-    write_csv(path, columns, map(cells, rows))
+    write_csv(path, columns, map(cells, rows, extra or [{}] * len(rows)))
 
 
-def leading(rows: Sequence[Row]) -> list[Row]:
+def of_main_device(rows: Sequence[Row]) -> list[Row]:
     """Devices are never pooled: of each cell, the rows of the one with more scores, or else of the first."""
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for row in rows:
@@ -84,8 +82,11 @@ def leading(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row.record.identity.device == counts[row.cell].most_common(1)[0][0]]
 
 
+leading = of_main_device
+
+
 def read_rows(path: Path) -> list[Row]:
-    return read_table(path, COLUMNS, _parse)
+    return read_table(path, COLUMNS, parse_row)
 
 
 def read_table(
@@ -108,7 +109,7 @@ def read_table(
     return rows
 
 
-def _parse(cells: dict[str, str]) -> Row:
+def parse_row(cells: dict[str, str]) -> Row:
     def values(names: Iterable[str]) -> dict[str, Any]:
         return {name: _TYPES.get(name, unguard_formula)(cells[name]) for name in names}
 
@@ -116,6 +117,7 @@ def _parse(cells: dict[str, str]) -> Row:
     identity, result = Identity(**values(_IDENTITY)), SeedResult(**values(_RESULT))
     if identity.key != cells["key"]:
         raise ValueError("its key does not match its settings")
-    if not result.error and not (result.test is not None and 0 <= result.test <= 1):
+    score = result.val if result.test is None else result.test  # a trial's test score is never published
+    if not result.error and not (score is not None and 0 <= score <= 1):
         raise ValueError("its test score is not between 0 and 1")
     return Row(Record(identity, result, Provenance(**values(_PROVENANCE))), unguard_formula(cells["variant"]))

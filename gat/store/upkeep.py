@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gat.config.graphs import graph_loader
 from gat.config.params import Params
-from gat.data.public import is_reserved
+from gat.data.public import public_dataset
 from gat.errors import GatBenchError, InputError
 from gat.files import PARTIAL_SUFFIX, DamagedFileError, write_bytes
 from gat.store.entries import Store, read_checkpoint
@@ -39,14 +39,14 @@ def entries(store: Store, params: Params) -> Iterator[Entry]:
         if identity.numerics < NUMERICS:
             return "older numerics"
         try:
-            named = is_reserved(identity.dataset) or identity.dataset in params.paths
+            # An earlier release let a user's graph have the name of a public one.
+            named = public_dataset(identity.dataset, identity.fingerprint) or identity.dataset in params.paths
             if named and load(identity.dataset).fingerprint != identity.fingerprint:
                 return "data changed"
             if identity.layer_source and not identity.layer_source.startswith(
-                now := layer_source_hash(identity.model)
+                layer_source_hash(identity.model)
             ):
-                replayed = any((store.folder / identity.key).glob(store.agreement_path("", f"*{now}*").name))
-                return "" if replayed else "layer edited"
+                return "layer edited"
         except GatBenchError:  # out of reach from here, which does not make it stale
             pass
         return ""
@@ -86,7 +86,13 @@ def remove(path: Path) -> None:
 def add_records(store: Store, records: Iterable[Record]) -> Counter[str]:
     """Add the seeds that the store lacks. One that it has is never replaced, but may gain its curves."""
     counts = Counter(added=0, identical=0, different=0)
-    for record in (record for record in records if record.settled):
+    for record in records:
+        # A trial's row has no test score, so it cannot stand in for its seed.
+        if not record.settled or (record.result.test is None and not record.result.error):
+            continue
+        if record.misfiled:
+            record = record.filed_under(record.provenance.version)
+        store.make_room(record.identity.key, [record.result.seed])
         ours = store.get(record.identity.key, [record.result.seed]).get(record.result.seed)
         if ours and ours.settled:
             if (

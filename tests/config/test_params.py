@@ -14,7 +14,7 @@ from gat.config.yaml_text import parse_assignments
 from gat.data.public import DATASET_NAMES
 from gat.errors import InputError
 from gat.models import MODEL_NAMES
-from gat.runs.plan import plan_experiment, plan_study
+from gat.runs.plan import plan_entry
 from gat.settings import RULES, Settings
 from tests.helpers import ROOT, gat_bench
 
@@ -69,7 +69,7 @@ def plan_all(params, real):
     params.experiment("cora", "gat", {}, inductive=False)
     for place in [*params.faults, *(f"experiments.{n}" for n in params.experiments)]:
         params.check(place)
-        plan_experiment(params, place.partition(".")[2], load, Execution(device="cpu"))
+        plan_entry(params, params.request(place.partition(".")[2]), load, Execution(device="cpu"))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_study_runs_without_the_variants_that_an_edit_rules_out(real, edit, le
     params.datasets["cora"].update(edit)
     study = params.study("ablations")
     assert {each.variant for each in params.skipped(study)} == left_out
-    plan = plan_study(params, study, real, Execution(device="cpu"))
+    plan = plan_entry(params, study, real, Execution(device="cpu"))
     assert {variant for variant, _ in plan} == study.named_changes().keys() - left_out
 
 
@@ -166,9 +166,9 @@ def test_settings_apply_in_order():
 def test_const_gat_on_ppi_trains_until_patience_stops_it_unless_a_study_pins_the_cap(real):
     params, on_cpu = read_params(ROOT / "params.yaml"), Execution(device="cpu")
     assert Params().experiment("ppi", "const-gat", {}, inductive=True).settings.max_epochs == 3000
-    ((_, job),) = plan_experiment(params, "ppi-const-gat", real, on_cpu)
+    ((_, job),) = plan_entry(params, params.request("ppi-const-gat"), real, on_cpu)
     assert (job.identity.settings["max_epochs"], len(job.seeds)) == (3000, 10)
-    plan = plan_study(params, params.study("ppi-skip"), real, on_cpu)
+    plan = plan_entry(params, params.study("ppi-skip"), real, on_cpu)
     assert {job.identity.settings["max_epochs"] for _, job in plan} == {500}
 
 

@@ -13,7 +13,7 @@ ORDER = [
     *("errors", "home", "files", "exits", "randomness", "tables"),
     *("references", "drawing", "rules", "settings"),
     *("data", "backends", "models", "training", "config", "project", "store", "launch", "tracking", "runs"),
-    *("report", "comparison", "insight"),
+    *("report", "comparison", "insight", "pipeline"),
     *("api", "cli", "__init__", "__main__"),
 ]
 

@@ -18,7 +18,17 @@ from tests.helpers import ROOT, gat_json, mlflow_runs
 
 pytestmark = pytest.mark.slow
 
-PARTS = ["gat", "stages", "layers", "examples", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml"]
+PARTS = [
+    "gat",
+    "stages",
+    "layers",
+    "examples",
+    ".gat-bench",
+    ".dvcignore",
+    ".gitignore",
+    "dvc.yaml",
+    "params.yaml",
+]
 
 
 def run(command, code=0):
@@ -36,9 +46,9 @@ def run(command, code=0):
 
 
 def stages_run(command):
-    """Without the quick ones, which only write down what params.yaml asks for."""
+    """Without the one that always runs, and only writes down what the others depend on."""
     names = re.findall(r"Running stage '(.*)'", run(command))
-    return [name for name in names if name != "plan" and "-inputs" not in name]
+    return [name for name in names if name != "plan"]
 
 
 def edit(change):
@@ -57,7 +67,9 @@ def project(home, monkeypatch):
     for part in PARTS:  # with the compiled kernels, to save time
         (shutil.copytree if (ROOT / part).is_dir() else shutil.copy2)(ROOT / part, part)
     shutil.copytree(
-        ROOT / "results", "results", ignore=shutil.ignore_patterns("*.json", "studies", "crosscheck", "plans")
+        ROOT / "results",
+        "results",
+        ignore=shutil.ignore_patterns("*.json", "studies", "crosscheck", "inputs"),
     )
     Path(".dvc").mkdir()
     for name in ("config", ".gitignore"):

@@ -11,7 +11,7 @@ import pytest
 
 from gat.config.execution import Execution
 from gat.config.params import read_params
-from gat.runs.plan import plan_experiment, plan_study
+from gat.runs.plan import plan_entry
 from gat.store.rows import read_rows
 from tests.helpers import ROOT
 from tests.project.surface import surface
@@ -43,12 +43,12 @@ def test_its_params_yaml_still_leads_to_the_published_keys(real):
     params, on_cpu = read_params(SAMPLES / "params.yaml"), Execution(device="cpu")
     assert not params.faults
     plans = {
-        Path(f"{name}.csv"): plan_experiment(params, name, real, on_cpu)
+        Path(f"{name}.csv"): plan_entry(params, params.request(name), real, on_cpu)
         for name in params.experiments
         if name != "ppi-const-gat"  # its rows are from a GPU
     }
     for name, study in params.studies.items():
-        plans[Path(f"studies/{name}.csv")] = plan_study(params, study, real, on_cpu)
+        plans[Path(f"studies/{name}.csv")] = plan_entry(params, study, real, on_cpu)
     assert len(plans) == 14
     for path, plan in plans.items():
         published = {row.record.identity.key for row in read_rows(ROOT / "reports" / "seeds" / path)}

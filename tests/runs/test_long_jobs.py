@@ -3,14 +3,14 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from gat.store.entries import Store
 from gat.store.rows import Row, read_rows, write_rows
-from gat.training.result import Epoch
-from tests.helpers import ROOT, record_on
+from tests.helpers import RELEASED_CODE, ROOT, record_on
 
 pytestmark = pytest.mark.slow
 
@@ -19,13 +19,13 @@ SMALL = {
     "ppi": {"hidden": [2, 2], "heads": [1, 1, 1], "max_epochs": 1},
     "karate": {"max_epochs": 1},
 }
-OTHER_CODE = {"epochs": 1, "best_epoch": 1, "curves": {name: [0.5] for name in Epoch._fields}}
 
 
 @pytest.fixture
 def seed(real):
-    def made_up(dataset, number, device, **result):
-        return record_on(real(dataset), device, number, 0.123, changes=SMALL[dataset], **result)
+    def made_up(dataset, number, device, code=RELEASED_CODE):
+        made = record_on(real(dataset), device, number, 0.123, changes=SMALL[dataset])
+        return replace(made, provenance=replace(made.provenance, code=code))
 
     return made_up
 
@@ -58,7 +58,7 @@ def test_a_gpus_seeds_do_not_serve_if_some_are_missing_or_all_are_cheap(seed, da
 
 
 def test_a_gpus_seeds_do_not_serve_if_todays_code_would_give_others(seed):
-    rows, _ = train("ppi", seed("ppi", 0, "cuda", **OTHER_CODE), seeds=1)
+    rows, _ = train("ppi", seed("ppi", 0, "cuda", code="edited"), seeds=1)
     assert rows == [("cpu", 0)]
 
 
@@ -71,5 +71,5 @@ def test_cpu_seeds_limits_the_training_and_drops_no_finished_seed(seed):
 
 
 def test_a_seed_that_todays_code_would_not_give_is_no_reason_to_pass_cpu_seeds(seed):
-    rows, _ = train("karate", seed("karate", 3, "cpu", **OTHER_CODE), seeds=4, cpu_seeds=2)
+    rows, _ = train("karate", seed("karate", 3, "cpu", code="edited"), seeds=4, cpu_seeds=2)
     assert rows == [("cpu", 0), ("cpu", 1)]

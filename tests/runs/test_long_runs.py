@@ -16,7 +16,7 @@ from tests.helpers import gat_bench, gat_json, record, results
 
 def said_after_epochs(capsys, seconds_an_epoch):
     identity = record(dataset="ppi").identity
-    bar = ProgressBar([Task.throwaway(identity, seed) for seed in range(10)], {identity.key: "F1"}, 1)
+    bar = ProgressBar([task_for(identity, seed) for seed in range(10)], {identity.key: "F1"}, 1)
     positions = []
     for number in (1, 2, 3):
         bar.show_epoch(EpochDone(identity.key, 0, number, Epoch(1, 0.5, 1, 0.5), seconds_an_epoch))
@@ -24,6 +24,10 @@ def said_after_epochs(capsys, seconds_an_epoch):
     bar.close()
     assert positions == pytest.approx([1 / 500, 2 / 500, 3 / 500])
     return capsys.readouterr().err
+
+
+def task_for(identity, seed):
+    return Task(identity, (seed,), None, "", 1, 0)
 
 
 def test_a_long_run_says_once_how_long_it_takes_and_what_to_do(capsys):
@@ -42,7 +46,7 @@ def clock(monkeypatch):
 
 def test_the_estimate_leaves_out_the_time_before_the_first_epoch(clock):
     identity = record(dataset="ppi").identity
-    bar = ProgressBar([Task.throwaway(identity, 0)], {identity.key: "F1"}, 1)
+    bar = ProgressBar([task_for(identity, 0)], {identity.key: "F1"}, 1)
     for number, clock[0] in ((1, 1060.0), (2, 1061.0), (3, 1062.0)):
         bar.show_epoch(EpochDone(identity.key, 0, number, Epoch(1, 0.5, 1, 0.5), 1.0))
     assert re.search("<08:1[67]", str(bar.bar))  # 497 epochs of a second each
@@ -58,7 +62,7 @@ def test_the_estimate_counts_the_checkpoints_of_running_and_waiting_seeds(
     clock, capsys, first_epoch, advice, left
 ):
     identity = record(dataset="ppi").identity
-    bar = ProgressBar([Task.throwaway(identity, seed) for seed in (0, 1)], {identity.key: "F1"}, 1)
+    bar = ProgressBar([task_for(identity, seed) for seed in (0, 1)], {identity.key: "F1"}, 1)
     for seed in (0, 1):
         bar.show_saved(identity.key, seed, 400)
     for number in range(first_epoch, first_epoch + 3):
@@ -71,7 +75,7 @@ def test_the_estimate_counts_the_checkpoints_of_running_and_waiting_seeds(
 
 def test_a_task_knows_the_epoch_that_it_goes_on_from(tmp_path):
     identity, store = record().identity, Store(tmp_path)
-    task = replace(Task.throwaway(identity, 0), store=store)
+    task = replace(task_for(identity, 0), store=store)
     assert task.saved_epoch() == 0
     end_state = store.end_state_path(identity, 0, 20)
     store.put_checkpoint(identity, [0], {"epoch": 20}, {}, end_state)

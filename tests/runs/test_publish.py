@@ -9,10 +9,9 @@ import pytest
 
 from gat.config.params import read_params
 from gat.runs.collect import collect_finished
-from gat.runs.publish import publish_rows
 from gat.store.curves import seeds_in_mean_curve, write_mean_curve
 from gat.store.entries import Store
-from gat.store.rows import Row, leading, read_rows, write_rows
+from gat.store.rows import Row, of_main_device, read_rows, write_rows
 from gat.training.result import Epoch
 from tests.helpers import ROOT, gat_bench, record_on
 
@@ -91,13 +90,16 @@ def test_devices_keep_their_rows_and_the_one_with_more_seeds_leads(seed):
         collect(3, *(seed(number, 0.6, device="cuda") for number in range(count)))
         rows = read_rows(ROWS)
         assert len(rows) == 2 + count
-        assert {row.record.identity.device for row in leading(rows)} == {leader}
+        assert {row.record.identity.device for row in of_main_device(rows)} == {leader}
 
 
 @pytest.mark.slow
 def test_a_slow_seeds_whole_curve_is_published_and_imported_again(seed):
-    slow = seed(0, dataset="ppi")
-    publish_rows(REPORTS, ROWS, [Row(slow), Row(seed(0))])
+    Path("params.yaml").write_text("experiments: {k: {dataset: ppi}, quick: {dataset: karate}}")
+    for each in (slow := seed(0, dataset="ppi"), seed(0)):
+        Store.at_home().put(each)
+    collect_finished(read_params(Path("params.yaml")), REPORTS)
+    shutil.rmtree(Store.at_home().folder)
     assert len(list((REPORTS / "curves" / "seeds").iterdir())) == 1
     gat_bench("store import")
     assert Store.at_home().get(slow.identity.key)[0].result.curves == CURVES

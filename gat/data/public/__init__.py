@@ -28,11 +28,6 @@ def dataset_named(name: str) -> Dataset:
     return importlib.import_module(f"gat.data.public.{_FILES[name]}").DATASETS[name]
 
 
-def is_reserved(name: str) -> bool:
-    """Whether a name always means the public graph. Any other gives way to a user's graph of that name."""
-    return name in _FILES and not dataset_named(name).fingerprint
-
-
 def public_dataset(name: str, fingerprint: str) -> Dataset | None:
     """The public data set that a graph or a stored seed belongs to. None for a user's own."""
     if name in _FILES and dataset_named(name).fingerprint in ("", fingerprint):

@@ -1,0 +1,1 @@
+"""What the stages of a project's dvc.yaml do."""

@@ -1,0 +1,89 @@
+"""One file for each stage, with all that it depends on: settings, users' graphs and classes, and code.
+
+DVC can watch only fixed paths and keys that exist. It cannot follow an import, a list of data sets, or an
+optional key such as `max_seeds`. So these files are always written, and a stage reruns if its own changes.
+"""
+
+import functools
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from gat.config.comparison import named_comparison
+from gat.config.entries import Entry
+from gat.config.graphs import graph_loader
+from gat.config.params import Params
+from gat.data.public import DATASET_NAMES
+from gat.errors import InputError
+from gat.files import write_text
+from gat.pipeline.imports import code_run_by
+from gat.settings import is_own_layer
+from gat.store.code import code_hash
+from gat.store.layer_source import layer_source_hash
+
+CROSSCHECKED = ("cora", "citeseer", "pubmed")
+
+
+def write_inputs(params: Params, scripts: Path, folder: Path) -> None:
+    """As SCRIPT.json, or as SCRIPT-NAME.json where a script runs once for each entry of a section."""
+    code = functools.cache(lambda script: code_hash(code_run_by(scripts / f"{script}.py")))
+    for script, name, describe in _stages(params):
+        content = json.dumps({"code": code(script), "inputs": _or_fault(describe)})
+        write_text(folder / (f"{script}-{name}.json" if name else f"{script}.json"), content + "\n")
+
+
+def _stages(params: Params) -> Iterator[tuple[str, str, Callable[[], Any]]]:
+    load = graph_loader(params)
+
+    def run(dataset: str, model: str, recipe: Any) -> list[Any]:
+        # A public graph follows from its checksums and the code, so it need not be downloaded for this.
+        graph = "" if dataset in DATASET_NAMES else load(dataset).fingerprint
+        source = layer_source_hash(model) if is_own_layer(model) else ""
+        return [params.presets(dataset, model, recipe), graph, source, params.backend]
+
+    def runs(entry: Entry) -> list[Any]:
+        cells = replace(entry, splits=0).cells()
+        asked = dict.fromkeys((cell.dataset, cell.model, cell.changes.get("recipe")) for cell in cells)
+        return [
+            asdict(replace(entry, title="")),
+            *(_or_fault(functools.partial(run, *each)) for each in asked),
+        ]
+
+    def search(name: str) -> list[Any]:
+        params.check(f"comparisons.{name}")
+        asked = named_comparison(params, name)
+        recipe = asked.changes.get("recipe")
+        starts = [run(dataset, model, recipe) for dataset in asked.datasets for model in asked.models]
+        return [params.comparisons[name], params.max_seeds, params.tie_margin, *starts]
+
+    def reading(name: str) -> Any:
+        params.check(f"datasets.{name}")
+        return asdict(params.readings[name])
+
+    def names(section: str) -> list[str]:
+        faulty = (place.split(".", 1)[1] for place in params.faults if place.startswith(f"{section}."))
+        return [*getattr(params, section), *faulty]
+
+    yield "download", "", lambda: None
+    yield "report", "", lambda: [params.paper, params.margin, params.tie_margin]
+    yield "explain", "", lambda: run("cora", "gat", None)
+    yield "own", "", lambda: list(map(runs, params.experiments.values()))
+    for_each: list[tuple[str, Any, Callable[[str], Any]]] = [
+        ("preprocess", names("datasets"), reading),
+        ("train", names("experiments"), lambda name: runs(params.request(name))),
+        ("sweep", names("studies"), lambda name: runs(params.study(name))),
+        ("compare", names("comparisons"), search),
+        ("crosscheck", CROSSCHECKED, lambda name: runs(params.crosscheck(name))),
+    ]
+    for script, entries, describe in for_each:
+        yield from ((script, name, functools.partial(describe, name)) for name in entries)
+
+
+def _or_fault(describe: Callable[[], Any]) -> Any:
+    """A fault is written down too. It stops the stage that would use the entry, and no other."""
+    try:
+        return describe()
+    except InputError as error:
+        return {"fault": str(error)}

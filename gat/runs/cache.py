@@ -1,0 +1,69 @@
+"""Which stored seeds still count. An entry's key already names its code, as gat/store/code.py explains."""
+
+import logging
+import math
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gat.launch import local, resources
+from gat.launch.task import Event, Finished, Task
+from gat.runs.job import Job
+from gat.store.code import ROUNDING, SAME_BITS, begins_with, epochs_to_replay
+from gat.store.entries import Store
+from gat.store.record import Record
+
+REPLAYS = 5  # of the entries of one class on one graph, of which a search has hundreds
+
+log = logging.getLogger(__name__)
+
+
+def stored_seeds(store: Store, job: Job, with_models: bool = False) -> dict[int, Record]:
+    def counts(record: Record) -> bool:
+        if record.misfiled or not record.settled:
+            return False
+        if record.result.error:  # a diverged seed has no curve to replay, so a user's class tries again
+            return not job.identity.layer_source
+        return not with_models or store.has_model(job.identity.key, record.result.seed)
+
+    return {seed: each for seed, each in store.get(job.identity.key, job.seeds).items() if counts(each)}
+
+
+def invalidate_changed_classes(store: Store, jobs: Iterable[Job], workers: int) -> None:
+    """Set a user's class's seeds apart if their first epochs do not repeat.
+
+    A class can read anything, such as a file of settings, and no hash of its source shows that.
+    """
+    groups: dict[tuple[str, str], list[tuple[Job, Record]]] = defaultdict(list)
+    for job in (job for job in jobs if job.identity.layer_source):
+        with_curves = [each for each in store.get(job.identity.key).values() if each.result.curves]
+        # On a CPU, the dropout of a GPU's seed would draw otherwise.
+        if with_curves and (job.identity.device == "cpu" or resources.count_gpus()):
+            groups[job.identity.fingerprint, job.identity.model].append((job, with_curves[0]))
+    for (_, model), group in groups.items():
+        if not _repeat(group[:: math.ceil(len(group) / REPLAYS)], workers):
+            log.warning("%s no longer trains as it did, so its stored seeds are set apart.", model)
+            mark = uuid.uuid4().hex[:6]
+            for record in (each for job, _ in group for each in store.get(job.identity.key).values()):
+                store.set_apart(record, f"{record.identity.behaviour}.{mark}")
+
+
+def _repeat(sample: list[tuple[Job, Record]], workers: int) -> bool:
+    tasks, stored, agreed = [], defaultdict(list), list[bool]()
+    for job, record in sample:
+        epochs = epochs_to_replay(record.result.epochs, record.result.seconds)
+        short = replace(job.identity, settings={**job.identity.settings, "max_epochs": epochs})
+        ran = record.provenance
+        tasks.append(Task(short, (record.result.seed,), None, "", ran.threads, 0, code=ran.code))
+        stored[short.key, record.result.seed].append(record)  # entries may differ only in their cap
+
+    def compare(event: Event) -> None:
+        if isinstance(event, Finished):
+            new = event.record
+            old = stored[new.identity.key, new.result.seed].pop()
+            exact = old.identity.device == "cpu" and old.provenance.rounds_like(new.provenance)
+            agreed.append(begins_with(old.result.curves, new.result.curves, SAME_BITS if exact else ROUNDING))
+
+    local.launch(tasks, {job.graph.fingerprint: job.graph for job, _ in sample}, workers, compare)
+    return all(agreed)
