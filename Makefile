@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 export PATH := $(if $(filter /%,$(VENV)),,$(CURDIR)/)$(BIN):$(PATH)
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: run test test-quick test-slurm test-floors gpu table3-gpu benchmark setup setup-cuda dvc lock
+.PHONY: run test test-quick test-slurm test-floors check-code gpu table3-gpu benchmark setup setup-cuda dvc lock
 
 # Table 2. `dvc repro` alone goes on to the studies and PPI.
 run: dvc
@@ -29,6 +29,10 @@ test-slurm: $(READY)
 # The oldest DVC and MLflow that pyproject.toml allows, with whatever pip gives them today.
 test-floors: $(READY)
 	sh scripts/test-floors.sh $(VENV)
+
+# After an edit to the code that trains: lets it reuse stored seeds, if it repeats the published ones.
+check-code: $(READY)
+	$(BIN)/python scripts/check_code.py
 
 # Without .venv, these two take the python on the PATH, so they also work in a ready-made CUDA environment.
 gpu:

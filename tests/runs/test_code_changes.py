@@ -1,22 +1,41 @@
-"""Edited code trains again, an undone edit finds the old seeds, and a refactoring trains nothing."""
+"""Edited code trains again, an undone edit finds the old seeds, and the releases' seeds still count."""
 
 import json
+import re
 import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gat.runs import probe
-from gat.store.code import REPLAY_EPOCHS, ROUNDING
+from gat.config.execution import Execution
+from gat.config.params import Params
+from gat.launch.task import Task
+from gat.pipeline.imports import code_run_by
+from gat.runs.cache import stored_seeds
+from gat.runs.job import make_job
+from gat.store import upkeep
+from gat.store.code import REPLAY_EPOCHS, ROUNDING, checked_versions, code_hash, training_files
 from gat.store.entries import Store
-from tests.helpers import BACKENDS, ROOT, gat_bench, gat_json, losses, results, start, training, wait_until
+from gat.store.rows import read_rows
+from tests.helpers import (
+    RELEASED_CODE,
+    ROOT,
+    gat_bench,
+    gat_json,
+    losses,
+    record_on,
+    results,
+    start,
+    training,
+    wait_until,
+)
 
-pytestmark = pytest.mark.slow
-
-QUICK = "--dataset karate --seeds 2 --workers 1 --set max_epochs=30"
-STEEPER = ("gat/models/gat.py", "self.settings.negative_slope)", "2 * self.settings.negative_slope)")
+QUICK = "--dataset karate --seeds 2 --workers 1 --set max_epochs=30 --set keep_on=last --backend torch"
+# From the 25th epoch on, which no short replay reaches, this keeps no weights.
+LATE_EDIT = ("gat/training/stopping.py", "if at_best[settings.keep_on]:", "if self.epoch < 25:")
 
 
 @pytest.fixture
@@ -34,93 +53,143 @@ def edit(file, old, new):
     return lambda: path.write_text(before)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_every_backend_passes_the_probe(backend):
-    for each, result in probe.run_probes(list(probe.PUBLISHED), backend).items():
-        assert probe.marks_of(result) == pytest.approx(probe.PUBLISHED[each], abs=probe.TOLERANCE / 5), each
+def test_todays_code_has_been_checked():
+    assert code_hash() in checked_versions(), "The code that trains has changed. Run: make check-code"
 
 
+def test_every_published_row_is_from_checked_code():
+    files = (ROOT / "reports" / "seeds").rglob("*.csv")
+    versions = {row.record.provenance.version for path in files for row in read_rows(path)}
+    assert len(versions) > 1
+    assert versions <= checked_versions()
+
+
+def test_the_hash_covers_what_training_imports():
+    imported = set(code_run_by(ROOT / "gat" / "training" / "loop.py")) - set(training_files())
+    # Messages, checks of input and file formats: none of them computes anything of a result.
+    assert {path.stem for path in imported} <= {
+        "__init__",
+        "errors",
+        "rules",
+        "files",
+        "invariants",
+        "prepared",
+    }
+
+
+@pytest.mark.parametrize("release", ["v1", "v2"])
+def test_a_releases_seeds_are_reused(real, release):
+    settings = {"hidden": [2], "heads": [2, 1], "lr": 0.05, "max_epochs": 20}
+    job = make_job(Params(), real("karate"), "gat", settings, [0], Execution(device="cpu"), backend="torch")
+    assert stored_seeds(Store(ROOT / "tests" / "samples" / release / "store"), job)[0].result.test == 0.5
+
+
+def test_a_seed_of_edited_code_in_the_checked_entry_is_set_apart_and_kept(real):
+    store, good = Store.at_home(), record_on(real("karate"), "cpu", 0, 0.8)
+    stray = replace(
+        good, result=replace(good.result, test=0.1), provenance=replace(good.provenance, code="f00")
+    )
+    store.put(stray)
+    job = make_job(Params(), real("karate"), "gat", {}, [0], Execution(device="cpu"))
+    assert job.identity == stray.identity
+    assert stored_seeds(store, job) == {}
+    assert upkeep.add_records(store, [good, stray]) == {"added": 1, "identical": 1, "different": 0}
+    assert stored_seeds(store, job) == {0: good}
+    assert store.get(stray.filed_under("f00").identity.key)[0].result.test == 0.1
+
+
+def test_a_worker_refuses_code_that_was_edited_after_the_command_began(real):
+    from gat.errors import GatBenchError
+    from gat.launch.worker import Worker
+
+    identity = record_on(real("karate"), "cpu", 0, 0.8).identity
+    with pytest.raises(GatBenchError, match="edited"):
+        Worker(real("karate"), Task(identity, (0,), None, "", 1, 0, code="f00"), "cpu", print)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cora", "pubmed"])
 def test_backends_round_far_below_the_tolerance_of_a_replay(real, name):
     fast, plain = (losses(training(real(name), each), REPLAY_EPOCHS) for each in ("numba", "torch"))
     assert np.abs(fast - plain).max() < ROUNDING / 10
 
 
-def test_an_edited_model_trains_again_and_undoing_finds_the_old_seeds(own_copy):
+@pytest.mark.slow
+def test_a_late_edit_to_the_package_trains_again_and_undoing_finds_the_old_seeds(own_copy):
     first = gat_json(QUICK)
-    undo = edit(*STEEPER)
+    undo = edit(*LATE_EDIT)
     done = gat_bench(f"{QUICK} --json")
-    edited = json.loads(done.stdout)
-    assert "the code has been edited" in done.stderr and "are in the store" not in done.stderr
-    assert edited["runs"][0]["val_loss"] != first["runs"][0]["val_loss"]
-    on_dgl = gat_json(f"{QUICK} --backend dgl")  # the fast backend follows the edit, as the definition does
-    assert edited["runs"][0]["val_loss"] == pytest.approx(on_dgl["runs"][0]["val_loss"], abs=1e-5)
+    assert "modified" in done.stderr
+    assert [run["best_epoch"] for run in json.loads(done.stdout)["runs"]] == [24, 24]
+    fresh = gat_json(f"{QUICK} --fresh")
 
     undo()
     assert gat_json(QUICK) == first  # the seconds too, so nothing was trained
-    edit(*STEEPER)
-    assert gat_json(QUICK) == edited
+    assert [run["best_epoch"] for run in first["runs"]] == [30, 30]
+    edit(*LATE_EDIT)
+    assert gat_json(QUICK) == fresh
 
 
-def test_a_refactoring_only_replays_and_only_once(own_copy):
-    first = gat_json(QUICK)
-    edit("gat/models/gat.py", "alpha", "weights_of_edges")
-    for replays in (True, False):
-        done = gat_bench(f"{QUICK} --json")
-        assert json.loads(done.stdout) == first
-        assert ("Replaying" in done.stderr) == replays
+CLASS = """
+import os
+import torch
+
+class Layer(torch.nn.Linear):
+    calls = 0
+
+    def forward(self, graph, features):
+        from schedule import scale
+
+        self.calls += self.training
+        return super().forward(features) * scale(self.calls) * float(os.environ.get("GAIN", 1))
+"""
 
 
-def test_an_edit_that_the_probe_cannot_see_is_caught_by_the_replay(own_copy):
-    command = f"{QUICK} --set negative_slope=0.5"
-    first = gat_json(command)
-    edit(STEEPER[0], STEEPER[1], "0.2 if self.settings.negative_slope == 0.2 else 5.0)")
-    assert results(gat_json(command)) != results(first)
+@pytest.fixture
+def own_class():
+    Path("schedule.py").write_text("def scale(calls):\n    return 1.0\n")
+    Path("late.py").write_text(CLASS)
+    return "--dataset karate --seeds 1 --workers 1 --set max_epochs=30 --set keep_on=last --model late:Layer"
 
 
-def test_an_edited_stopping_rule_trains_again(own_copy):
-    command = f"{QUICK} --set patience=6 --set patience_on=loss --set lr=0.1 --set max_epochs=300"
-    first = gat_json(command)
-    edit("gat/training/stopping.py", "self.waited == patience", "self.waited == patience + (patience == 6)")
-    assert all(
-        new["epochs"] > old["epochs"]
-        for new, old in zip(gat_json(command)["runs"], first["runs"], strict=True)
-    )
-
-
-def test_a_module_that_a_users_layer_imports_late_counts_too():
-    Path("scale.py").write_text("SCALE = 1.0\n")
-    Path("late.py").write_text(
-        "import torch\n"
-        "class Layer(torch.nn.Linear):\n"
-        "    def forward(self, graph, features):\n"
-        "        from scale import SCALE\n"
-        "        return super().forward(features) * SCALE\n"
-    )
-    command = f"{QUICK} --model late:Layer"
-    first = gat_json(command)
-    undo = edit("scale.py", "1.0", "30.0")
-    assert results(gat_json(command)) != results(first)
+@pytest.mark.slow
+def test_a_late_edit_to_a_module_that_a_users_class_imports_lazily(own_class):
+    first = gat_json(own_class)
+    undo = edit("schedule.py", "1.0", "1.0 if calls < 25 else 3.0")
+    assert results(gat_json(f"{own_class} --fresh")) != results(first)
     undo()
-    assert gat_json(command)["runs"] == first["runs"]
+    assert gat_json(own_class)["runs"] == first["runs"]
 
 
-def test_a_checkpoint_of_other_code_is_not_resumed(own_copy, home):
-    command = "--dataset karate --seeds 1 --workers 1 --set negative_slope=0.5 --set patience=null"
-    environment = {"GAT_BENCH_CHECKPOINT_SECONDS": "0.05"}
+@pytest.mark.slow
+def test_a_class_that_reads_something_else_trains_again_and_loses_nothing(own_class):
+    before, after = (results(gat_json(own_class, env={"GAIN": gain})) for gain in ("1", "3"))
+    assert before != after
+    store = Store.at_home()
+    stored = [
+        each for key in store.all_keys() for each in store.get(key).values() if each.identity.layer_source
+    ]
+    assert {each.result.val_loss for each in stored} == {before[0]["val_loss"], after[0]["val_loss"]}
 
-    def until_checkpoint(after):
+
+@pytest.mark.slow
+def test_a_checkpoint_of_other_code_is_not_resumed(home):
+    command = "--dataset karate --seeds 1 --workers 1 --set patience=null --set max_epochs=10000000"
+
+    def until(found):
         with Path("log").open("w") as log:
-            process = start(f"{command} --set max_epochs=10000000", env=environment, stderr=log)
+            process = start(command, env={"GAT_BENCH_CHECKPOINT_SECONDS": "0.05"}, stderr=log)
         try:
-            wait_until(lambda: after(Path("log").read_text()) and list(home.glob("store/*/checkpoint-0.npz")))
+            return wait_until(found)
         finally:
             process.send_signal(signal.SIGINT)
             process.communicate()
-        return Path("log").read_text()
 
-    until_checkpoint(lambda _: True)
-    edit(STEEPER[0], STEEPER[1], "0.2 if self.settings.negative_slope == 0.2 else 5.0)")
-    said = until_checkpoint(lambda log: "checkpoint is not used" in log or "resuming" in log)
-    assert "the code has changed, so its checkpoint is not used" in said
-    assert len(Store.at_home().all_keys()) == 1
+    (path,) = until(lambda: list(home.glob("store/*/checkpoint-0.npz")))
+    store = Store.at_home()
+    header, arrays = store.get_checkpoint(path.parent.name, [0])
+    counters = {name: header[name] for name in ("epoch", "steps", "seconds")}
+    for code, resumes in ((RELEASED_CODE, True), ("f00", False)):
+        store.put_checkpoint(store.identity(path.parent.name), [0], {**counters, "code": code}, arrays)
+        said = until(lambda: re.search("resuming|checkpoint is not used", Path("log").read_text()))
+        assert (said[0] == "resuming") == resumes
