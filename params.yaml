@@ -134,6 +134,9 @@ datasets:
   tolokers: {path: data/raw/tolokers}
   chameleon-filtered: {path: data/raw/chameleon-filtered}
   squirrel-filtered: {path: data/raw/squirrel-filtered}
+  # PPI with other splits. These start from PPI's built-in settings.
+  ppi-unseen-genes: {path: data/raw/ppi-unseen-genes}
+  ppi-seen-genes: {path: data/raw/ppi-seen-genes}
 
 # Applied over the data set's settings. The paper gives only GCN-64's 64 ReLU units:
 # all else here is an assumption, taken from Kipf and Welling (2017).

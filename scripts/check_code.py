@@ -66,7 +66,7 @@ def disagreements() -> Iterator[str]:
         job = make_job(params, graph, identity.model, settings, [old.result.seed], ON_CPU, strict=False)
         (outcome,) = run_jobs([job], ON_CPU, "check")
         if not begins_with(old.result.curves, outcome.records[0].result.curves, ROUNDING):
-            yield f"{identity.label}: the first epochs of seed {old.result.seed} differ from its published curve."
+            yield f"{identity.label}: seed {old.result.seed} starts unlike its published curve."
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 # The torch backend, the rows and the tables need none of these.
-NOT_NEEDED = {"defusedxml", "dgl", "mlflow", "numba"}
+NOT_NEEDED = {"defusedxml", "dgl", "mlflow", "numba", "nvidia-ml-py", "pyarrow"}
 
 
 def missing_packages() -> list[str]:

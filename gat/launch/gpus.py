@@ -1,7 +1,7 @@
 """Which NVIDIA GPUs torch can use, and why it cannot use those that are there."""
 
-import ctypes
 import functools
+import importlib.util
 import logging
 import os
 import warnings
@@ -10,14 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-# From the driver's API, cuda.h. A stub library is what a CUDA toolkit installs where there is no driver.
-_STUB_LIBRARY, _NO_DEVICE = 34, 100
-_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
-
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA_VENDOR, _DISPLAY_CLASS = "0x10de", "0x03"
 
-_INSTALL = "`make setup-cuda` installs torch for CUDA 12.6"
+_CUDA_12 = "`make setup-cuda` installs torch for CUDA 12.6"
+_CUDA_13 = "`make setup TORCH_BUILD=pypi` installs torch for CUDA 13"
+_BLACKWELL = (10, 0)  # the first generation for which the builds for CUDA 12.6 have no code
 _FALLING_BACK = "Training on the CPU; --device cpu does so without this message."
 
 log = logging.getLogger(__name__)
@@ -26,7 +24,7 @@ log = logging.getLogger(__name__)
 class Gpu(NamedTuple):
     name: str
     capability: tuple[int, int]  # NVIDIA's number for the generation: an H100 is 9.0
-    driver_cuda: tuple[int, int]  # the newest CUDA that its driver supports
+    driver_cuda: tuple[int, int] | None = None  # the newest CUDA that its driver supports
 
 
 class TorchBuild(NamedTuple):
@@ -40,31 +38,34 @@ class Survey(NamedTuple):
     obstacle: str = ""  # what was found and why it is not used; empty if nothing stands in the way
 
 
-class _DriverError(Exception):
-    pass
-
-
 @functools.cache
 def survey() -> Survey:
-    try:
-        gpus = _ask_driver()
-    except _DriverError as error:
-        return Survey(0, str(error))
-    if not gpus:  # known without the seconds that importing torch takes
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles"):  # the last is SLURM's "none"
         return Survey(0)
+    # NVIDIA's management library sees the cards that torch cannot use, without the seconds that importing
+    # torch takes. `gat.train` has to work without it.
+    installed: list[Gpu] = []
+    if importlib.util.find_spec("pynvml"):
+        installed, fault = _ask_driver()
+        if not installed:
+            return Survey(0, fault)
     import torch
 
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
-        available = torch.cuda.is_available()
+        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
         build = TorchBuild(torch.__version__, torch.version.cuda, torch.cuda.get_arch_list())
-    if obstacles := [found for gpu in gpus if (found := mismatch(gpu, build))]:
-        others = " CUDA_VISIBLE_DEVICES can select the other GPUs." if len(obstacles) < len(gpus) else ""
+        # Only torch knows which of them CUDA_VISIBLE_DEVICES selects.
+        visible = [
+            Gpu(torch.cuda.get_device_name(k), torch.cuda.get_device_capability(k)) for k in range(count)
+        ]
+    if obstacles := [found for gpu in visible or installed if (found := mismatch(gpu, build))]:
+        others = " CUDA_VISIBLE_DEVICES can select the other GPUs." if len(obstacles) < count else ""
         return Survey(0, obstacles[0] + others)
-    if not available:
+    if installed and not count:
         cause = complaints[0].message if complaints else "torch gives no reason"
-        return Survey(0, f"Found {gpus[0].name}, but torch {build.version} cannot start CUDA ({cause}).")
-    return Survey(torch.cuda.device_count())
+        return Survey(0, f"Found {installed[0].name}, but torch {build.version} cannot start CUDA ({cause}).")
+    return Survey(count)
 
 
 @functools.cache
@@ -86,17 +87,21 @@ def warn_of_cpu_build(library: str) -> None:
 
 def mismatch(gpu: Gpu, build: TorchBuild) -> str:
     """Why this build of torch cannot run on this GPU, or nothing if it can."""
+    too_new = gpu.capability >= _BLACKWELL
     if build.cuda is None:
-        return f"Found {gpu.name}, but torch {build.version} is a CPU build. {_INSTALL}."
+        remedy = _CUDA_13 if too_new else _CUDA_12
+        return f"Found {gpu.name}, but torch {build.version} is a CPU build. {remedy}."
     # A driver runs every CUDA release of its own major version, and all older ones.
-    if gpu.driver_cuda[0] < int(build.cuda.split(".")[0]):
-        other_way = f", or else {_INSTALL}" if gpu.driver_cuda[0] >= 12 else ""
+    if gpu.driver_cuda and gpu.driver_cuda[0] < int(build.cuda.split(".")[0]):
+        other_way = f", or else {_CUDA_12}" if gpu.driver_cuda[0] >= 12 and not too_new else ""
         return (
             f"Found {gpu.name}, but its driver supports only CUDA {_dotted(gpu.driver_cuda)}, and "
             f"torch {build.version} needs CUDA {build.cuda}. Update the driver{other_way}."
         )
     if build.architectures and not any(_runs_on(code, gpu.capability) for code in build.architectures):
-        remedy = f"{_INSTALL}, which does" if (5, 0) <= gpu.capability < (7, 5) else "Install one that does"
+        remedy = "Install one that does"
+        if too_new or (5, 0) <= gpu.capability < (7, 5):
+            remedy = f"{_CUDA_13 if too_new else _CUDA_12}, which does"
         return (
             f"Found {gpu.name}, but torch {build.version} has no code for its compute capability, "
             f"{_dotted(gpu.capability)}. {remedy}."
@@ -114,38 +119,25 @@ def _dotted(version: tuple[int, int]) -> str:
     return f"{version[0]}.{version[1]}"
 
 
-def _ask_driver() -> list[Gpu]:
-    """The visible GPUs. torch cannot tell: a CPU build sees none, and neither does one that is too new."""
+def _ask_driver() -> tuple[list[Gpu], str]:
+    """The machine's GPUs, or why the driver does not name them."""
+    import pynvml
+
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        if _has_nvidia_card():
-            raise _DriverError(
-                "Found an NVIDIA GPU, but no driver (libcuda.so.1). Install the driver or, in a container, "
-                "give it the GPU."
-            ) from None
-        return []
-    if (code := driver.cuInit(0)) in (_STUB_LIBRARY, _NO_DEVICE):
-        return []
-    if code:
-        text = ctypes.c_char_p()
-        driver.cuGetErrorString(code, ctypes.byref(text))
-        cause = (text.value or b"unknown").decode()
-        raise _DriverError(f"Found an NVIDIA driver, but it does not start (CUDA error {code}: {cause}).")
-
-    def number(function: str, *arguments: int) -> int:
-        answer = ctypes.c_int()
-        getattr(driver, function)(ctypes.byref(answer), *arguments)
-        return answer.value
-
-    def describe(device: int) -> Gpu:
-        name = ctypes.create_string_buffer(256)
-        driver.cuDeviceGetName(name, len(name), device)
-        major = number("cuDeviceGetAttribute", _CAPABILITY_MAJOR, device)
-        minor = number("cuDeviceGetAttribute", _CAPABILITY_MINOR, device)
-        return Gpu(name.value.decode(), (major, minor), divmod(number("cuDriverGetVersion") // 10, 100))
-
-    return [describe(number("cuDeviceGet", index)) for index in range(number("cuDeviceGetCount"))]
+        pynvml.nvmlInit()
+        cuda = divmod(pynvml.nvmlSystemGetCudaDriverVersion() // 10, 100)
+        cards = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+        return [
+            Gpu(pynvml.nvmlDeviceGetName(each), pynvml.nvmlDeviceGetCudaComputeCapability(each), cuda)
+            for each in cards
+        ], ""
+    except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
+        no_driver = (
+            "Found an NVIDIA GPU, but no driver. Install the driver or, in a container, give it the GPU."
+        )
+        return [], no_driver if _has_nvidia_card() else ""
+    except pynvml.NVMLError as error:
+        return [], f"Found an NVIDIA driver, but it does not start ({error})."
 
 
 def _has_nvidia_card() -> bool:

@@ -10,13 +10,13 @@ from scipy.sparse.csgraph import connected_components
 
 from gat.data.download import download
 from gat.data.graph import SPLITS, TEST, TRAIN, UNUSED, VAL
-from gat.data.load import load_graph, load_public
+from gat.data.load import load_graph
 from gat.data.npz_layouts import read_layout
-from gat.data.public import DATASET_NAMES, dataset_named, is_reserved, public_dataset
+from gat.data.public import DATASET_NAMES, dataset_named, public_dataset
 from gat.data.resplit import check_split, count_splits, with_split
 from gat.data.scaling import Scaler
 from gat.errors import InputError
-from tests.helpers import ROOT, random_graph
+from tests.helpers import ROOT
 
 # Nodes, undirected edges, features and classes, as the two papers give them.
 COUNTS = {
@@ -38,6 +38,8 @@ FINGERPRINTS = {
     "citeseer": "3b922485863d2080",
     "pubmed": "3dab14ee9ae97cd6",
     "ppi": "9cb903537a18ebad",
+    "ppi-unseen-genes": "01253c110c5710b4",
+    "ppi-seen-genes": "b19df9db3655541b",
     "karate": "4af54fd6cde972c8",
 }
 EVERY_NAME = [
@@ -112,24 +114,12 @@ def test_the_metric_and_every_split_are_in_the_fingerprint(real):
     assert len({replace(graph, **change).fingerprint for change in changes}) == 4
 
 
-def test_a_users_folder_keeps_a_name_that_a_public_graph_has_too(caplog):
-    for name in ("minesweeper", "karate"):
-        shutil.copytree(ROOT / "examples" / "own-graph", name)
-    mine = load_graph("minesweeper")
-    assert (mine.name, mine.num_nodes) == ("minesweeper", 34)
-    assert "Reading ./minesweeper" in caplog.text
-    assert public_dataset(mine.name, mine.fingerprint) is None
-    assert public_dataset(mine.name, load_public("minesweeper").fingerprint).title == "Minesweeper"
-    assert (load_graph("karate").name, load_graph("./karate").name) == ("karate", "own-karate")
-    assert list(filter(is_reserved, DATASET_NAMES)) == list(FINGERPRINTS)
-
-
-def test_a_users_prepared_graph_is_neither_taken_for_the_public_one_nor_replaced(home):
-    path = home / "data" / "prepared" / "minesweeper.npz"
-    replace(random_graph(), name="minesweeper").save(path)
-    theirs = path.read_bytes()
+def test_a_built_in_name_always_means_the_public_graph():
+    shutil.copytree(ROOT / "examples" / "own-graph", "minesweeper")
     assert load_graph("minesweeper").num_nodes == 10_000
-    assert path.read_bytes() == theirs
+    mine = load_graph("./minesweeper")
+    assert (mine.name, mine.num_nodes) == ("own-minesweeper", 34)
+    assert public_dataset("minesweeper", mine.fingerprint) is None  # as in an earlier release's rows
 
 
 SHCHUR_FILE = {

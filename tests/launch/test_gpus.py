@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import pynvml
 import pytest
 
 from gat.launch import gpus
@@ -13,13 +14,12 @@ from gat.launch.gpus import Gpu, TorchBuild, mismatch
 DRIVER = """
 #include <stdlib.h>
 #include <string.h>
-int cuInit(unsigned flags) { return atoi(getenv("INIT_RESULT")); }
-int cuGetErrorString(int code, const char **text) { *text = "driver mismatch"; return 0; }
-int cuDriverGetVersion(int *version) { *version = 11040; return 0; }
-int cuDeviceGetCount(int *count) { *count = 1; return 0; }
-int cuDeviceGet(int *device, int index) { *device = index; return 0; }
-int cuDeviceGetName(char *name, int size, int device) { strncpy(name, "Tesla T4", size); return 0; }
-int cuDeviceGetAttribute(int *value, int which, int device) { *value = which == 75 ? 7 : 5; return 0; }
+int nvmlInitWithFlags(unsigned flags) { return atoi(getenv("INIT_RESULT")); }
+int nvmlSystemGetCudaDriverVersion(int *version) { *version = 11040; return 0; }
+int nvmlDeviceGetCount_v2(unsigned *count) { *count = 1; return 0; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { *device = "card"; return 0; }
+int nvmlDeviceGetName(void *device, char *name, unsigned size) { strncpy(name, "Tesla T4", size); return 0; }
+int nvmlDeviceGetCudaComputeCapability(void *device, int *a, int *b) { *a = 7; *b = 5; return 0; }
 """
 CUDA_13 = TorchBuild("2.13.0+cu130", "13.0", ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "compute_120"])
 CUDA_12 = TorchBuild("2.13.0+cu126", "12.6", ["sm_50", "sm_60", "sm_70", "sm_80", "sm_86", "sm_90a"])
@@ -29,11 +29,11 @@ CUDA_12 = TorchBuild("2.13.0+cu126", "12.6", ["sm_50", "sm_60", "sm_70", "sm_80"
 def with_driver(tmp_path):
     if sys.platform != "linux" or not shutil.which("cc"):
         pytest.skip("needs Linux and a C compiler")
-    compile_library = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", tmp_path / "libcuda.so.1"]
+    compile_library = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", tmp_path / "libnvidia-ml.so.1"]
     subprocess.run(compile_library, input=DRIVER, text=True, check=True)
 
-    def run(code, init_result=0):
-        variables = {"LD_LIBRARY_PATH": str(tmp_path), "INIT_RESULT": str(init_result)}
+    def run(code, init_result=0, **more):
+        variables = {"LD_LIBRARY_PATH": str(tmp_path), "INIT_RESULT": str(init_result), **more}
         command = [
             sys.executable,
             "-c",
@@ -47,9 +47,11 @@ def with_driver(tmp_path):
 
 
 def test_the_driver_says_what_is_there(with_driver):
-    assert with_driver("print(g._ask_driver())") == f"{[Gpu('Tesla T4', (7, 5), (11, 4))]}\n"
-    assert "does not start (CUDA error 803: driver mismatch)" in with_driver("warn_if_unused()", 803)
-    assert with_driver("warn_if_unused(); assert survey().usable == 0", 100) == ""  # none is visible
+    assert with_driver("print(g._ask_driver()[0])") == f"{[Gpu('Tesla T4', (7, 5), (11, 4))]}\n"
+    assert "does not start (RM has detected an NVML/RM version mismatch" in with_driver(
+        "warn_if_unused()", 18
+    )
+    assert with_driver("warn_if_unused(); assert survey().usable == 0", CUDA_VISIBLE_DEVICES="") == ""
 
 
 @pytest.mark.slow
@@ -67,7 +69,10 @@ def test_the_real_torch_beside_a_gpu_that_it_cannot_use(with_driver):
         ((9, 0), (12, 4), CUDA_13._replace(architectures=[]), "Update the driver, or else `make setup-cuda`"),
         ((8, 0), (11, 8), CUDA_12._replace(architectures=[]), "needs CUDA 12.6. Update the driver."),
         ((7, 0), (13, 0), CUDA_13, "compute capability, 7.0. `make setup-cuda`"),
-        ((12, 0), (13, 0), CUDA_12, "compute capability, 12.0. Install one that does."),
+        ((12, 0), (13, 0), CUDA_12, "compute capability, 12.0. `make setup TORCH_BUILD=pypi`"),
+        ((10, 0), (13, 0), TorchBuild("2.13.0+cpu", None, []), "a CPU build. `make setup TORCH_BUILD=pypi`"),
+        ((12, 0), (12, 8), CUDA_13, "needs CUDA 13.0. Update the driver."),
+        ((3, 7), (13, 0), CUDA_13, "compute capability, 3.7. Install one that does."),
     ],
 )
 def test_a_mismatch_is_named_with_its_remedy(capability, driver, build, words):
@@ -87,12 +92,12 @@ def test_what_can_run_is_not_refused(capability, driver, build):
     [("0x10de", "0x030200", True), ("0x10de", "0x040300", False), ("0x8086", "0x030000", False)],
 )
 def test_a_card_without_a_driver_is_noticed(tmp_path, monkeypatch, vendor, kind, found):
-    def no_library(name):
-        raise OSError(name)
+    def no_library():
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_LIBRARY_NOT_FOUND)
 
     (device := tmp_path / "pci" / "0000:01:00.0").mkdir(parents=True)
     (device / "vendor").write_text(f"{vendor}\n")
     (device / "class").write_text(f"{kind}\n")
     monkeypatch.setattr(gpus, "_PCI_DEVICES", device.parent)
-    monkeypatch.setattr(gpus.ctypes, "CDLL", no_library)
+    monkeypatch.setattr(pynvml, "nvmlInit", no_library)
     assert ("but no driver" in gpus.survey.__wrapped__().obstacle) == found

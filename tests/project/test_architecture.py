@@ -1,6 +1,7 @@
 """Imports point one way: sources, graph, seed results, store, reports."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 
@@ -37,6 +38,19 @@ def test_imports_point_one_way():
         if ORDER.index(name.split(".")[1]) > ORDER.index(path.parts[0].removesuffix(".py"))
     ]
     assert not backwards
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def module(path):
+        return ".".join(("gat", *path.with_suffix("").parts)).removesuffix(".__init__")
+
+    found = list(imports())
+    needs = {module(path): set() for path, _ in found}
+    for path, name in found:
+        target = name if name in needs else name.rpartition(".")[0]
+        if target in needs and target != module(path):
+            needs[module(path)].add(target)
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) > 100
 
 
 @pytest.mark.parametrize(

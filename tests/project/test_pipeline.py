@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from gat.pipeline.imports import code_run_by
 from gat.store.rows import read_rows
 from tests.helpers import ROOT, gat_json, mlflow_runs
 
@@ -201,6 +202,42 @@ def test_own_graph_and_layer_on_the_dgl_backend():
     before = records("studies/rates")[0].identity.fingerprint
     run("dvc repro study@rates")
     assert records("studies/rates")[0].identity.fingerprint != before
+
+
+def test_an_edit_to_code_makes_stale_the_stages_that_run_it_and_no_others():
+    edit(lambda params: params["experiments"].update(toy={"dataset": "karate", "seeds": 1, "max_epochs": 2}))
+    assert stages_run("dvc repro train@toy") == ["download@karate", "preprocess@karate", "train@toy"]
+    for file, stale in (("gat/report/claims.py", []), ("gat/launch/progress.py", ["train@toy"])):
+        Path(file).write_text(f"{Path(file).read_text()}# An edit.\n")
+        assert stages_run("dvc repro train@toy") == stale
+
+
+def test_a_stages_hash_covers_every_module_that_it_loads():
+    small = {"dataset": "karate", "seeds": 1, "max_epochs": 2}
+    entries = {
+        "experiments": {"toy": small},
+        "studies": {"rates": {**small, "grid": {"lr": [0.1]}}},
+        "comparisons": {"pair": {**small, "models": ["gat", "mlp"], "trials": 1, "splits": 0}},
+    }
+    Path("params.yaml").write_text(json.dumps({"backend": "torch", **entries}))
+    for stage in (
+        "download karate",
+        "preprocess karate",
+        "train toy",
+        "sweep rates",
+        "compare pair",
+        "report study rates",
+    ):
+        script = stage.split()[0]
+        # Workers inherit the variable, and report their imports too.
+        said = run(f"env PYTHONPROFILEIMPORTTIME=1 python -m stages.{stage}")
+        loaded = set(re.findall(r"\| +(gat\.[\w.]+)$", said, re.M))
+        covered = {
+            ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+            for path in code_run_by(ROOT / "stages" / f"{script}.py")
+        }
+        assert len(loaded) > 5
+        assert loaded <= covered, stage
 
 
 def test_ppi_trains_last():

@@ -9,6 +9,8 @@ _FILES = {
     "citeseer": "planetoid",
     "pubmed": "planetoid",
     "ppi": "ppi",
+    "ppi-unseen-genes": "ppi",
+    "ppi-seen-genes": "ppi",
     "karate": "karate",
     "cora-lcc": "shchur",
     "citeseer-lcc": "shchur",

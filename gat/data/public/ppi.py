@@ -3,6 +3,8 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from gat.data.dataset import Dataset, Source
-from gat.data.graph import SPLITS, TEST, TRAIN, VAL, Graph, make_graph
+from gat.data.graph import SPLITS, TEST, TRAIN, UNUSED, VAL, Graph, make_graph
+from gat.data.scaling import dense
+from gat.randomness import Purpose, permutation
 
 SMALLEST_GRAPH = 3
+GENE_SPLITS = 5
 
 
 def read_ppi(folder: Path) -> Graph:
@@ -36,6 +41,32 @@ def read_ppi(folder: Path) -> Graph:
         scaling="standard",
         class_names=tuple(map(str, range(labels.shape[1]))),
     )
+
+
+def read_by_genes(name: str, folder: Path, *, unseen: bool) -> Graph:
+    """PPI with a fifth of its genes kept out of the training labels, in five ways. They still pass messages.
+
+    The validation and test graphs score those genes if `unseen`, and else, as a control, the training genes.
+    """
+    ppi = read_ppi(folder)
+    gene = gene_numbers(ppi)
+    # Ten folds. Each split validates on one and tests on another, and no two splits share a fold.
+    fold = np.argsort(permutation(gene.max() + 1, 0, Purpose.SPLIT))[gene] % (2 * GENE_SPLITS)
+    splits = []
+    for number in range(GENE_SPLITS):
+        part = np.select([fold == 2 * number, fold == 2 * number + 1], [TEST, VAL], TRAIN)
+        seen = np.isin(gene, gene[(part == TRAIN) & (ppi.split == TRAIN)])
+        splits.append(np.where(part == ppi.split if unseen else seen, ppi.split, UNUSED).astype(np.int8))
+    return replace(ppi, name=name, split=splits[0], splits=np.stack(splits))
+
+
+def gene_numbers(ppi: Graph) -> np.ndarray:
+    """The files name no genes, but a node's features and labels depend on its gene alone.
+
+    Genes that agree in both count as one, which only makes a split stricter.
+    """
+    bits = np.packbits(np.hstack([dense(ppi.features), ppi.labels]).astype(bool), axis=1)
+    return np.unique(bits, axis=0, return_inverse=True)[1]
 
 
 def _graph_ids(edges: np.ndarray, split: np.ndarray) -> np.ndarray:
@@ -79,18 +110,26 @@ _CREDIT = (
     "Zitnik and Leskovec 2017, as prepared by Hamilton, Ying and Leskovec 2017, with MSigDB features "
     "(Subramanian et al. 2005) and Gene Ontology labels."
 )
+_PPI = Dataset(
+    "PPI",
+    [PPI],
+    read_ppi,
+    _SETTINGS,
+    metric="micro_f1",
+    in_percent=False,
+    inductive=True,
+    slow=True,
+    scaling="standard",
+    splits=1,
+    credit=_CREDIT,
+)
 DATASETS = {
-    "ppi": Dataset(
-        "PPI",
-        [PPI],
-        read_ppi,
-        _SETTINGS,
-        metric="micro_f1",
-        in_percent=False,
-        inductive=True,
-        slow=True,
-        scaling="standard",
-        splits=1,
-        credit=_CREDIT,
-    )
+    "ppi": _PPI,
+    **{
+        name: replace(_PPI, title=title, read=partial(read_by_genes, name, unseen=unseen), splits=GENE_SPLITS)
+        for name, title, unseen in (
+            ("ppi-unseen-genes", "PPI, unseen genes", True),
+            ("ppi-seen-genes", "PPI, seen genes", False),
+        )
+    },
 }
