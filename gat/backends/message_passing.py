@@ -6,10 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gat.backends import DGL_CUDA_ADVICE
 from gat.backends.block import Block
 from gat.backends.plain import Backend
 from gat.errors import InputError
+
+DGL_CUDA_ADVICE = (
+    "The dgl backend also needs a CUDA build of DGL, which PyPI does not have. `make setup-cuda` installs "
+    "one with a torch that fits it. --backend torch needs no DGL."
+)
 
 
 def import_dgl() -> Any:

@@ -23,6 +23,7 @@ from gat.store.record import Record
 from gat.training import checkpoint
 from gat.training.batches import Batches
 from gat.training.loop import Training
+from gat.training.own_check import check_class
 from gat.training.result import Epoch
 from gat.training.saved_model import SavedModel
 
@@ -73,6 +74,8 @@ class Worker:
         self.run(replace(task, seeds=task.seeds[half:], end_states=task.end_states[half:]))
 
     def _train(self, task: Task) -> None:
+        if task.searching and task.identity.layer_source:  # a fault may show only with this trial's settings
+            check_class(self.batches, self.backend)
         if not self.warm:  # compiling kernels is start-up, and no part of a seed's seconds
             with np.errstate(all="ignore"):
                 Training(self.batches, task.seeds[:1], self.backend).run_epoch()

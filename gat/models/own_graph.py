@@ -1,106 +1,78 @@
-"""A batch in the form that a user's class takes: dense features, and a DGL graph or PyG's edge_index."""
+"""A graph in the form that a user's class takes, and the call of its `forward`."""
 
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import dropout, linear
-from torch.overrides import TorchFunctionMode
+from torch import Tensor, nn
 
-from gat.backends import segments
-from gat.backends.block import Block, to_device
-from gat.backends.message_passing import as_dgl_graph, import_dgl
-from gat.data.scaling import MAX_DENSE_VALUES
+from gat.backends.message_passing import import_dgl
 from gat.errors import InputError
 from gat.models.own_class import OwnClass
+from gat.models.own_import import users_code
+
+_OFTEN_NEEDED = "edge_types?|etypes|edge_attr|eig_vec"  # though they have a default
+_NO_MATRIX = (
+    "If it expects an adjacency matrix: we give none, since only you know how it should be normalised. "
+    "Take edge_index, and make the matrix from it, as torch_geometric.utils.to_dense_adj does."
+)
 
 
+@dataclass(frozen=True, eq=False)
 class OwnGraph:
-    """Batches put the scored nodes first, so training and validation number the nodes differently.
+    """The fields have PyG's names."""
 
-    A class that remembers anything about them, such as GCNConv(cached=True) or an embedding for each node,
-    needs the graph's own order. DGL layers keep the batch's, on which their stored seeds depend.
-    """
+    edge_index: Tensor  # (2, edges): sources, then targets
+    batch: Tensor  # (nodes,): the graph that each node is in, counted from 0
+    edge_weight: Tensor | None = None
+    edge_attr: Tensor | None = None
 
-    def __init__(self, own: OwnClass, block: Block) -> None:
-        self.own, self.block = own, block
-        self.reorders = own.is_pyg or own.is_whole
-        self.places, self.inwards, self.outwards, self.edge_index = block.cached("own order", self._order)
+    @cached_property
+    def without_self_loops(self) -> "OwnGraph":
+        keep = self.edge_index[0] != self.edge_index[1]
+        weights, features = (
+            None if each is None else each[keep] for each in (self.edge_weight, self.edge_attr)
+        )
+        return replace(self, edge_index=self.edge_index[:, keep], edge_weight=weights, edge_attr=features)
 
-    def _order(self) -> tuple[np.ndarray, Tensor, Tensor, Tensor]:
-        block = self.block
-        order = np.argsort(block.source_ids) if self.reorders else np.arange(block.num_sources)
-        places = np.argsort(order)  # of each of the batch's rows, in what the class sees
-        ends = places[np.stack([block.sources, block.targets])]
-        edges = to_device(np.ascontiguousarray(ends[:, np.lexsort(ends)]), block.device)
-        return places, to_device(order, block.device), to_device(places, block.device), edges
+    @cached_property
+    def _dgl_graph(self) -> Any:
+        return import_dgl().graph(torch.unbind(self.edge_index), num_nodes=len(self.batch))
 
-    def features(self, features: Tensor | Block, rate: float) -> tuple[Tensor, AbstractContextManager[Any]]:
-        """(nodes, features) after dropout, and the context in which to use them."""
-        if not isinstance(features, Block):
-            rows = features.squeeze(1)
-            return dropout(rows.index_select(0, self.inwards) if self.reorders else rows, rate), nullcontext()
-        # Dropping a zero changes nothing, so only the others are drawn for.
-        values = dropout(features.tensor("weights"), rate)
-        densify = partial(self._dense, features, values)
-        x, version = densify() if rate else features.cached("own dense", densify)
-        return x, _SkippingZeros(x, version, features, values, self.inwards)
+    def forward(self, own: OwnClass, module: nn.Module, x: Tensor) -> Tensor:
+        forward = own.forward
+        arguments = self._arguments(own, x)
+        positional, keywords = forward.split(arguments, [forward.graph, forward.features])
+        advice = [_NO_MATRIX] if forward.may_want_matrix else []
+        if left_out := [name for name in forward.matching(_OFTEN_NEEDED) if name not in arguments]:
+            advice.append(f"It got no {' or '.join(left_out)}, which it may need.")
+        with users_code(own.name, forward.call, "\n".join([*advice, own.expected])):
+            out = module(*positional, **keywords)
+        if not isinstance(out, Tensor):
+            raise InputError(f"{own.name} must return one tensor, not a {type(out).__name__}.")
+        return out
 
-    def _dense(self, features: Block, values: Tensor) -> tuple[Tensor, int]:
-        nodes, columns = features.num_targets, features.num_sources
-        if nodes * columns > MAX_DENSE_VALUES:
-            raise InputError(f"{self.own.name} needs dense features: {nodes:,} x {columns:,} are too many.")
-
-        def positions() -> Tensor:
-            return to_device(self.places[features.targets] * columns + features.sources, features.device)
-
-        x = values.new_zeros(nodes, columns).put_(features.cached("own positions", positions), values)
-        return x, x._version
-
-    def inputs(self, x: Tensor) -> tuple[Any, ...]:
-        """The arguments of the class's `forward`."""
-        if self.own.takes_data:
+    def _arguments(self, own: OwnClass, x: Tensor) -> dict[str, Any]:
+        forward = own.forward
+        if forward.takes_data:
             from torch_geometric.data import Data
 
-            return (Data(x=x, edge_index=self.edge_index),)
-        if self.own.is_pyg:
-            return (self.edge_index, x) if self.own.takes_edges_first else (x, self.edge_index)
-        return self._dgl_graph().local_var(), x
-
-    def _dgl_graph(self) -> Any:
-        if not self.reorders:
-            return as_dgl_graph(self.block)
-        return self.block.cached(
-            "own dgl graph",
-            lambda: import_dgl().graph(torch.unbind(self.edge_index), num_nodes=self.block.num_sources),
-        )
-
-    def in_batch_order(self, out: Tensor) -> Tensor:
-        return out.index_select(0, self.outwards) if self.reorders else out
-
-
-@dataclass(eq=False)
-class _SkippingZeros(TorchFunctionMode):
-    """Within this context, a linear layer on `x` multiplies the sparse features that `x` was made from."""
-
-    x: Tensor
-    version: int  # of `x` when it was made; torch counts the changes that are made in place
-    features: Block
-    values: Tensor
-    inwards: Tensor
-
-    def __torch_function__(
-        self, function: Any, types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        x = self.x
-        on_x = function is linear and not kwargs and args[0] is x and args[1].shape[1:] == x.shape[1:]
-        if not on_x or x._version != self.version or x.requires_grad:
-            return function(*args, **(kwargs or {}))
-        weight, bias = args[1], args[2] if len(args) > 2 else None
-        product = segments.aggregate(self.features, self.values[:, None], weight.T[:, None])[:, 0]
-        product = product.index_select(0, self.inwards)
-        return product if bias is None else product + bias
+            arguments = {"data": Data(x=x, edge_index=self.edge_index)}
+        else:
+            graph = self.edge_index if own.is_pyg else self._dgl_graph.local_var()
+            arguments = {forward.features: x, forward.graph: graph}
+        if own.takes_edge_weights and self.edge_weight is not None:
+            arguments["edge_weight"] = self.edge_weight
+        elif "edge_weight" in forward.required:
+            arguments["edge_weight"] = x.new_ones(self.edge_index.shape[1])
+        if own.takes_edge_features and self.edge_attr is not None:
+            arguments["edge_attr"] = self.edge_attr
+        elif "edge_attr" in forward.required:
+            raise InputError(
+                f"{own.name}: forward needs edge_attr, which it gets only if the graph has edge features "
+                "and its constructor takes their number as edge_dim."
+            )
+        if "batch" in forward.required:
+            arguments["batch"] = self.batch
+        return arguments

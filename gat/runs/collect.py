@@ -28,7 +28,9 @@ def collect_finished(params: Params, reports: Path, *, overwrite: bool = False) 
         if not (datasets := tuple(filter(known.__contains__, entry.datasets))):
             continue
         try:
-            plan = plan_entry(params, replace(entry, datasets=datasets), load, Execution(device="cpu"))
+            plan = plan_entry(
+                params, replace(entry, datasets=datasets), load, Execution(device="cpu"), check=False
+            )
         except InputError as error:
             log.warning("%s is left as it is: %s", entry.name, error)
             continue

@@ -1,8 +1,9 @@
 """Some seeds of one experiment on one graph, with the backend and device decided."""
 
 import statistics
+import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from gat.config.entries import VARIANT_RULES
@@ -14,7 +15,9 @@ from gat.errors import InputError
 from gat.launch import gpus
 from gat.launch.resources import count_gpus
 from gat.rules import one_of
-from gat.settings import Metric, check_settings, is_own_layer, metric_of
+from gat.runs.own_settings import own_class_of, own_settings
+from gat.settings import Metric, Settings, check_settings, is_own_layer, metric_of
+from gat.store.code import behaviour_of
 from gat.store.layer_source import layer_source_hash
 from gat.store.record import Identity, Record
 from gat.training.classes import fitted_to, majority_score
@@ -43,17 +46,15 @@ def make_job(
     *,
     backend: str | None = None,
     strict: bool = True,
+    check: bool = True,
 ) -> Job:
-    """`backend` overrides that of `params`."""
-    own = None
+    """`backend` overrides that of `params`. With `check`, a user's class is tried on the graph first."""
+    own, inductive = None, graph.graph_ids is not None
     if is_own_layer(model):
-        from gat.models.own_class import OwnClass  # imports torch
-
-        own = OwnClass(model)
-        params = replace(params, models={**params.models, model: own.defaults | params.models.get(model, {})})
-        changes = own.usable(check_settings(changes, VARIANT_RULES), strict)
-    inductive = graph.graph_ids is not None
-    settings = params.experiment(graph.name, model, changes, inductive=inductive, strict=strict).settings
+        own = own_class_of(params, graph, model, changes)
+        settings = own_settings(params, graph, own, changes, strict)
+    else:
+        settings = params.experiment(graph.name, model, changes, inductive=inductive, strict=strict).settings
     check_split(graph, settings.split)
     settings = fitted_to(graph, settings)
     if settings.feature_scaling == graph.scaling:
@@ -62,12 +63,69 @@ def make_job(
     source, backend = "", one_of(*BACKENDS).check("backend", backend or ("auto" if own else params.backend))
     if own:
         if backend not in ("auto", own.backend):
-            raise InputError(f"{own.name} is {own.kind}, so it cannot run on the {backend} backend.")
-        backend = own.backend
-        source = layer_source_hash(model) + ("-non-zeros" if own.drops_non_zeros(graph, settings) else "")
-    where = _backend_and_device(backend, execution)
-    identity = Identity(graph.name, graph.fingerprint, model, source, settings.differences(), *where)
-    return Job(graph, identity, tuple(seeds))
+            raise InputError(f"{own.name} is {own.title}, so it cannot run on the {backend} backend.")
+        backend, source = own.backend, layer_source_hash(model)
+    where, behaviour = _backend_and_device(backend, execution), behaviour_of(own_class=bool(own))
+    identity = Identity(
+        graph.name, graph.fingerprint, model, source, settings.differences(), *where, behaviour=behaviour
+    )
+    job = Job(graph, identity, tuple(seeds))
+    if own and check:
+        check_any([job])
+    return job
+
+
+def check_any(jobs: Sequence[Job]) -> None:
+    """Admit a user's class by the first of these jobs in which it does not raise. Say what was built."""
+    import torch
+
+    from gat.backends import get_backend
+    from gat.models.own_import import ClassRaisedError, is_out_of_memory
+    from gat.training.batches import Batches
+    from gat.training.own_check import check_class
+
+    errors = []
+    for job in jobs:
+        identity = job.identity
+        on_gpu = identity.device == "cuda" and _gpu_is_usable(
+            identity.backend
+        )  # a cluster's head node has none
+        try:
+            batches = Batches(job.graph, identity.experiment, torch.device("cuda" if on_gpu else "cpu"))
+            built = check_class(batches, get_backend(identity.backend))
+        except ClassRaisedError as error:
+            errors.append(error)
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            errors.append(InputError(f"{identity.model} does not fit in memory with {job.graph.name}."))
+        else:
+            print(built, file=sys.stderr)  # not logged, so that a Python program shows it too
+            return
+        finally:
+            torch.cuda.empty_cache()
+    raise errors[0]
+
+
+def gat_beside(params: Params, job: Job, changes: Mapping[str, Any], execution: Execution) -> Job:
+    """GAT on the seeds of a user's class, with the same `changes` and the same edge data."""
+    changes = check_settings(changes, VARIANT_RULES)
+    settings = job.identity.experiment.settings
+    gat = make_job(params, job.graph, "gat", {"recipe": changes.get("recipe")}, job.seeds, execution)
+    usual = gat.identity.experiment.settings
+    # The class may be of another depth than GAT, and then what was not set must follow what was.
+    depth = len(changes["hidden"]) + 1 if "hidden" in changes else len(changes.get("heads", usual.heads))
+    shape = {
+        "hidden": [(*usual.hidden, *Settings.hidden)[0]] * (depth - 1),
+        "heads": [usual.heads[0]] * (depth - 1) + [usual.heads[-1]],
+    }
+    changes = {
+        **(shape if depth != len(usual.heads) else {}),
+        **changes,
+        "edge_weights": settings.edge_weights,
+    }
+    changes["skip"] = [layer for layer in changes.get("skip", usual.skip) if layer <= depth]
+    return make_job(params, job.graph, "gat", changes, job.seeds, execution, strict=False)
 
 
 def _backend_and_device(backend: str, execution: Execution) -> tuple[str, str]:

@@ -19,17 +19,32 @@ log = logging.getLogger(__name__)
 
 
 def plan_entry(
-    params: Params, entry: Entry, load: Loader, execution: Execution, backend: str | None = None
+    params: Params,
+    entry: Entry,
+    load: Loader,
+    execution: Execution,
+    backend: str | None = None,
+    check: bool = True,
 ) -> Plan:
+    """With `check`, a user's class is tried on each graph and in each variant, though on one split only."""
     skipped, plan = {(dataset, variant) for dataset, variant, _ in params.skipped(entry)}, []
     for dataset, variant, model, changes, strict in entry.cells():
         if (dataset, variant) not in skipped:
             graph, seeds = load(dataset), range(entry.seeds_of(variant))
+            checks = check and (not entry.splits or changes["split"] == 1)
             if entry.splits and 1 < changes["split"] == count_splits(graph):
                 changes["split"] = 0  # a graph's own splits count from 0, so that one comes last
             with at(variant or f"experiments.{entry.name}"):
                 job = make_job(
-                    params, graph, model, changes, seeds, execution, backend=backend, strict=strict
+                    params,
+                    graph,
+                    model,
+                    changes,
+                    seeds,
+                    execution,
+                    backend=backend,
+                    strict=strict,
+                    check=checks,
                 )
             plan.append((variant, job))
     return plan

@@ -54,6 +54,11 @@ def restore(training: Training, saved: Snapshot) -> None:
     counters, arrays = saved
     if counters["epoch"] > training.batches.experiment.settings.max_epochs:
         raise ValueError("A training cannot go on from an epoch beyond its cap.")
+    if training.is_own:  # its buffers may have come, gone or changed their shapes since it was built
+        training.network.load_state_dict(_group(arrays, "weights/"))
+        training.kept = {
+            name: kept.to(training.batches.device) for name, kept in _group(arrays, "kept/").items()
+        }
     for name, tensor in _tensors(training).items():
         tensor.copy_(torch.from_numpy(arrays[name]).view_as(tensor))
     for seed, progress in zip(training.seeds, training.progress, strict=True):
@@ -61,6 +66,14 @@ def restore(training: Training, saved: Snapshot) -> None:
             progress.observe(Epoch(*epoch))
     training.epoch, training.seconds = counters["epoch"], counters["seconds"]
     training.optimiser.steps = counters["steps"]
+
+
+def _group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:
+    return {
+        name.removeprefix(prefix): torch.tensor(array)
+        for name, array in arrays.items()
+        if name.startswith(prefix)
+    }
 
 
 def _seed_axis(name: str) -> int:

@@ -12,10 +12,12 @@ from torch import Tensor
 from gat.backends.block import to_device
 from gat.backends.plain import Backend
 from gat.models.network import Network
+from gat.settings import Experiment
 from gat.training import metrics
 from gat.training.batches import Batches
-from gat.training.objective import make_objective
+from gat.training.objective import Objective
 from gat.training.optimiser import Adam
+from gat.training.own_step import OwnAdam, OwnObjective
 from gat.training.result import Epoch, SeedResult
 from gat.training.stopping import Stopping
 
@@ -60,14 +62,20 @@ class Training:
         self.network = Network(experiment, graph.features.shape[1], len(graph.class_names), seeds, backend)
         self.network.to(batches.device)
         self.scoring = metrics.Scoring(graph, experiment.settings)
+        self.is_own = experiment.has_own_layer
         self.objective = make_objective(self.network, experiment, self.scoring)
-        self.optimiser = Adam(self.network)
-        self.weights: dict[str, Tensor] = dict(self.network.state_dict())
-        self.kept = {name: weight.clone() for name, weight in self.weights.items()}
+        self.optimiser = OwnAdam(self.network) if self.is_own else Adam(self.network)
+        self._weights: dict[str, Tensor] = dict(self.network.state_dict())
+        self.kept = _cloned(self.weights)
         self.progress = [Progress(Stopping(experiment.settings)) for _ in seeds]
         self.epoch = 0
         self.told_of_ties = False
         self.seconds = time.perf_counter() - started
+
+    @property
+    def weights(self) -> dict[str, Tensor]:
+        """Parameters and buffers. Ours change in place, but a user's class may assign new ones."""
+        return self.network.state_dict() if self.is_own else self._weights
 
     def run(self, after_epoch: Callable[["Training"], None] = lambda _: None) -> list[SeedResult]:
         """Train until every seed has stopped, and test each."""
@@ -130,8 +138,10 @@ class Training:
         return loss / len(batches), self.scoring.score(tallies)
 
     def keep_weights(self, keep: list[bool]) -> None:
-        if all(keep):
-            _copy(self.weights, self.kept)
+        if all(keep) and self.is_own:
+            self.kept = _cloned(self.weights)
+        elif all(keep):  # on a GPU, one launch for them all
+            torch._foreach_copy_(list(self.kept.values()), list(self.weights.values()))
         elif any(keep):
             chosen = to_device(np.array(keep), self.batches.device)
             for name, kept in self.kept.items():
@@ -140,12 +150,12 @@ class Training:
     def test(self) -> list[SeedResult]:
         """Test the kept weights, once. The last epoch's weights come back, so that training could go on."""
         started, batch = time.perf_counter(), self.batches.test
-        last = {name: weight.clone() for name, weight in self.weights.items()}
-        _copy(self.kept, self.weights)
+        last = _cloned(self.weights)
+        self.network.load_state_dict(self.kept)
         scores = [self.scoring.score(tallies) for _, *tallies in self.objective.evaluate(batch).tolist()]
         with torch.no_grad():
             confusions = self.scoring.confusions(self.objective.logits(batch), batch.targets)
-        _copy(last, self.weights)
+        self.network.load_state_dict(last)
         self.seconds += time.perf_counter() - started
         return list(map(self._result, self.seeds, self.progress, scores, confusions))
 
@@ -169,6 +179,16 @@ class Training:
         )
 
 
+def make_objective(network: Network, experiment: Experiment, scoring: metrics.Scoring) -> Objective:
+    if experiment.has_own_layer:
+        return OwnObjective(network, scoring, experiment.model)
+    if not network.backend.has_tape:
+        return Objective(network, scoring)
+    from gat.training.fused import CheckedObjective
+
+    return CheckedObjective(network, scoring)
+
+
 @contextmanager
 def _arithmetic() -> Iterator[None]:
     # L2 drives unused weights towards zero, where denormal numbers make a CPU crawl.
@@ -180,6 +200,5 @@ def _arithmetic() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def _copy(source: dict[str, Tensor], destination: dict[str, Tensor]) -> None:
-    # On a GPU, one launch for them all.
-    torch._foreach_copy_(list(destination.values()), [source[name] for name in destination])
+def _cloned(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: weight.clone() for name, weight in weights.items()}

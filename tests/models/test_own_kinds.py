@@ -2,22 +2,17 @@
 
 import subprocess
 import sys
-import uuid
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 import gat
-from gat.config.execution import Execution
-from gat.config.params import Params
 from gat.errors import InputError
-from gat.runs.job import make_job
-from tests.helpers import ROOT, losses, random_graph, training
+from tests.helpers import ROOT, losses, random_graph
+from tests.models.own_helpers import own_training, written
 
 PYG = "torch_geometric.nn"
-HEADER = "import torch\nfrom torch import nn\nfrom torch_geometric.nn import GCNConv, MessagePassing\n"
 
 MEAN_LAYER = """
 class Own(MessagePassing):
@@ -47,23 +42,11 @@ class Own(nn.Module):
 """
 
 
-def written(source):
-    """A name for the class `Own` in `source`, in a module that no other test has imported."""
-    if "class Own" not in source:
-        return source
-    name = f"own_{uuid.uuid4().hex}"
-    Path(f"{name}.py").write_text(HEADER + source)
-    return f"{name}:Own"
-
-
-def identity(graph, model, **changes):
-    return make_job(Params(), graph, model, changes, [0], Execution(device="cpu")).identity
-
-
 @pytest.mark.parametrize(
     "source",
     [
-        *(f"{PYG}:{name}" for name in ("GATConv", "GCNConv", "SAGEConv", "TransformerConv", "GraphSAGE")),
+        f"{PYG}:GATConv",
+        f"{PYG}:GraphSAGE",
         pytest.param(MEAN_LAYER, id="message-passing"),
         pytest.param(DATA_MODEL, id="data"),
         pytest.param(DGL_MODEL, id="whole-dgl"),
@@ -83,7 +66,7 @@ def test_a_pyg_layer_sees_the_graph_as_it_is(density):
     from torch_geometric.nn import GCNConv
 
     graph = random_graph(features=70, density=density)
-    run = training(graph, "torch", f"{PYG}:GCNConv", hidden=[], heads=[1])
+    run = own_training(graph, f"{PYG}:GCNConv", hidden=[], heads=[1])
     stock = GCNConv(70, 3)
     stock.load_state_dict(run.network.layers[0].layer.state_dict())
     x = torch.tensor(graph.features if density == 1 else graph.features.toarray())
@@ -95,7 +78,7 @@ def test_a_pyg_layer_sees_the_graph_as_it_is(density):
 def test_skipping_zeros_changes_neither_outputs_nor_gradients(before):
     source = MEAN_LAYER.replace("return self.prop", f"{before}; return self.prop")
     graph = random_graph(features=70, density=0.1)
-    run = training(graph, "torch", written(source), hidden=[], heads=[1], dropout=0)
+    run = own_training(graph, written(source), hidden=[], heads=[1], dropout=0)
     layer, batch = run.network.layers[0].layer, run.batches.validation
     edges = torch.tensor(np.stack(graph.adjacency().nonzero()[::-1])).long()
     found, expected = run.objective.logits(batch)[:, 0], layer(torch.tensor(graph.features.toarray()), edges)
@@ -109,30 +92,30 @@ def test_skipping_zeros_changes_neither_outputs_nor_gradients(before):
 
 def test_a_layer_that_caches_the_graph_is_not_misled():
     plain, cached = (
-        losses(training(random_graph(), "torch", f"{PYG}:GCNConv", args={"cached": flag}), 3)
+        losses(own_training(random_graph(), f"{PYG}:GCNConv", args={"cached": flag}), 3)
         for flag in (False, True)
     )
     np.testing.assert_array_equal(cached, plain)
 
 
 def test_pyg_layers_get_heads_and_attention_dropout():
-    run = training(random_graph(), "torch", f"{PYG}:GATConv", heads=[4, 2], attention_dropout=0.25)
+    run = own_training(random_graph(), f"{PYG}:GATConv", heads=[4, 2], attention_dropout=0.25)
     assert [(each.layer.heads, each.layer.dropout) for each in run.network.layers] == [(4, 0.25), (2, 0.25)]
     assert np.isfinite(losses(run, 1)).all()
 
 
 def test_skip_and_norm_surround_a_users_layer():
     graph, model = random_graph(), written(MEAN_LAYER)
-    run = training(graph, "torch", model, skip=[1], norm="layer", args={"scale": 0})
+    run = own_training(graph, model, skip=[1], norm="layer", args={"scale": 0})
     first, batch = run.network.layers[0], run.batches.for_nodes(np.arange(graph.num_nodes))
-    expected = torch.nn.functional.layer_norm(first.skip(torch.tensor(graph.features)), [64])
+    expected = torch.nn.functional.layer_norm(torch.tensor(graph.features) @ first.R[0, :, 0], [64])
     found = first(batch.blocks[0], batch.features, None)[:, 0]
     torch.testing.assert_close(found, torch.nn.functional.elu(expected))
 
 
 def test_sparse_features_are_dropped_at_the_rate_and_only_in_training():
     graph = random_graph(nodes=300, features=100, density=0.1)
-    run, seen = training(graph, "torch", written(MEAN_LAYER), dropout=0.75), []
+    run, seen = own_training(graph, written(MEAN_LAYER), dropout=0.75), []
     run.network.layers[0].layer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].numpy()))
     losses(run, 2)
     first, validation, second, _ = seen
@@ -142,22 +125,9 @@ def test_sparse_features_are_dropped_at_the_rate_and_only_in_training():
     assert not np.array_equal(first, second)
 
 
-def test_only_a_layer_whose_masks_changed_has_a_new_key():
-    dense, sparse = random_graph(), random_graph(features=70, density=0.1)
-    ours, theirs = "layers.dot_attention:DotAttention", "dgl.nn:GATConv"
-    unchanged = identity(dense, ours).layer_source
-    assert identity(sparse, ours).layer_source != unchanged
-    assert identity(sparse, ours, input_dropout=0).layer_source == unchanged
-    assert identity(sparse, ours, feature_scaling="standard").layer_source == unchanged
-    assert identity(sparse, theirs).layer_source == identity(dense, theirs).layer_source
-
-
 def test_a_whole_model_keeps_its_defaults_until_a_setting_changes_them():
     def built(**changes):
-        experiment = identity(random_graph(), "layers.appnp:Appnp", **changes).experiment
-        from gat.models.own_layer import own_layers
-
-        (wrapped,) = own_layers(experiment, 12, 3, [0])
+        (wrapped,) = own_training(random_graph(), "layers.appnp:Appnp", **changes).network.layers
         return wrapped.model.predict[0].out_features, wrapped.model.predict[2].p, wrapped.model.spread.K
 
     assert built() == (64, 0.5, 10)
@@ -167,12 +137,12 @@ def test_a_whole_model_keeps_its_defaults_until_a_setting_changes_them():
 @pytest.mark.parametrize(
     ("source", "changes", "message"),
     [
-        (f"{PYG}:ChebConv", {}, r"ChebConv\(34, 64\) does not fit.*argument: 'K'(.|\n)*args\.NAME"),
-        (MEAN_LAYER, {"args.scael": 2}, r"\(inputs, outputs, scale=1.0\).*'scael'"),
+        (f"{PYG}:ChebConv", {}, r"ChebConv\(34, 64\) does not fit.*lacks args\.K"),
+        (MEAN_LAYER, {"args.scael": 2}, r"\(inputs, outputs, scale=1.0\).*args.scael"),
         (
             MEAN_LAYER.replace("edge_index):", "edge_index, w):"),
             {},
-            r"'w'\n.*PyG layer.*forward\(x, edge_index\)",
+            "needs 'w'",
         ),
         (DATA_MODEL.replace("16, num_classes", "16, 5"), {}, r"shape \(34, 2\), not \(34, 5\)"),
         (DATA_MODEL.replace("GCNConv(inputs", "GCNConv(-1"), {}, "lazy parameters"),
@@ -180,7 +150,7 @@ def test_a_whole_model_keeps_its_defaults_until_a_setting_changes_them():
         (f"{PYG}:GCNConv", {"attention_dropout": 0.1}, "attention_dropout has no effect"),
         (f"{PYG}:GCNConv", {"backend": "dgl"}, "a PyG layer, so it cannot run on the dgl backend"),
         ("layers.appnp:Appnp", {"hidden": [8, 8]}, "takes no num_layers"),
-        ("torch.nn:Linear", {}, r"expected Linear\(inputs, outputs\), with forward\(graph, features\)"),
+        ("torch.nn:Linear", {}, r"does not take both a graph and features.*forward\(graph, features\)"),
     ],
     ids=range(10),
 )

@@ -1,0 +1,144 @@
+"""What the names of a user's arguments say: where the sizes, the settings and the graph go."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from torch import nn
+
+from gat.errors import InputError
+
+_SIZE = "(_?(channels?|feats?|features|dims?|size|units|d))?"
+_COUNT = "(n|num)_?"
+# What a constructor's argument is for, by the names that people give it.
+ROLES = {
+    "inputs": f"in(puts?)?{_SIZE}|{_COUNT}(node_|in_|input_)?(feats?|features|in|inputs?)|(dim|[cdf])_in",
+    "outputs": f"out(puts?)?{_SIZE}|({_COUNT}|(dim|[cdf])_)out(puts?)?",
+    "classes": f"({_COUNT})?classes|{_COUNT}(class|labels)",
+    "nodes": f"{_COUNT}nodes",
+    "hidden": f"({_COUNT}|dim_)?hid(den)?{_SIZE}|h_(feats|dim|size)|dim_h",
+    "depth": f"{_COUNT}layers?",
+    "heads": f"({_COUNT})?heads|{_COUNT}head",
+    "dropout": "dropout(_rate|_prob|_p)?|drop_rate",
+}
+_FEATURES = "[xXhHz]|inputs?|.*feat.*"
+_DGL_GRAPH = "[gG]|graph"
+_EDGE_INDEX = ".*edge_index|edges|edge_list|adj_t"
+_MATRIX = "[aA]|adj(?!_t$).*"
+
+
+def is_library_layer(module_class: type) -> bool:
+    """Whether it is, or inherits from, one of PyG's or DGL's graph layers."""
+    return any(
+        base.__name__ == "MessagePassing" or base.__module__.startswith("dgl.nn.pytorch.conv")
+        for base in module_class.__mro__
+    )
+
+
+class Signature:
+    def __init__(self, method: Callable[..., Any]) -> None:
+        found = list(inspect.signature(method).parameters.values())[1:]
+        self.text = ", ".join(str(each.replace(annotation=each.empty)) for each in found)
+        self.takes_any = any(each.kind is each.VAR_KEYWORD for each in found)
+        named = [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+        self.names = [each.name for each in named]
+        self.defaults = {each.name: each.default for each in named if each.default is not each.empty}
+        self.required = [name for name in self.names if name not in self.defaults]
+        # The arguments that have a position. Those of *args are called *0 and *1.
+        self.slots = [each.name for each in named if each.kind is not each.KEYWORD_ONLY]
+        self.slots += ["*0", "*1"] * any(each.kind is each.VAR_POSITIONAL for each in found)
+
+    def matching(self, pattern: str) -> list[str]:
+        return [name for name in self.names if re.fullmatch(pattern, name)]
+
+    def split(
+        self, values: Mapping[str, Any], by_position: Sequence[str | None]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """A call's positional and keyword arguments."""
+        keywords, positional = dict(values), []
+        for slot in self.slots:
+            if slot not in by_position:
+                break
+            positional.append(keywords.pop(slot))
+        return positional, keywords
+
+
+class Constructor(Signature):
+    def argument_for(self, role: str) -> str | None:
+        """For a setting. One whose default is no number, such as a list of widths, means another thing."""
+        names = self.matching(ROLES[role])
+        numeric = [name for name in names if type(self.defaults.get(name, 0)) in (int, float)]
+        documented = [name for name in names if name in ("hidden_channels", "num_layers", "heads", "dropout")]
+        return next(iter(documented + numeric), None)
+
+    def size_arguments(self, is_whole: bool) -> tuple[str | None, str | None]:
+        """The arguments for the widths of the input and of the output: by name, or else by position."""
+        inputs = self._size_argument(self.matching(ROLES["inputs"]), self.slots, is_whole)
+        classes, outputs = self.matching(ROLES["classes"]), self.matching(ROLES["outputs"])
+        slots = [slot for slot in self.slots if slot != inputs]
+        if not is_whole:
+            return inputs, self._size_argument(outputs + classes, slots, is_whole)
+        # In a model's (a, b, c), nothing tells the hidden width from the number of classes.
+        unknown = [
+            slot for slot in slots if slot not in self.defaults and slot != "*1" and not _has_role(slot)
+        ]
+        unknown = unknown or [slot for slot in slots[:1] if not _has_role(slot)]
+        return inputs, next(iter(classes + outputs), unknown[0] if len(unknown) == 1 else None)
+
+    def _size_argument(self, named: list[str], slots: list[str], is_whole: bool) -> str | None:
+        unknown = [slot for slot in slots[:1] if not _has_role(slot)]
+        required = [name for name in named + unknown if name not in self.defaults]
+        return next(iter(required + named + (unknown if is_whole else slots)), None)
+
+
+def _has_role(name: str) -> bool:
+    return any(re.fullmatch(pattern, name) for pattern in ROLES.values())
+
+
+class Forward(Signature):
+    """`graph` and `features` are the names of those arguments. PyG's `Data` is both."""
+
+    def __init__(self, name: str, module_class: type[nn.Module]) -> None:
+        super().__init__(module_class.forward)
+        first, second = (*self.slots, "", "")[:2]
+        passes_messages = any(base.__name__ == "MessagePassing" for base in module_class.__mro__)
+        self.takes_data = first == "data" and set(self.required) <= {"data"}
+        if self.takes_data:
+            self.graph = self.features = first
+        elif "edge_index" in self.names:
+            others = [slot for slot in (first, second) if slot not in ("edge_index", "batch")]
+            self.graph, self.features = "edge_index", next(iter(others), "")
+        elif passes_messages or re.fullmatch(_FEATURES, first) or _is_graph(second):
+            self.graph, self.features = second, first
+        else:
+            self.graph, self.features = first, second
+        if self.graph == first and not self.takes_data:
+            self.is_pyg = bool(re.fullmatch(_EDGE_INDEX, first))
+        else:
+            self.is_pyg = not re.fullmatch(_DGL_GRAPH, self.graph)
+        self.may_want_matrix = bool(re.fullmatch(_MATRIX, self.graph))
+
+        known = (self.graph, self.features, "edge_weight", "edge_attr", "batch")
+        is_graph = self.takes_data or _is_graph(self.graph) or self.graph not in (*self.defaults, "pos")
+        if not (self.graph and self.features and is_graph):
+            raise InputError(
+                f"{name}: forward({self.text}) does not take both a graph and features. Write "
+                "forward(x, edge_index) or forward(data) for PyG, or forward(graph, features) for DGL."
+            )
+        if lacking := [each for each in self.required if each not in known]:
+            raise InputError(
+                f"{name}: forward({self.text}) needs {', '.join(map(repr, lacking))}. We can give it the "
+                "features, the graph, edge_weight, edge_attr and batch. Call it from a class of your own "
+                "that makes the rest."
+            )
+
+    @property
+    def call(self) -> str:
+        if self.takes_data:
+            return "forward(data)"
+        return "forward(x, edge_index)" if self.is_pyg else "forward(graph, features)"
+
+
+def _is_graph(name: str) -> bool:
+    return bool(re.fullmatch(f"{_DGL_GRAPH}|{_EDGE_INDEX}|{_MATRIX}", name))

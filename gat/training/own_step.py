@@ -1,0 +1,77 @@
+"""One update of a user's class, as `loss.backward()` and `torch.optim.Adam` make it.
+
+Our own layers allow a faster one. A user's may leave a parameter without a gradient, which then rests, freeze
+or thaw one, or give it new `.data`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from gat.backends.plain import BETAS, EPSILON
+from gat.errors import InputError
+from gat.models.network import Network
+from gat.models.own_import import users_code
+from gat.training.batches import Batch
+from gat.training.metrics import Scoring
+from gat.training.objective import Objective
+
+
+class OwnObjective(Objective):
+    def __init__(self, network: Network, scoring: Scoring, name: str) -> None:
+        super().__init__(network, scoring)
+        self.name = name
+
+    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Any]]:
+        self.network.zero_grad()
+        losses, tallies = self.scoring.measure(self.logits(batch, epoch), batch.targets)
+        with users_code(self.name, "the backward pass"):
+            torch.autograd.backward(losses.sum())
+        return torch.column_stack([losses.detach(), tallies]), [
+            each.grad for each in self.network.parameters()
+        ]
+
+
+class OwnAdam:
+    def __init__(self, network: Network) -> None:
+        if not network.trainable():
+            raise InputError("The model has no parameters to train.")
+        self.settings, self.decayed = network.settings, network.decayed()
+        self.parameters = list(network.parameters())
+        self.counts = torch.zeros(len(self.parameters))  # of each parameter's updates
+        self.moments = [*(each.new_zeros(2, *each.shape) for each in self.parameters), self.counts]
+        self.steps = 0
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[Any]) -> None:
+        self.steps += 1
+        for decays in (True, False):
+            part = [
+                index
+                for index, each in enumerate(self.parameters)
+                if gradients[index] is not None and (each in self.decayed) == decays
+            ]
+            adam(
+                [self.parameters[index] for index in part],
+                [gradients[index].to_dense() for index in part],
+                [self.moments[index][0] for index in part],
+                [self.moments[index][1] for index in part],
+                [],
+                [self.counts[index] for index in part],
+                has_complex=any(each.is_complex() for each in self.parameters),
+                amsgrad=False,
+                beta1=BETAS[0],
+                beta2=BETAS[1],
+                lr=self.settings.lr,
+                weight_decay=self.settings.weight_decay * decays,
+                decoupled_weight_decay=getattr(self.settings, "optimizer", "") == "adamw",
+                eps=EPSILON,
+                maximize=False,
+            )
+
+    def l2_term(self, seeds: int) -> Tensor | float:
+        covered = (each.detach() for each in self.parameters if each in self.decayed and each.requires_grad)
+        return self.settings.weight_decay / 2 * sum(each.abs().square().sum().double() for each in covered)
