@@ -210,7 +210,7 @@ class OwnClass:
             settings.heads[0],
             self.constructor.argument_for,
         )
-        offered = {
+        offered: dict[str | None, Any] = {
             argument_for("hidden"): width * heads if self._is_pygs_gat else width,
             argument_for("depth"): len(settings.hidden) + 1,
             self.heads_argument: heads,

@@ -84,7 +84,7 @@ def check_any(jobs: Sequence[Job]) -> None:
     from gat.training.batches import Batches
     from gat.training.own_check import check_class
 
-    errors = []
+    errors: list[InputError] = []
     for job in jobs:
         identity = job.identity
         on_gpu = identity.device == "cuda" and _gpu_is_usable(

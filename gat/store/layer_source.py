@@ -73,7 +73,7 @@ def _sources_and_libraries(model: str) -> tuple[dict[str, bytes], set[str]]:
 
 def _file_of(name: str) -> Path | None:
     """Where a module is, found without running it or the packages that hold it."""
-    file, folders, parts = getattr(sys.modules.get(name), "__file__", None), None, name.split(".")
+    file, folders, parts = getattr(sys.modules.get(name), "__file__", None), list[str](), name.split(".")
     with suppress(ImportError, ValueError):
         for count in range(1, len(parts) + 1) if not isinstance(file, str) else ():
             # A finder looks only at the last part of a name, and given more it would import the parent.
@@ -85,7 +85,7 @@ def _file_of(name: str) -> Path | None:
             if spec is None:
                 return None
             if spec.origin is None and count > 1:  # a folder without __init__.py
-                folders = [str(Path(folder, parts[count - 1])) for folder in folders or ()]
+                folders = [str(Path(folder, parts[count - 1])) for folder in folders]
             else:
                 folders = list(spec.submodule_search_locations or ())
             file = spec.origin if count == len(parts) else None
