@@ -1,6 +1,6 @@
 """The Python interface. It starts from the paper's settings, and never reads params.yaml."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from gat.config.comparison import Comparison
 from gat.config.execution import Execution
 from gat.config.params import Params, seed_range
 from gat.data.graph import Graph, check_graph
-from gat.data.load import load_graph
+from gat.data.load import load_graph, own_name
 from gat.data.reading import Reading
 from gat.errors import InputError
 from gat.launch.task import Event, Finished, Task
@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from gat.comparison.frames import Compared
 
 Dataset = Any  # a built-in name, a path, a Graph, or a graph of PyG, DGL or networkx
-Columns = Mapping[str, str] | None
-Names = str | Sequence[str]
+Names = str | int | Sequence[str | int]
+Columns = Mapping[str, Names] | None
+Files = str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,21 @@ class Results:
     models: list[Path]  # the files that `save` asked for
 
 
-def load(dataset: Dataset, *, columns: Columns = None, ignore: Names = (), directed: bool = False) -> Graph:
+def load(
+    dataset: Dataset,
+    *,
+    columns: Columns = None,
+    ignore: Names = (),
+    directed: bool = False,
+    nodes: Files = (),
+    edges: str | Path | None = None,
+    unlabelled: Names | None = None,
+) -> Graph:
     """Load a built-in data set or your own files, or convert a graph of PyG, DGL or networkx.
 
-    The other arguments are the command's --column, --ignore and --directed.
+    The other arguments are the command's --column, --ignore, --directed, --nodes, --edges and --unlabelled.
     """
-    return _load(dataset, _reading(columns, ignore, directed), for_training=True)
+    return _load(dataset, _reading(columns, ignore, nodes, edges, unlabelled, directed), for_training=True)
 
 
 def run(
@@ -140,22 +150,30 @@ def compare(
     entry = {"trials": trials, "splits": splits, "seeds": seeds, "space": space and dict(space), **settings}
     entry["models"] = [_name(model) for model in _several(models)]
     if isinstance(datasets, dict):
-        graphs = [replace(load(each), name=str(name)) for name, each in datasets.items()]
+        graphs = [_renamed(load(each), str(name)) for name, each in datasets.items()]
     else:
         graphs = [load(each) for each in _several(datasets)]
     return compare_graphs(graphs, entry, execution, backend, out)
 
 
 def predict(
-    model_file: str | Path, dataset: Dataset, *, columns: Columns = None, ignore: Names = ()
+    model_file: str | Path,
+    dataset: Dataset,
+    *,
+    columns: Columns = None,
+    ignore: Names = (),
+    nodes: Files = (),
+    edges: str | Path | None = None,
+    unlabelled: Names | None = None,
+    any_scale: bool = False,
 ) -> "pd.DataFrame":
     """Each node's id, predicted label and class probabilities. The graph needs no labels."""
     import pandas as pd
 
     from gat.insight.inference import Inference
 
-    model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore))
-    return pd.DataFrame(Inference(model, graph).table())
+    model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore, nodes, edges, unlabelled))
+    return pd.DataFrame(Inference(model, graph, any_scale=any_scale).table())
 
 
 def explain(
@@ -166,11 +184,14 @@ def explain(
     node: str | None = None,
     columns: Columns = None,
     ignore: Names = (),
+    nodes: Files = (),
+    edges: str | Path | None = None,
+    unlabelled: Names | None = None,
 ) -> list[Path]:
     """Write four pictures and each layer's attention into the folder `out`, and return their paths."""
     from gat.insight.explain import Explanation
 
-    model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore))
+    model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore, nodes, edges, unlabelled))
     return Explanation(model, graph, None if node is None else str(node)).write_all(Path(out))
 
 
@@ -185,15 +206,31 @@ def _job(
     return make_job(Params(), load(dataset), _name(model), settings, seeds, execution, backend=backend)
 
 
+def _renamed(graph: Graph, name: str) -> Graph:
+    return graph if name == graph.name else replace(graph, name=own_name(name))
+
+
 def _several(one_or_more: Any) -> Sequence[Any]:
     return one_or_more if isinstance(one_or_more, list | tuple) else [one_or_more]
 
 
-def _reading(columns: Columns, ignore: Names, directed: bool = False) -> Reading:
-    """A column's name may be a number, as pandas gives them."""
-    ignored = [ignore] if isinstance(ignore, str | int) else ignore
-    named = {role: str(name) for role, name in (columns or {}).items()}
-    return Reading(named, tuple(map(str, ignored)), directed)
+def _reading(
+    columns: Columns,
+    ignore: Names,
+    nodes: Files,
+    edges: str | Path | None,
+    unlabelled: Names | None,
+    directed: bool = False,
+) -> Reading:
+    def texts(names: Any) -> tuple[str, ...]:
+        """Of one name or of several. A column's name or a label may be a number, as pandas gives them."""
+        return tuple(
+            map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names])
+        )
+
+    named = {role: texts(name) if role == "feature" else str(name) for role, name in (columns or {}).items()}
+    markers = None if unlabelled is None else texts(unlabelled)
+    return Reading(named, texts(ignore), directed, texts(nodes), str(edges) if edges else None, markers)
 
 
 def _model_and_graph(model_file: str | Path, dataset: Dataset, reading: Reading) -> tuple[SavedModel, Graph]:

@@ -1,22 +1,23 @@
 """Tables of text, as a spreadsheet or a script may have saved them: users' graphs and our published rows."""
 
 import csv
+import json
 import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from statistics import mode
 
 from gat.errors import InputError
 
 DELIMITERS = "\t;,"
-ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 TABLE_STARTS_WITHIN = 30  # lines that are not blank
 LINE_LENGTH = 10_000_000
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), LINE_LENGTH))  # one cell can hold a long vector
 
@@ -30,17 +31,19 @@ def plain_name(name: str) -> str:
     return " ".join(name.lower().split())
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
 def decode(name: str, data: bytes) -> str:
     """The text of a file, with plain line ends."""
     from charset_normalizer import from_bytes
 
-    # The library ranks encodings by how much the text looks like prose, which ids do not. So it is only
-    # asked which fit, and we take the first in our order that leaves the file's lines as lines.
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf)
-    texts = map(str, sorted(matches, key=lambda match: ENCODINGS.index(match.encoding)))
-    line_ends = [end for end in "\r\n" if end.encode() in data] or [""]
-    text = next((each for each in texts if "\0" not in each and any(end in each for end in line_ends)), None)
-    if text is None:
+    # The library scores a sample by how much it looks like prose, which ids do not. With a sample of one
+    # byte, it takes the Unicode form that the first bytes indicate, if the whole file is valid in it.
+    encodings = [json.detect_encoding(data).removesuffix("-sig"), "cp1252"]
+    match = from_bytes(data, 1, 1, math.inf, cp_isolation=encodings, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := str(match)):
         raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 CSV.")
     # Ids that look the same must match: drop invisible marks and spell accents one way.
     text = unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\u200b", ""))
@@ -53,22 +56,21 @@ class Table:
     Without such a line, it is the first that is shaped like the rest, and it may be a header or data.
     """
 
-    def __init__(self, name: str, data: bytes, is_known: Callable[[str], bool]) -> None:
-        self.name, self._text = name, decode(name, data)
-        filled = ((line, text) for line, text in self._lines() if text.strip(DELIMITERS + ' "\n'))
+    def __init__(self, name: str, data: bytes, is_known: Callable[[str], bool], delimiter: str = "") -> None:
+        """A `delimiter` that the file declares is tried before the usual ones."""
+        self.name, self._text, delimiters = name, decode(name, data), delimiter + DELIMITERS
+        filled = ((line, text) for line, text in self._lines() if text.strip(delimiters + ' "\n'))
         if not (start := dict(islice(filled, TABLE_STARTS_WITHIN))):
             raise InputError(f"{name} is empty.")
-        readings = {(line, each): _cells(text, each) for line, text in start.items() for each in DELIMITERS}
-        known = {
-            place: (count, len(cells) > 1)
-            for place, cells in readings.items()
-            if (count := len(set(filter(is_known, map(plain_name, cells)))))
-        }
-        found = max(known, key=known.__getitem__) if known else _first_row(start)
+        found = _named_row(start, delimiters, is_known) or _first_row(start, delimiters)
         self.first_line, self.delimiter = found
-        self.first_row = _cells(start[self.first_line], self.delimiter)
+        rows = {line: _cells(text, self.delimiter) for line, text in start.items()}
+        self.first_row = rows[self.first_line]
         self.header = self.first_row[: _filled_width(self.first_row)]
-        self.titles = [text.strip() for line, text in start.items() if line < self.first_line]
+        self.titles = {line: cells for line, cells in rows.items() if line < self.first_line}
+        # The first row may end in empty cells that the rows below it fill.
+        widest = max(_filled_width(cells) for line, cells in rows.items() if line >= self.first_line)
+        self.width = min(widest, len(self.first_row))
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {cause}")
@@ -85,8 +87,8 @@ class Table:
                     yield line, cells
                 elif any(map(str.strip, cells)):
                     if len(cells) < width or any(map(str.strip, cells[width:])):
-                        first = f"the {'header' if has_header else 'first row'}, on line {self.first_line},"
-                        raise self.error(line, f"the row has {len(cells)} cell(s), but {first} has {width}.")
+                        cause = f"the row has {len(cells)} cell(s), but line {self.first_line} has {width}."
+                        raise self.error(line, cause)
                     yield line, cells[:width]
                 line = skipped + reader.line_num + 1  # a quoted cell may span lines
         except csv.Error as error:
@@ -126,15 +128,40 @@ def _filled_width(cells: list[str]) -> int:
     return max((count for count, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def _first_row(start: dict[int, str]) -> tuple[int, str]:
+def _is_comment(text: str) -> bool:
+    return text.lstrip('"').startswith(("# ", "% "))
+
+
+def _named_row(
+    start: dict[int, str], delimiters: str, is_known: Callable[[str], bool]
+) -> tuple[int, str] | None:
+    """The line and the delimiter that give the most known names, where that line can be a header."""
+    texts, counts = list(start.values()), {}
+    readings = {each: [_cells(text, each) for text in texts] for each in delimiters + " "}
+    is_one_column = not any(each in texts[-1].strip() for each in readings)
+    for (at, line), (delimiter, rows) in product(enumerate(start), readings.items()):
+        names, width = set(filter(is_known, map(plain_name, rows[at]))), _filled_width(rows[at])
+        if not names or (width == 1 and not is_one_column):
+            continue
+        if delimiter == " " and (set(delimiters) & set(texts[at]) or width != _filled_width(rows[-1])):
+            continue
+        # Under a line that fills the table, this may be data that happens to say "target" or "node1".
+        is_first = all(_filled_width(rows[above]) < width or _is_comment(texts[above]) for above in range(at))
+        heads_numbers = not any(map(is_number, rows[at])) and any(map(is_number, rows[(at + 1) % len(rows)]))
+        if is_first or heads_numbers or sum(not name[-1:].isdigit() for name in names) > 1:
+            counts[line, delimiter] = len(names), width > 1
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def _first_row(start: dict[int, str], delimiters: str) -> tuple[int, str]:
     """The line and the delimiter. Comments are titles, as are words that do not fill the usual row."""
-    texts = {line: text for line, text in start.items() if not text.lstrip('"').startswith(("# ", "% "))}
-    shared = (each for each in DELIMITERS if 2 * sum(each in text for text in texts.values()) >= len(texts))
+    texts = {line: text for line, text in start.items() if not _is_comment(text)}
+    shared = (each for each in delimiters if 2 * sum(each in text for text in texts.values()) >= len(texts))
     delimiter = next(shared, " ")
     rows = {line: cells for line, text in texts.items() if any((cells := _cells(text, delimiter))[1:])}
     for line, cells in rows.items():
-        numbers = [bool(re.fullmatch(r"[-+\d.,e]+", cell)) for cell in cells]
+        numbers = list(map(is_number, cells))
         usual = any(width(cells) == mode(map(width, rows.values())) for width in (len, _filled_width))
         if usual or all(numbers[:2]) or 2 * sum(numbers) > len(cells):
             return line, delimiter
-    return min(start), delimiter
+    return min(texts or start), delimiter

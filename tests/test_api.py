@@ -56,6 +56,7 @@ def test_run_gives_seeds_and_the_comparison():
         gat.run("cora", droput=0.1)
 
 
+@pytest.mark.slow
 def test_a_dgl_graph_trains():
     graph = dgl.graph((torch.arange(40), (torch.arange(40) + 2) % 40))
     graph.ndata["label"] = torch.arange(40) % 2

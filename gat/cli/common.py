@@ -11,7 +11,7 @@ import click
 
 from gat.config.execution import BACKENDS, DEVICES, LAUNCHERS
 from gat.config.params import Params, paper_params, read_params
-from gat.data.reading import ROLES, Reading
+from gat.data.reading import READING_RULES, ROLES, Reading
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def execution_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """--column, --ignore and --directed, which the command takes as one `reading`."""
+    """The flags that say how to read a user's files, which the command takes as one `reading`."""
 
     @click.option(
         "--column",
@@ -65,21 +65,32 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         metavar="ROLE=NAME",
         help=f"The column of your files that has a role: {', '.join(ROLES)}. Repeatable.",
     )
-    @click.option("--ignore", multiple=True, metavar="NAME", help="A column to leave out. Repeatable.")
+    @click.option(
+        "--ignore", multiple=True, metavar="NAME", help="A column or table to leave out. Repeatable."
+    )
     @click.option("--directed", is_flag=True, help="Keep the direction of your graph's edges.")
+    @click.option(
+        "--nodes", multiple=True, metavar="FILE", help="A table of the nodes. Repeat it to join several."
+    )
+    @click.option("--edges", metavar="FILE", help="The table of the edges.")
+    @click.option(
+        "--unlabelled",
+        multiple=True,
+        metavar="VALUE",
+        help="A label that means no label, in place of the usual ones. Repeatable; '' means none.",
+    )
     @functools.wraps(command)
-    def with_reading(
-        *args: Any, columns: tuple[str, ...], ignore: tuple[str, ...], directed: bool, **options: Any
-    ) -> None:
-        named = {}
-        for text in columns:
+    def with_reading(*args: Any, **options: Any) -> None:
+        asked = {key: value for key in READING_RULES if (value := options.pop(key))}
+        columns: dict[str, Any] = {}
+        for text in asked.pop("columns", ()):
             role, _, name = (part.strip() for part in text.partition("="))
-            if role.lower() not in ROLES or not name:
+            if (role := role.lower()) not in ROLES or not name:
                 raise click.UsageError(
                     f"--column takes ROLE=NAME, where ROLE is one of {', '.join(ROLES)}, not {text!r}."
                 )
-            named[role.lower()] = name
-        command(*args, reading=Reading(named, ignore, directed), **options)
+            columns[role] = (*columns.get(role, ()), name) if role == "feature" else name
+        command(*args, reading=Reading(columns, **asked), **options)
 
     return with_reading
 

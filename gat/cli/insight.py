@@ -32,9 +32,12 @@ graph_option = click.option(
 @click.option(
     "--out", default="predictions.csv", show_default=True, type=click.Path(dir_okay=False, path_type=Path)
 )
+@click.option("--any-scale", is_flag=True, help="Go on if a column is on another scale than in training.")
 @json_option
 @plain_exits()
-def predict(model_file: Path, dataset: str | None, reading: Reading, out: Path, as_json: bool) -> None:
+def predict(
+    model_file: Path, dataset: str | None, reading: Reading, out: Path, any_scale: bool, as_json: bool
+) -> None:
     """Write each node's class and probabilities, from a model saved with --save.
 
     If the graph has labels, the predictions are also scored by the model's metric.
@@ -43,7 +46,7 @@ def predict(model_file: Path, dataset: str | None, reading: Reading, out: Path, 
     from gat.insight.inference import Inference
 
     model, graph = _open(model_file, dataset, reading)
-    inference, score = Inference(model, graph), None
+    inference, score = Inference(model, graph, any_scale=any_scale), None
     columns = inference.table()
     write_csv(out, list(columns), zip(*columns.values(), strict=True))
     try:

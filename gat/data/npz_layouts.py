@@ -23,7 +23,11 @@ class Parts(NamedTuple):
     node_ids: tuple[str, ...] | None = None
     split: np.ndarray | None = None  # (splits, nodes)
     num_nodes: int = 0
-    weighted: bool = False  # whether the edges had weights, which are dropped
+    weights: np.ndarray | None = None  # (edges,), where some are not 1
+
+    @property
+    def weighted(self) -> bool:
+        return self.weights is not None
 
 
 def read_layout(arrays: Arrays) -> Parts:
@@ -58,7 +62,11 @@ def _read_shchur(arrays: Arrays) -> Parts:
     labels = _matrix(arrays, "labels")
     if labels is None and "labels" in arrays:
         labels = _array(arrays, "labels")
-    node_ids = _names(arrays, "node_names")
+    node_ids, weights = (
+        _names(arrays, "node_names"),
+        adjacency if isinstance(adjacency, np.ndarray) else adjacency.data,
+    )
+    weights = weights[weights != 0]
     return Parts(
         features=_matrix(arrays, "attr"),
         edges=np.array(adjacency.nonzero()),
@@ -66,7 +74,7 @@ def _read_shchur(arrays: Arrays) -> Parts:
         class_names=_names(arrays, "class_names"),
         node_ids=node_ids if node_ids and len(node_ids) == len(set(node_ids)) == nodes else None,
         num_nodes=nodes,
-        weighted=not np.isin(adjacency[adjacency.nonzero()], 1).all() if adjacency.size else False,
+        weights=None if np.isin(weights, 1).all() else weights,
     )
 
 

@@ -50,7 +50,8 @@ def read_fields(path: Path) -> dict[str, Any]:
         fields = {name: arrays[name] for name in _REQUIRED_ARRAYS}
         fields["features"] = _features(arrays, header["num_features"])
         splits = len(arrays["splits"]) if "splits" in arrays else 1
-        require(splits == (header["splits"] if version > 1 else 1), "it miscounts its splits.")
+        counted = header["splits"] if version > 1 else 1
+        require(type(counted) is int and counted == splits, "it miscounts its splits.")
         require(version < 3 or header["arrays"] == list(arrays), "its arrays are not those that it lists.")
         described = {name: frozen(header[name]) for added in range(version) for name in _FIELDS[added + 1]}
         return {**fields, **described, **{name: arrays.get(name) for name in OPTIONAL_ARRAYS}}

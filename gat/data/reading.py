@@ -14,10 +14,10 @@ class Training:
     """How a saved model's training graph was read. A graph to predict on is read in the same way."""
 
     features: tuple[str, ...] | None = None
-    edge_features: tuple[str, ...] | None = None
+    edge_features: tuple[str, ...] | None = ()  # None, as above, where they have no names
     classes: tuple[str, ...] = ()
     weight_column: str | None = None
-    reads_edge_data: bool = True  # false for models from before format 3, whose graphs had none
+    by_old_rules: bool = False  # before model format 3, tables were not joined, nor DGL's separator used
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Reading:
     def features(self) -> tuple[str, ...]:
         """The columns that stay features whatever they look like."""
         return _as_names(self.columns.get("feature", ()))
+
+    @property
+    def by_old_rules(self) -> bool:
+        return bool(self.training and self.training.by_old_rules)
 
     @property
     def says_nothing(self) -> bool:

@@ -2,18 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from gat.data.graph import UNLABELLED, Graph
+from gat.data.graph import UNLABELLED, WORD, Features, Graph
+from gat.data.magnitudes import changes_of_scale, columns_of
+from gat.data.scaling import Scaler
 from gat.errors import InputError
 from gat.training.saved_model import SavedModel
 
 # Readers name a one-hot feature "colour=red", a vector's entry "emb[0]", and a node's identity "id=17".
 IDENTITY = "id"
+Names = tuple[str, ...] | None
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +40,61 @@ def check_directions(graph: Graph, model: SavedModel) -> None:
 
 def with_the_models_features(graph: Graph, model: SavedModel) -> Graph:
     """Features are matched by name where both sides have names, and otherwise by position."""
-    wanted, present = model.feature_names, graph.feature_names
-    if not wanted or not present or wanted == present:
-        if (count := graph.features.shape[1]) != model.num_features:
-            raise InputError(
-                f"The model takes {model.num_features:,} features, but {graph.name} has {count:,}."
-            )
+    wanted = model.feature_names
+    features = _matched(
+        graph.features, graph.feature_names, wanted, model.num_features, graph.name, "feature"
+    )
+    graph = replace(graph, features=features, feature_names=wanted)
+    if graph.edge_features is None or not model.num_edge_features:
         return graph
-    _check_names(wanted, present, graph.name)
+    present, wanted = graph.edge_feature_names, model.edge_feature_names
+    try:
+        features = _matched(
+            graph.edge_features, present, wanted, model.num_edge_features, graph.name, "edge feature"
+        )
+    except InputError as error:  # which matters only to a model that uses them
+        return replace(graph, edge_features=None, edge_feature_names=None, edge_fault=str(error))
+    return replace(graph, edge_features=features, edge_feature_names=wanted)
+
+
+def check_scales(graph: Graph, model: SavedModel, used: Collection[str], any_scale: bool) -> None:
+    """Refuse a column whose unit seems to have changed. `graph` has the model's features."""
+    scalers = {"features": model.scaler, "edge_features": model.scaler.of_edges}
+    names = {"features": model.feature_names, "edge_features": model.edge_feature_names}
+    for part, values in columns_of(graph).items():
+        scaler = scalers.get(part) or Scaler("none")
+        if part not in used or part not in model.magnitudes or scaler.method in ("row_sum", "binary"):
+            continue  # these two scalings cancel the unit
+        factors = changes_of_scale(values, model.magnitudes[part])
+        for at in np.flatnonzero((factors != 1) & (scaler.kinds != WORD))[:1].tolist():
+            what = (
+                "the edge weight"
+                if part == "edge_weights"
+                else f"column {at} of the {part.replace('_', ' ')}"
+            )
+            what = repr(known[at]) if (known := names.get(part)) else what
+            times, way = max(factors[at], 1 / factors[at]), "larger" if factors[at] > 1 else "smaller"
+            found = (
+                f"In {graph.name}, {what} is about {float(f'{times:.1g}'):,.0f} times {way} than in training."
+            )
+            if not any_scale:
+                raise InputError(
+                    f"{found} Convert it to the unit of training. If the values are right, go on with "
+                    "--any-scale (any_scale=True in Python)."
+                )
+            log.warning("%s", found)
+
+
+def _matched(
+    features: Features, present: Names, wanted: Names, count: int, graph_name: str, kind: str
+) -> Features:
+    if not wanted or not present or wanted == present:
+        if features.shape[1] != count:
+            raise InputError(
+                f"The model takes {count:,} {kind}s, but {graph_name} has {features.shape[1]:,}."
+            )
+        return features
+    _check_names(wanted, present, graph_name, kind)
     column = {name: index for index, name in enumerate(present)}
     sources, targets = (
         np.array([(column[n], at) for at, n in enumerate(wanted) if n in column], int).reshape(-1, 2).T
@@ -53,12 +103,11 @@ def with_the_models_features(graph: Graph, model: SavedModel) -> Graph:
     choice = sparse.csr_array(
         (np.ones(len(sources), np.float32), (sources, targets)), (len(present), len(wanted))
     )
-    features = graph.features @ choice
-    features = features.sorted_indices() if sparse.issparse(features) else np.ascontiguousarray(features)
-    return replace(graph, features=features, feature_names=wanted)
+    features = features @ choice
+    return features.sorted_indices() if sparse.issparse(features) else np.ascontiguousarray(features)
 
 
-def _check_names(wanted: Sequence[str], present: Sequence[str], graph_name: str) -> None:
+def _check_names(wanted: Sequence[str], present: Sequence[str], graph_name: str, kind: str) -> None:
     ours, theirs = Counter(wanted), Counter(present)
     if repeated := [name for name in wanted if ours[name] > 1 or theirs[name] > 1]:
         raise InputError(f"Two feature columns are named {repeated[0]!r}, so they cannot be matched by name.")
@@ -73,7 +122,7 @@ def _check_names(wanted: Sequence[str], present: Sequence[str], graph_name: str)
                 f"and {graph_name} lacks {len(missing):,} of those, such as {missing[0].partition('=')[2]!r}."
             )
         raise InputError(
-            f"{graph_name} lacks {len(missing):,} of the model's feature columns, such as {example!r}."
+            f"{graph_name} lacks {len(missing):,} of the model's {kind} columns, such as {example!r}."
         )
     extra = [name for name in present if name not in ours]
     vectors, categories = ({_column_of(name, mark) for name in wanted} - {None} for mark in "[=")

@@ -33,7 +33,7 @@ class Explanation:
         degrees = np.bincount(graph.edges[1], minlength=graph.num_nodes)[self.nodes]
         typical = int(self.nodes[np.abs(degrees - READABLE_DEGREE).argmin()])
         self.centre = typical if node is None else ids.index(node)
-        self.layers, self.first_output = Inference(model, graph).look_inside(self.nodes)
+        self.layers, self.first_output = Inference(model, graph, any_scale=True).look_inside(self.nodes)
         self.measures = [measure(number, layer) for number, layer in enumerate(self.layers, start=1)]
 
     def summary(self) -> dict[str, Any]:
@@ -58,7 +58,7 @@ class Explanation:
 
     def write_edges(self, folder: Path) -> list[Path]:
         ids, files = self.graph.ids, []
-        for number, (sources, targets, weights) in enumerate(self.layers, start=1):
+        for number, (sources, targets, weights, _) in enumerate(self.layers, start=1):
             files.append(folder / f"attention-layer{number}.csv")
             header = ["source", "target", *(f"head_{head + 1}" for head in range(weights.shape[1]))]
             edges = zip(sources, targets, weights.astype(float).round(7).tolist(), strict=True)

@@ -11,7 +11,12 @@ from gat.backends import get_backend
 from gat.data.graph import TEST, TRAIN, Graph
 from gat.data.resplit import count_splits, with_split
 from gat.errors import InputError
-from gat.insight.alignment import check_directions, labels_as_the_models, with_the_models_features
+from gat.insight.alignment import (
+    check_directions,
+    check_scales,
+    labels_as_the_models,
+    with_the_models_features,
+)
 from gat.models import MODEL_NAMES, model_named
 from gat.models.module import LayerModule
 from gat.models.network import Network
@@ -25,6 +30,7 @@ class Attention(NamedTuple):
     sources: np.ndarray  # (edges,) rows of the graph
     targets: np.ndarray
     weights: np.ndarray  # (edges, heads)
+    edge_weights: np.ndarray | None = None  # (edges,), where the model has them
 
 
 class Score(NamedTuple):
@@ -34,7 +40,7 @@ class Score(NamedTuple):
 
 
 class Inference:
-    def __init__(self, model: SavedModel, graph: Graph) -> None:
+    def __init__(self, model: SavedModel, graph: Graph, *, any_scale: bool = False) -> None:
         self.model, self.graph = model, graph
         check_directions(graph, model)
         aligned = with_the_models_features(graph, model)  # first, since it bounds the network's size
@@ -49,6 +55,7 @@ class Inference:
                 f"{model.origin} does not fit {experiment.model} as it is now: {cause}"
             ) from error
         self.batches = Batches(aligned, experiment, torch.device("cpu"), model.scaler)
+        check_scales(aligned, model, {"features", *self.batches.edge_data}, any_scale)
 
     @cached_property
     def logits(self) -> torch.Tensor:
@@ -91,10 +98,13 @@ class Inference:
         features, attention, outputs = batch.features, [], []
         for layer, block in zip(self.network.layers, batch.blocks, strict=True):
             assert isinstance(layer, LayerModule)
-            weights = self._finite(layer.attention(block, features)[:, 0])
-            attention.append(Attention(nodes[block.sources], nodes[block.targets], weights.numpy()))
-            features = self._finite(layer.forward(block, features, None))
-            outputs.append(features[:, 0].numpy())
+            inputs, features = features, self._finite(layer.forward(block, features, None))
+            if layer.step.hops:  # a linear step has no attention
+                weights = self._finite(layer.attention(block, inputs)[:, 0]).numpy()
+                attention.append(
+                    Attention(nodes[block.sources], nodes[block.targets], weights, block.edge_weights)
+                )
+                outputs.append(features[:, 0].numpy())
         return attention, outputs[0]
 
     def _finite(self, values: torch.Tensor) -> torch.Tensor:

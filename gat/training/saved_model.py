@@ -8,11 +8,12 @@ import numpy as np
 
 from gat.data.graph import MEASUREMENT, METRICS, SCALINGS, Graph, are_kinds, usual_metric
 from gat.data.invariants import is_names, require
+from gat.data.magnitudes import columns_of, magnitudes_from_moments, magnitudes_of
 from gat.data.reading import Reading, Training
 from gat.data.scaling import Scaler
 from gat.files import damage_in, frozen, load_arrays, save_arrays
 from gat.models import model_named
-from gat.models.shape import weight_shapes
+from gat.models.steps import weight_shapes
 from gat.settings import Experiment, Metric, Settings, metric_of
 
 FORMAT_VERSION = 3
@@ -21,7 +22,7 @@ FORMAT_VERSION = 3
 _FIELDS = {
     1: ("seed", "dataset", "num_features", "feature_names", "class_names", "multilabel"),
     2: ("own_metric", "directed", "edge_columns"),
-    3: ("reads_edge_data", "weight_column", "num_edge_features", "edge_feature_names"),
+    3: ("by_old_rules", "weight_column", "num_edge_features", "edge_feature_names"),
 }
 _SCALER_ARRAYS = ("mean", "deviation", "kinds")
 
@@ -41,16 +42,18 @@ class SavedModel:
     own_metric: str | None = None
     directed: bool = False
     edge_columns: tuple[str, str] | None = None  # where directions matter
-    reads_edge_data: bool = False  # before version 3, weights were not read, so one of 0 was an edge
+    by_old_rules: bool = True  # whether its graph was read before version 3
     weight_column: str | None = None
     num_edge_features: int = 0
     edge_feature_names: tuple[str, ...] | None = None
+    magnitudes: dict[str, np.ndarray] = field(default_factory=dict)  # by the names of `columns_of`
     origin: str = field(default="the model", compare=False)  # its file, for messages
 
     @classmethod
     def of(
         cls, graph: Graph, experiment: Experiment, seed: int, weights: dict[str, np.ndarray], scaler: Scaler
     ) -> "SavedModel":
+        unnamed = None if graph.edge_weights is None else "weight"
         return cls(
             experiment=experiment,
             seed=seed,
@@ -64,10 +67,11 @@ class SavedModel:
             own_metric=graph.own_metric,
             directed=graph.directed,
             edge_columns=graph.edge_columns if graph.directed else None,
-            reads_edge_data=True,
-            weight_column=next((name for _, name, role in graph.columns if role == "weight"), None),
+            by_old_rules=False,
+            weight_column=next((name for _, name, role in graph.columns if role == "weight"), unnamed),
             num_edge_features=0 if graph.edge_features is None else graph.edge_features.shape[1],
             edge_feature_names=graph.edge_feature_names,
+            magnitudes={name: magnitudes_of(values) for name, values in columns_of(graph).items()},
         )
 
     def with_names_of(self, graph: Graph) -> "SavedModel":
@@ -83,10 +87,10 @@ class SavedModel:
         asked = asked or Reading()
         training = Training(
             features=self.feature_names,
-            edge_features=self.edge_feature_names,
+            edge_features=self.edge_feature_names if self.num_edge_features else (),
             classes=self.class_names,
             weight_column=self.weight_column,
-            reads_edge_data=self.reads_edge_data,
+            by_old_rules=self.by_old_rules,
         )
         return replace(asked, directed=asked.directed or self.directed, training=training)
 
@@ -101,6 +105,7 @@ class SavedModel:
             edge_scaling=of_edges and of_edges.method,
         )
         arrays = {f"weights/{name}": array for name, array in self.weights.items()}
+        arrays |= {f"magnitudes/{name}": array for name, array in self.magnitudes.items()}
         for prefix, scaler in (("", self.scaler), ("edge_", of_edges)):
             parts = {prefix + name: getattr(scaler, name, None) for name in _SCALER_ARRAYS}
             arrays |= {name: array for name, array in parts.items() if array is not None}
@@ -118,7 +123,10 @@ class SavedModel:
             if version >= 3:
                 of_edges = None if header["edge_scaling"] is None else _take_scaler(header, arrays, "edge_")
                 scaler = replace(scaler, mean_weight=header["mean_weight"], of_edges=of_edges)
+            stored = [name for name in arrays if name.startswith("magnitudes/")]
+            magnitudes = {name.partition("/")[2]: arrays.pop(name) for name in stored}
             model = cls(
+                magnitudes=magnitudes,
                 experiment=Experiment(header["model"], Settings().updated(header["settings"])),
                 scaler=scaler,
                 weights={name.removeprefix("weights/"): array for name, array in arrays.items()},
@@ -129,7 +137,10 @@ class SavedModel:
             _check_scaler(scaler, model.num_features)
             if scaler.of_edges:
                 _check_scaler(scaler.of_edges, model.num_edge_features, "edge_")
+            _check_magnitudes(model)
             _check_weights(model)
+        if version < 3 and scaler.mean is not None and scaler.deviation is not None:
+            magnitudes["features"] = magnitudes_from_moments(scaler.mean, scaler.deviation)
         return model
 
 
@@ -152,7 +163,7 @@ def _check_description(model: SavedModel) -> None:
         "own_metric": model.own_metric in (None, *METRICS),
         "directed": type(model.directed) is bool,
         "edge_columns": ends is None or (is_names(ends) and len(ends) == 2),
-        "reads_edge_data": type(model.reads_edge_data) is bool,
+        "by_old_rules": type(model.by_old_rules) is bool,
         "weight_column": isinstance(model.weight_column, str | None),
         "num_edge_features": type(width) is int
         and (0 < width < 2**31 if model.scaler.of_edges else width == 0),
@@ -180,6 +191,17 @@ def _check_scaler(scaler: Scaler, columns: int, prefix: str = "") -> None:
             f"its {prefix}{name} is not a finite number for each of {count:,} columns.",
         )
     require(scaler.deviation is None or (scaler.deviation > 0).all(), f"a {prefix}deviation is not above 0.")
+
+
+def _check_magnitudes(model: SavedModel) -> None:
+    widths = {"features": model.num_features, "edge_features": model.num_edge_features}
+    widths["edge_weights"] = model.scaler.mean_weight is not None
+    for name, width in widths.items():
+        if (values := model.magnitudes.get(name)) is None:
+            require(model.by_old_rules or not width, f"it lacks magnitudes/{name}.")
+        else:
+            sound = values.shape == (2, width) and values.dtype == np.float64 and np.isfinite(values).all()
+            require(sound, f"magnitudes/{name} is not two finite numbers for each column.")
 
 
 def _check_weights(model: SavedModel) -> None:

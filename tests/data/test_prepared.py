@@ -17,6 +17,7 @@ from tests.damage import ARRAY_FAULTS, GONE, ODD_VALUES, VALUE_CHANGES, parts_of
 from tests.helpers import ROOT, gat_bench, losses, random_graph, training
 
 SAMPLE = ROOT / "tests" / "samples" / "v2" / "graph.npz"
+LATEST = ROOT / "tests" / "samples" / "v3" / "graph.npz"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,7 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sound")
     random_graph(features=70, density=0.1).save(folder / "sparse.npz")
     random_graph(graphs=4, multilabel=True).save(folder / "inductive.npz")
-    return [folder / "sparse.npz", folder / "inductive.npz", SAMPLE]
+    return [folder / "sparse.npz", folder / "inductive.npz", SAMPLE, LATEST]
 
 
 def test_the_sample_of_version_2_opens_whole():
@@ -37,34 +38,44 @@ def test_the_sample_of_version_2_opens_whole():
     ]
 
 
+def test_the_sample_of_version_3_opens_whole():
+    graph = Graph.open(LATEST)
+    assert (graph.fingerprint, graph.scaling) == ("f335d78422702b00", "by_column")
+    assert (graph.edge_weights[:2].tolist(), graph.edge_features[0].tolist()) == ([1, 3], [2000, 1, 0])
+    assert graph.edge_feature_names == ("since", "kind=friend", "kind=kin")
+
+
 @pytest.mark.parametrize("fault", ARRAY_FAULTS)
 def test_every_array_is_checked(files, fault):
     for path in files:
         for name, array in parts_of(path, "graph")[2].items():
-            if (name, fault) in {("graph_ids", "gone"), ("edges", "shorter")}:  # which leaves a sound graph
+            if (name, fault) == ("edges", "shorter") and path != LATEST:  # which leaves a sound graph
                 continue
             damaged = rewrite(path, "graph", Path("bad.npz"), arrays={name: ARRAY_FAULTS[fault](array, 5)})
             with pytest.raises(DamagedFileError, match=r"bad\.npz is damaged: \w"):
                 Graph.open(damaged)
 
 
+@pytest.mark.slow
 def test_every_header_field_is_checked():
     accepted = set()
-    for name in parts_of(SAMPLE, "graph")[1]:
+    for name in parts_of(LATEST, "graph")[1]:
         for value in ODD_VALUES:
             try:
-                Graph.open(rewrite(SAMPLE, "graph", Path("bad.npz"), {name: value}))
+                Graph.open(rewrite(LATEST, "graph", Path("bad.npz"), {name: value}))
                 accepted.add(f"{name}={value}")
             except DamagedFileError as error:
                 assert "bad.npz" in str(error)
     assert accepted == {
         *("name=odd", "node_ids=None", "feature_names=None", "notes=[]", "notes=['a']", "own_metric=None"),
-        *("val_per_class=True", "split_given=True", "columns=[]"),
+        *("val_per_class=True", "split_given=True", "columns=[]", "edge_feature_names=None"),
+        *("edge_fault=None", "edge_fault=", "edge_fault=odd"),
     }
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
-@given(st.integers(0, 2), positions, st.sampled_from(list(VALUE_CHANGES)), positions)
+@given(st.integers(0, 3), positions, st.sampled_from(list(VALUE_CHANGES)), positions)
 def test_a_changed_value_is_refused_or_trains(files, which, array, change, position):
     arrays = parts_of(files[which], "graph")[2]
     name = list(arrays)[array % len(arrays)]
@@ -108,6 +119,7 @@ def test_a_graph_is_checked_where_it_is_built():
         make_graph(**parts, edges=np.array([[0], [2]]), scaling="none", class_names=())
 
 
+@pytest.mark.slow
 def test_the_command_exits_with_2_and_names_the_file(files):
     rewrite(files[0], "graph", Path("bad.npz"), arrays={"labels": GONE})
     assert "bad.npz is damaged: it lacks 'labels'" in gat_bench("--dataset bad.npz", code=2).stderr

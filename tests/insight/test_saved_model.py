@@ -18,6 +18,7 @@ from tests.damage import ARRAY_FAULTS, ODD_VALUES, VALUE_CHANGES, parts_of, posi
 from tests.helpers import ROOT, gat_bench, random_graph
 
 SAMPLES = ROOT / "tests" / "samples" / "v2"
+LATEST = SAMPLES.with_name("v3") / "model.npz"
 GRAPH = random_graph()
 
 
@@ -35,6 +36,13 @@ def test_the_sample_of_version_2_opens_whole():
     assert logits[0].tolist() == pytest.approx([0.771881, -0.924748], abs=1e-5)
 
 
+def test_the_sample_of_version_3_opens_whole():
+    model = SavedModel.open(LATEST)
+    assert (model.weight_column, model.scaler.mean_weight, model.num_edge_features) == ("calls", 2, 3)
+    logits = Inference(model, Graph.open(LATEST.with_name("graph.npz"))).logits
+    assert logits[0].tolist() == pytest.approx([0.0, 0.0], abs=1e-5)
+
+
 @pytest.mark.parametrize("name", MODEL_NAMES)
 def test_every_model_scores_after_saving_as_it_did_in_training(trained, name):
     model, result = trained(GRAPH, name, norm="layer", skip=[1])
@@ -43,7 +51,9 @@ def test_every_model_scores_after_saving_as_it_did_in_training(trained, name):
 
 
 @pytest.mark.parametrize("fault", ARRAY_FAULTS)
-def test_every_array_is_checked(sound, fault):
+@pytest.mark.parametrize("is_sample", [False, True])
+def test_every_array_is_checked(sound, fault, is_sample):
+    sound = LATEST if is_sample else sound
     for name, array in parts_of(sound, "model")[2].items():
         damaged = rewrite(sound, "model", Path("bad.npz"), arrays={name: ARRAY_FAULTS[fault](array, 5)})
         with pytest.raises(
@@ -52,18 +62,21 @@ def test_every_array_is_checked(sound, fault):
             SavedModel.open(damaged)
 
 
+@pytest.mark.slow
 def test_every_header_field_is_checked():
     accepted = set()
-    for name in parts_of(SAMPLES / "model.npz", "model")[1]:
+    for name in parts_of(LATEST, "model")[1]:
         for value in ODD_VALUES:
             try:
-                SavedModel.open(rewrite(SAMPLES / "model.npz", "model", Path("bad.npz"), {name: value}))
+                SavedModel.open(rewrite(LATEST, "model", Path("bad.npz"), {name: value}))
                 accepted.add(f"{name}={value}")
             except DamagedFileError as error:
                 assert "bad.npz" in str(error)
     assert accepted == {
         *("seed=0", "seed=7", "dataset=odd", "feature_names=None", "multilabel=True"),
-        *("own_metric=None", "directed=True", "edge_columns=None"),
+        *("own_metric=None", "directed=True", "edge_columns=None", "by_old_rules=True"),
+        *("weight_column=None", "weight_column=", "weight_column=odd", "edge_feature_names=None"),
+        "mean_weight=1.5",
     }
 
 
@@ -79,6 +92,7 @@ def test_settings_must_fit_the_weights(sound, changes, cause):
         SavedModel.open(rewrite(sound, "model", Path("bad.npz"), {"settings": changes}))
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(positions, st.sampled_from(list(VALUE_CHANGES)), positions)
 def test_a_changed_value_is_refused_or_gives_probabilities(sound, array, change, position):
@@ -100,6 +114,7 @@ def test_weights_that_overflow_give_no_probabilities(sound):
         Inference(huge, GRAPH).table()
 
 
+@pytest.mark.slow
 def test_the_command_exits_with_2_and_writes_nothing(sound):
     rewrite(sound, "model", Path("bad.npz"), arrays={"deviation": np.zeros(12)})
     assert "bad.npz is damaged: a deviation is not above 0" in gat_bench("predict bad.npz", code=2).stderr

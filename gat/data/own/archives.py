@@ -17,6 +17,7 @@ from gat.errors import InputError
 
 # What the standard library raises on a damaged or encrypted archive.
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,20 @@ class RawFile:
     def on_disk(cls, path: Path) -> "RawFile":
         return cls(path, path.stat().st_size, path.read_bytes)
 
+    @property
+    def name(self) -> Path:
+        """In lower case, and without a last .gz."""
+        return Path(self.path.name.lower().removesuffix(".gz"))
+
     def read(self) -> bytes:
-        if self.size > limits.FILE_BYTES:
+        data = self.load() if self.size <= limits.FILE_BYTES else b""
+        if self.path.suffix.lower() == ".gz" and data[:2] == _GZIP and self.name.suffix != ".tar":
+            with refusing_damage(self.path, "gzip file"):
+                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.FILE_BYTES + 1)
+        if max(self.size, len(data)) > limits.FILE_BYTES:
             limit = f"{limits.FILE_BYTES >> 20} MiB"
             raise InputError(f"{self.path} is larger than the limit of {limit} for one file.")
-        return self.load()
+        return data
 
 
 @contextmanager
@@ -77,7 +87,7 @@ def _zip_members(path: Path, data: bytes, wanted: Callable[[Path], bool]) -> Ite
 
 def _tar_members(path: Path, data: bytes, wanted: Callable[[Path], bool]) -> Iterator[RawFile]:
     file = io.BytesIO(data)
-    stream, size = _BoundedStream(path, gzip.GzipFile(fileobj=file) if data[:2] == b"\x1f\x8b" else file), 0
+    stream, size = _BoundedStream(path, gzip.GzipFile(fileobj=file) if data[:2] == _GZIP else file), 0
     with tarfile.open(fileobj=cast(IO[bytes], stream), mode="r|") as archive:
         for count, member in enumerate(archive, 1):
             size += max(member.size, 0)

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from pathlib import PurePath
 from typing import Any
 
@@ -21,6 +22,8 @@ class Column:
     data: Any = ""
     role: str = ""  # found while reading, with any detail after a colon; "" until then
     lists_features: bool = False  # whether a cell numbers the features that a node has
+    origin: "Sheet | None" = None  # of joined tables, the one that it came from, with a row for each node
+    prefix: str = ""  # "nodes:" or "edges:", where both have a column of this name
 
     @cached_property
     def key(self) -> str:
@@ -34,12 +37,16 @@ class Column:
     def is_matrix(self) -> bool:
         return not self.is_text and self.data.ndim == 2
 
+    @property
+    def address(self) -> str:
+        return self.prefix + self.name
+
     def cells(self) -> list[str]:
         """A text for each row, in which a missing number is empty."""
         if self.is_text:
             return self.data.split("\0")[:-1]
         if self.is_matrix:
-            return [str(row) for row in self.data]
+            return [str(row.tolist() if isinstance(row, np.ndarray) else row) for row in self.data]
         return ["" if x != x else str(int(x) if x % 1 == 0 else x) for x in self.data.tolist()]
 
     def ignore(self, reason: str) -> None:
@@ -51,16 +58,18 @@ def pack(cells: Iterable[str]) -> str:
     return "\0".join([*map(str.strip, cells), ""])
 
 
-@dataclass
+@dataclass(eq=False)
 class Sheet:
     source: str  # for messages
     columns: list[Column]
     size: int
-    lines: Sequence[int] | None = None  # of each row, in a file of text
+    lines: Sequence[int] | None = None  # of each row of a table; 0 for a node that a joined table lacks
     # The decimal mark that suits the delimiter. None where a program wrote the values, so that a comma
-    # always parts the numbers of a vector and the label -1 is no class.
+    # always parts the numbers of a vector.
     decimal_mark: str | None = None
     is_object: bool = False  # whether it came from Python, and not from a file
+    row_name: str = "node"
+    ids: Sequence[str] = ()  # name the rows that have no line
 
     @property
     def short_name(self) -> str:
@@ -73,7 +82,17 @@ class Sheet:
         return next((column for column in self.columns if column.role == role), None)
 
     def place(self, row: int) -> str:
-        return f"node {row}" if self.lines is None else f"line {self.lines[row]}"
+        if self.lines is not None and self.lines[row]:
+            return f"line {self.lines[row]}"
+        return f"{self.row_name} {self.ids[row] if self.ids else row}"
+
+    def keep_rows(self, kept: np.ndarray) -> None:
+        """Of the columns that are still to be read."""
+        for column in self.columns:
+            if column.role.startswith(("feature", "weight")) or not column.role:
+                column.data = pack(compress(column.cells(), kept)) if column.is_text else column.data[kept]
+        self.lines, self.size = self.lines and list(compress(self.lines, kept)), int(kept.sum())
+        self.ids = list(compress(self.ids, kept))
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.source}, {self.place(row)}: {cause}")
@@ -109,5 +128,5 @@ class Draft:
     has_feature_key: bool = False  # whether one column holds all the features, as PyG's `x` does
     # Where labels number the classes from 0, even those that no node has: their names, or () for none.
     class_names: tuple[str, ...] | None = None
-    by_id: dict[Column, dict[str, str]] = field(default_factory=dict)  # cells that come from another file
+    minus_one_is_unlabelled: bool = False  # whether the format says so
     notes: list[str] = field(default_factory=list)

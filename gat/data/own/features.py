@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,48 +17,71 @@ from gat.data.own.cells import (
     parse_numbers,
     parse_vector,
 )
+from gat.data.own.dates import holds_dates, read_dates
 from gat.data.own.draft import Column, Draft, Sheet
-from gat.data.own.roles import follows_from, listed
+from gat.data.own.roles import AS_ASKED, listed
 from gat.tables import plain_name, quote
 
 Encoded = tuple[Features, list[str]]  # a matrix, and what each of its columns adds to the column's name
 
+DATE = "feature: a date, in days since 1970"
 MOST_CATEGORIES = 1000
 FEW_CATEGORIES = 20  # more than these must each occur twice on average, or the column is free text
 _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read_features(draft: Draft, labels: np.ndarray) -> tuple[Features | None, tuple[str, ...]]:
-    nodes, blocks, feature_names, numbers = draft.nodes, [], [], []
+class FeatureMatrix(NamedTuple):
+    values: Features
+    names: tuple[str, ...]
+    columns: list[Column]  # the one that each feature came from
+
+    @property
+    def one_hot(self) -> np.ndarray:
+        return np.array([column.role.startswith("feature: one-hot") for column in self.columns])
+
+
+def read_features(draft: Draft, sheet: Sheet, wanted: tuple[str, ...] | None) -> FeatureMatrix | None:
+    """Of the nodes or of the edges. `wanted` are a saved model's features."""
     if draft.has_feature_key:
-        keyed = [column for key in names.FEATURE_KEYS for column in nodes.free() if column.key == key]
-        for column in nodes.free():
+        keyed = [column for key in names.FEATURE_KEYS for column in sheet.free() if column.key == key]
+        for column in sheet.free():
             if column not in keyed[:1]:
-                column.ignore(f"the features are in {quote(keyed[0].name) if keyed else 'x or feat'}")
-    for column in [column for column in nodes.columns if column.role in ("", "feature")]:
-        if encoded := _encode(draft, column):
-            matrix, suffixes = encoded
-            blocks.append(matrix)
-            feature_names += [plain_name(column.name) + suffix for suffix in suffixes]
-            limits.check_count(nodes.source, len(feature_names), "features", limits.FEATURES)
-            numbers += [column] if column.is_text and column.role == "feature" else []
-    _check_decimal_mark(draft, numbers)
-    _note_features(draft, labels)
-    if not feature_names:
-        return None, ()
-    if len(blocks) == 1:
-        return blocks[0], tuple(feature_names)
-    return sparse.hstack([sparse.csc_array(block) for block in blocks]).tocsr(), tuple(feature_names)
+                usual = "edge_attr or feat" if sheet is draft.edges else "x or feat"
+                column.ignore(f"the features are in {quote(keyed[0].name) if keyed else usual}")
+    blocks, feature_names, columns = [], list[str](), list[Column]()
+    for column in [column for column in sheet.columns if column.role in ("", "feature", AS_ASKED)]:
+        if encoded := _encode(column.origin or sheet, column, wanted if draft.names_features else None):
+            blocks.append(encoded[0])
+            feature_names += [plain_name(column.name) + suffix for suffix in encoded[1]]
+            columns += [column] * len(encoded[1])
+            limits.check_count(sheet.source, len(columns), "features", limits.FEATURES)
+    numbers = [column for column in sheet.columns if column.role == "feature"]
+    for origin in dict.fromkeys(column.origin for column in numbers):
+        _check_decimal_mark(draft, origin or sheet, [each for each in numbers if each.origin is origin])
+    if not columns:
+        return None
+    values = sparse.hstack(list(map(sparse.csc_array, blocks))).tocsr() if blocks[1:] else blocks[0]
+    return FeatureMatrix(values, tuple(feature_names), columns)
 
 
-def _encode(draft: Draft, column: Column) -> Encoded | None:
-    nodes, name, wanted = (
-        draft.nodes,
-        plain_name(column.name),
-        draft.reading.training and draft.reading.training.features,
-    )
-    is_vector = column.lists_features
-    if wanted is not None and draft.names_features and not column.role:
+def read_numbers(draft: Draft, sheet: Sheet, column: Column) -> np.ndarray:
+    """A column that must hold one number in each row, spelt as a feature may be."""
+    role, column.role = column.role, "feature"
+    encoded = _encode(sheet, column, None)
+    if not encoded or encoded[1] != [""]:
+        raise sheet.error(0, f"column {quote(column.name)} must hold one number. {_way_out(sheet, column)}")
+    _check_decimal_mark(draft, sheet, [column] if column.role == "feature" else [])
+    column.role = role
+    return sparse.csc_array(encoded[0]).toarray()[:, 0]
+
+
+def _way_out(sheet: Sheet, column: Column, cure: str = "Correct it") -> str:
+    return f"{cure}, or use {sheet.flag('ignore', column.address)}."
+
+
+def _encode(sheet: Sheet, column: Column, wanted: tuple[str, ...] | None) -> Encoded | None:
+    name, is_vector = plain_name(column.name), column.lists_features
+    if wanted is not None and column.role != "feature":
         # A few rows to predict on may look like another kind of column, so the saved model decides.
         if not any(each.startswith((f"{name}=", f"{name}[")) for each in wanted) or name == "id":
             column.ignore("not among the model's features")
@@ -66,48 +90,53 @@ def _encode(draft: Draft, column: Column) -> Encoded | None:
         if not is_vector:
             return _one_hot(column, [plain_name(cell) for cell in column.cells()])
     if not column.is_text:
-        return _from_array(nodes, column)
+        return _from_array(sheet, column)
     # Two numbers in a cell look like one with a decimal comma.
     is_vector = is_vector or (
-        nodes.decimal_mark != ","
+        sheet.decimal_mark != ","
         and column.key in names.VECTOR_KEYS
         and set(column.cells()) <= {"0,0", "0,1", "1,0", "1,1"}
     )
-    may_be_numbers = not is_vector and (nodes.decimal_mark or "," not in column.data)
+    may_be_numbers = not is_vector and (sheet.decimal_mark or "," not in column.data)
     if may_be_numbers and (values := parse_numbers(column.data)) is not None:
         column.role = "feature"
         return sparse.csc_array(values[:, None]), [""]
     cells = column.cells()
-    if may_be_numbers and nodes.decimal_mark and (values := parse_formatted(cells)) is not None:
+    if may_be_numbers and sheet.decimal_mark and (values := parse_formatted(cells)) is not None:
         column.role = f"feature: {quote(cells[values.argmax()])} is read as {values.max():.7g}"
         return sparse.csc_array(values[:, None]), [""]
-    if is_vector or holds_vectors(cells, has_decimal_commas=bool(nodes.decimal_mark)):
-        return _from_vectors(nodes, column, cells)
-    return _from_text(nodes, column, cells)
+    if not is_vector and holds_dates(cells):
+        if any(cell.lower() in names.MISSING for cell in cells):
+            raise _missing_value(sheet, column, cells)
+        column.role = DATE
+        return sparse.csc_array(read_dates(sheet, column, cells)[:, None]), [""]
+    if is_vector or holds_vectors(cells, has_decimal_commas=bool(sheet.decimal_mark)):
+        return _from_vectors(sheet, column, cells)
+    return _from_text(sheet, column, cells)
 
 
-def _from_array(nodes: Sheet, column: Column) -> Encoded:
+def _from_array(sheet: Sheet, column: Column) -> Encoded:
     values = column.data if column.is_matrix else column.data[:, None]
-    limits.check_count(nodes.source, values.shape[1], "features", limits.FEATURES)
+    limits.check_count(sheet.source, values.shape[1], "features", limits.FEATURES)
     if sparse.issparse(values):
         values = sparse.csr_array(values, dtype=np.float64, copy=True)
         values.sum_duplicates()
         values.eliminate_zeros()
-        wrong = np.isin(np.arange(nodes.size), values.tocoo().row[~(np.abs(values.data) <= LARGEST)])
+        wrong = np.isin(np.arange(sheet.size), values.tocoo().row[~(np.abs(values.data) <= LARGEST)])
     else:
         wrong = ~(np.abs(values) <= np.float64(LARGEST))
-    advice = f"Fill it in, or use {nodes.flag('ignore', column.name)}."
-    nodes.refuse(wrong, f"{quote(column.name)} is missing or not a finite 32-bit number. {advice}")
+    advice = _way_out(sheet, column, "Fill it in")
+    sheet.refuse(wrong, f"{quote(column.name)} is missing or not a finite 32-bit number. {advice}")
     width = values.shape[1]
     column.role = f"feature: a vector of {width:,}" if column.is_matrix else "feature"
     return values.astype(np.float32), [f"[{index}]" for index in range(width)] if column.is_matrix else [""]
 
 
-def _from_vectors(nodes: Sheet, column: Column, cells: list[str]) -> Encoded:
+def _from_vectors(sheet: Sheet, column: Column, cells: list[str]) -> Encoded:
     name, rows = quote(column.name), list[np.ndarray]()
     for row, cell in enumerate(cells):
         if cell.lower() in names.MISSING and not column.lists_features:
-            raise _missing_value(nodes, column, cells)
+            raise _missing_value(sheet, column, cells)
         vector, cause = parse_vector(cell), ""
         if "..." in cell:
             cause = "a vector that was cut short with '...' when it was printed. Save it as a list"
@@ -116,11 +145,9 @@ def _from_vectors(nodes: Sheet, column: Column, cells: list[str]) -> Encoded:
         elif column.lists_features and ((vector < 0) | (vector % 1 != 0)).any():
             cause = f"{quote(cell)}, which is not a list of features' numbers. Correct it"
         elif rows and len(vector) != len(rows[0]) and not column.lists_features:
-            cause = f"{len(vector):,} number(s), but {len(rows[0]):,} on {nodes.place(0)}. Make them agree"
+            cause = f"{len(vector):,} number(s), but {len(rows[0]):,} on {sheet.place(0)}. Make them agree"
         if cause or vector is None:
-            raise nodes.error(
-                row, f"column {name} holds {cause}, or use {nodes.flag('ignore', column.name)}."
-            )
+            raise sheet.error(row, f"column {name} holds {_way_out(sheet, column, cause)}")
         rows.append(vector)
     if not column.lists_features:
         column.role = f"feature: a vector of {len(rows[0]):,}"
@@ -134,7 +161,7 @@ def _from_vectors(nodes: Sheet, column: Column, cells: list[str]) -> Encoded:
     return matrix, [f"={index}" for index in range(width)]
 
 
-def _from_text(nodes: Sheet, column: Column, cells: list[str]) -> Encoded | None:
+def _from_text(sheet: Sheet, column: Column, cells: list[str]) -> Encoded | None:
     """A column that is not all numbers: numbers with a fault, a category, or names."""
     filled = Counter(cell for cell in cells if cell.lower() not in names.MISSING)
     numbers = sum(
@@ -142,16 +169,17 @@ def _from_text(nodes: Sheet, column: Column, cells: list[str]) -> Encoded | None
         for cell, count in filled.items()
         if NUMBER_LIKE.fullmatch(cell) or cell.lower() in ("true", "false")
     )
-    if column.role or (filled and 2 * numbers >= filled.total()):
+    if column.role == "feature" or (filled and 2 * numbers >= filled.total()):
         for cell in filled:
-            if parse_numbers(cell + "\0") is None or not (nodes.decimal_mark or "," not in cell):
-                advice = "A feature must be a finite 32-bit number, without units or unclear separators."
+            if parse_numbers(cell + "\0") is None or not (sheet.decimal_mark or "," not in cell):
+                advice = "It must be a finite 32-bit number, without units or unclear separators."
                 cause = f"column {quote(column.name)} holds {quote(cell)}. {advice}"
-                way_out = f"Correct it, or use {nodes.flag('ignore', column.name)}."
-                raise nodes.error(cells.index(cell), f"{cause} {way_out}")
-        raise _missing_value(nodes, column, cells)
+                raise sheet.error(cells.index(cell), f"{cause} {_way_out(sheet, column)}")
+        raise _missing_value(sheet, column, cells)
     cells = [plain_name(cell) for cell in cells]
     kinds, count = len(set(cells) - {""}), sum(map(bool, cells))
+    if filled and column.role == AS_ASKED:
+        return _one_hot(column, cells)
     if not filled:
         column.ignore("empty")
     elif len(set(cells)) == 1:
@@ -176,46 +204,36 @@ def _one_hot(column: Column, cells: list[str]) -> Encoded:
     return sparse.csr_array(entries, (len(cells), len(kinds))), [f"={kind}" for kind in kinds]
 
 
-def _missing_value(nodes: Sheet, column: Column, cells: list[str]) -> Exception:
+def _missing_value(sheet: Sheet, column: Column, cells: list[str]) -> Exception:
     rows = [row for row, cell in enumerate(cells) if cell.lower() in names.MISSING]
     found = f"holds {quote(cells[rows[0]])}" if cells[rows[0]] else "is empty"
-    return nodes.error(
+    return sheet.error(
         rows[0],
         f"column {quote(column.name)} {found}, so a value is missing ({len(rows):,} of {len(cells):,} rows). "
-        f"Fill the gaps, for example with the column's median, or use {nodes.flag('ignore', column.name)}.",
+        + _way_out(sheet, column, "Fill the gaps, for example with the column's median"),
     )
 
 
-def _note_features(draft: Draft, labels: np.ndarray) -> None:
-    categories = [column for column in draft.nodes.columns if column.role.startswith("feature: one-hot")]
-    if categories:
-        draft.notes.append(f"One-hot encoded {listed(categories)}: each category is a feature.")
-    for column in draft.nodes.columns:
-        if column.role.startswith("feature") and follows_from(column, labels):
-            advice = f"If it only restates the label, use {draft.nodes.flag('ignore', column.name)}."
-            draft.notes.append(f"The feature {quote(column.name)} never varies within a class. {advice}")
-
-
-def _check_decimal_mark(draft: Draft, columns: list[Column]) -> None:
+def _check_decimal_mark(draft: Draft, sheet: Sheet, columns: list[Column]) -> None:
     """A file has one decimal mark, point or comma, and no thousands separators."""
-    nodes, firsts, doubt = draft.nodes, [], None
+    firsts, doubt = [], None
     for mark in ".,":
-        if marked := [column for column in columns if mark in column.data]:
+        if marked := [column for column in columns if column.is_text and mark in column.data]:
             firsts.append(next((row, cell) for row, cell in enumerate(marked[0].cells()) if mark in cell))
             cells = (cell for column in marked for cell in column.cells() if mark in cell)
-            if mark != (nodes.decimal_mark or ".") and all(map(_COULD_BE_THOUSANDS.fullmatch, cells)):
+            if mark != (sheet.decimal_mark or ".") and all(map(_COULD_BE_THOUSANDS.fullmatch, cells)):
                 doubt = mark
-            elif mark == "," != nodes.decimal_mark:
+            elif mark == "," != sheet.decimal_mark:
                 draft.notes.append(
                     f"Read the commas in {listed(marked)} as decimal marks. Write [1,2] for a vector."
                 )
     if len(firsts) == 2:
         (row, cell), (later_row, later_cell) = sorted(firsts)
-        cause = f"{quote(later_cell)} and {quote(cell)} on {nodes.place(row)} mix points and commas."
-        raise nodes.error(later_row, f"{cause} Use one decimal mark and no thousands separators.")
+        cause = f"{quote(later_cell)} and {quote(cell)} on {sheet.place(row)} mix points and commas."
+        raise sheet.error(later_row, f"{cause} Use one decimal mark and no thousands separators.")
     if doubt:
         row, cell = firsts[0]
-        whole, decimal = cell.replace(doubt, ""), cell.replace(doubt, nodes.decimal_mark or ".")
-        raise nodes.error(
+        whole, decimal = cell.replace(doubt, ""), cell.replace(doubt, sheet.decimal_mark or ".")
+        raise sheet.error(
             row, f"{quote(cell)} is ambiguous. Write such numbers either as {whole} or as {decimal}."
         )

@@ -1,16 +1,19 @@
 """The steps that all formats share: give each column its role, fill in what is missing, build the graph."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from gat.data.graph import TEST, TRAIN, UNLABELLED, UNUSED, Graph, make_graph
 from gat.data.own.choices import choose_scaling
-from gat.data.own.draft import Draft
-from gat.data.own.features import read_features
+from gat.data.own.draft import Column, Draft
+from gat.data.own.edge_data import read_edges, read_weights
+from gat.data.own.features import FeatureMatrix, read_features
+from gat.data.own.label_copies import ignore_exact_copies, without_label_copies
 from gat.data.own.labels import read_labels, sort_names
-from gat.data.own.links import link_tables, number_ids, settle_directions
+from gat.data.own.links import link_tables, number_ids
 from gat.data.own.roles import apply_reading, candidates, ignore_bookkeeping, listed
 from gat.data.own.splits import read_splits, training_splits
 from gat.errors import InputError
@@ -28,14 +31,16 @@ def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
         draft.ids = tuple(number_ids(nodes, column.cells()))
     ends = link_tables(draft) if draft.ends is None else draft.ends
     _refuse_row_of_totals(draft, ends)
+    ends, weights = read_weights(draft, ends)
     graph_ids = _read_graph_ids(draft, ends)
     given = read_splits(nodes)
     labels, class_names = read_labels(draft, given, for_training=for_training)
     labelled = (labels.reshape(nodes.size, -1) != UNLABELLED).any(axis=1)
-    ignore_bookkeeping(draft, labels)
-    features, feature_names = read_features(draft, labels)
-    ends = settle_directions(draft, ends)
-    _note_ignored_columns(draft)
+    ignore_bookkeeping(nodes)
+    ignore_exact_copies(nodes, labels)
+    features = read_features(
+        draft, nodes, draft.reading.training.features if draft.reading.training else None
+    )
 
     if for_training:
         _require_classes(draft, _classes_of(labels[labelled], class_names))
@@ -45,37 +50,56 @@ def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
         _note_small_classes(
             draft, labels, labelled, class_names, splits[0], given is None and graph_ids is None
         )
+        features = features and without_label_copies(
+            draft, features, labels, np.flatnonzero(splits[0] == TRAIN)
+        )
     else:
         splits = np.where(labelled, UNUSED if given is None else given, UNUSED)
-    if features is None:
-        features = sparse.eye_array(nodes.size, dtype=np.float32, format="csr")
-        feature_names = tuple(f"id={node}" for node in draft.ids or ())  # so that no other graph's fit them
-        notes.append(
-            "There are no features, so each node gets a one-hot identity. "
-            "What a model learns from these does not carry over to another graph."
-        )
-    scaling, reason = choose_scaling(features)
-    if for_training:  # a graph to predict on is scaled as the training graph was
-        notes.append(f"The feature scaling that suits this graph is {scaling}, because {reason}.")
+    edges = read_edges(draft, ends, weights)
+    _note_columns(draft)
     if (ends[0] == ends[1]).all():
         notes.append("No edge joins two nodes, so each node sees only itself.")
-    sheets = (nodes, draft.edges)
     return make_graph(
         name=name,
-        features=features,
-        edges=ends,
+        **edges,
+        **_scaled_features(draft, features, for_training),
         directed=draft.reading.directed,
         labels=labels,
         split=splits,
         split_given=given is not None,
         graph_ids=graph_ids,
-        scaling=scaling,
         class_names=class_names,
         node_ids=draft.ids,
-        feature_names=feature_names if draft.names_features else None,
         notes=tuple(notes),
-        columns=tuple((sheet.short_name, each.name, each.role) for sheet in sheets for each in sheet.columns),
+        columns=tuple(_columns(draft)),
     )
+
+
+def _scaled_features(draft: Draft, features: FeatureMatrix | None, for_training: bool) -> dict[str, Any]:
+    """The arguments of `make_graph` that describe the features."""
+    if features is None:
+        values, one_hot = sparse.eye_array(draft.nodes.size, dtype=np.float32, format="csr"), np.ones(1, bool)
+        names = tuple(f"id={node}" for node in draft.ids or ())  # so that no other graph's fit them
+        draft.notes.append(
+            "There are no features, so each node gets a one-hot identity. "
+            "What a model learns from these does not carry over to another graph."
+        )
+    else:
+        values, names, one_hot = features.values, features.names, features.one_hot
+    scaling, kinds, reason = choose_scaling(values, one_hot)
+    if for_training:  # a graph to predict on is scaled as the training graph was
+        draft.notes.append(f"The feature scaling that suits this graph is {scaling}, because {reason}.")
+    feature_names = names if draft.names_features else None
+    return {"features": values, "feature_names": feature_names, "scaling": scaling, "feature_kinds": kinds}
+
+
+def _columns(draft: Draft) -> list[tuple[str, str, str]]:
+    sheets = (draft.nodes, draft.edges)
+    return [
+        ((each.origin or sheet).short_name, each.name, each.role)
+        for sheet in sheets
+        for each in sheet.columns
+    ]
 
 
 def _read_graph_ids(draft: Draft, ends: np.ndarray) -> np.ndarray | None:
@@ -84,7 +108,7 @@ def _read_graph_ids(draft: Draft, ends: np.ndarray) -> np.ndarray | None:
     if not found:
         return None
     column, cells = found[0], found[0].cells()
-    way_out = nodes.flag("ignore", column.name)
+    way_out = nodes.flag("ignore", column.address)
     if "" in cells:
         raise nodes.error(
             cells.index(""), f"the graph is empty. Name the graph of every node, or use {way_out}."
@@ -111,16 +135,16 @@ def _refuse_row_of_totals(draft: Draft, ends: np.ndarray) -> None:
             raise nodes.error(last, "this is a row of totals. Remove it.")
 
 
-def _note_ignored_columns(draft: Draft) -> None:
-    for column in draft.edges.free():
-        column.ignore("edges have no weights or features here")
-    for sheet in (draft.nodes, draft.edges):
-        by_reason = defaultdict(list)
-        for column in sheet.columns:
-            if column.role.startswith("ignored: ") and column.role != "ignored: as asked":
-                by_reason[column.role.removeprefix("ignored: ")].append(column)
-        for reason, columns in by_reason.items():
-            draft.notes.append(f"Ignored {listed(columns)} in {sheet.short_name}: {reason}.")
+def _note_columns(draft: Draft) -> None:
+    if categories := [each for each in draft.nodes.columns if each.role.startswith("feature: one-hot")]:
+        draft.notes.append(f"One-hot encoded {listed(categories)}: each category is a feature.")
+    ignored = defaultdict(list)
+    for file, name, role in _columns(draft):
+        if role.startswith("ignored: ") and role != "ignored: as asked":
+            ignored[file, role.removeprefix("ignored: ")].append(Column(name))
+    draft.notes += [
+        f"Ignored {listed(each)} in {file}: {reason}." for (file, reason), each in ignored.items()
+    ]
 
 
 def _classes_of(labels: np.ndarray, class_names: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,7 @@
 """Finding the label column, and turning it into classes."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
@@ -10,7 +11,7 @@ import numpy as np
 from gat.data.graph import UNLABELLED, UNUSED
 from gat.data.own import limits, names
 from gat.data.own.cells import holds_vectors, parse_vector, plain_integer
-from gat.data.own.draft import Column, Draft
+from gat.data.own.draft import Column, Draft, Sheet
 from gat.data.own.roles import candidates, listed
 from gat.errors import InputError
 from gat.tables import plain_name, quote
@@ -21,7 +22,7 @@ SEPARATOR = "|"
 FEW_ROWS = 5  # so few may all differ by chance
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}(\.0+)?")  # pandas writes 3.0 in a column that has gaps
 _FRACTION = re.compile(r"[-+]?(\d*\.0*[1-9]\d*(e[-+]?\d+)?|inf)")
-_NO_LABEL = ("-1", "-100")  # in arrays; the second is what torch's losses skip
+_NEGATIVE_MARKERS = {"-1", "-100"}  # the second is what torch's losses skip
 _INDICATOR = re.compile(r"(?:label|class|target)[ _.-](.+)", re.IGNORECASE)  # as get_dummies names them
 
 
@@ -34,9 +35,8 @@ def sort_names(cells: Iterable[str]) -> tuple[str, ...]:
 def read_labels(draft: Draft, splits: np.ndarray | None, *, for_training: bool) -> Labels:
     nodes = draft.nodes
     found = candidates(nodes, "label")
-    if (
-        not for_training and nodes.lines is not None
-    ):  # where labels are optional, y is more often a coordinate
+    if not for_training and nodes.lines is not None:
+        # Where labels are optional, y is more often a coordinate.
         found = [column for column in found if column.role or column.key != "y"]
     faults = {column: _why_not_classes(column, draft) for column in found}
     if found and not for_training and found[0].key == "label" and len(set(found[0].cells())) <= 2:
@@ -106,7 +106,7 @@ def _from_column(draft: Draft, column: Column, splits: np.ndarray | None) -> Lab
     by_program = nodes.decimal_mark is None
     if column.is_matrix:
         return _from_matrix(draft, column.data, draft.class_names or (), splits)
-    cells = column.cells()
+    cells = _without_markers(draft, column)
     if SEPARATOR not in "".join(cells) and holds_vectors(cells, has_decimal_commas=not by_program):
         vectors = {cell: parse_vector(cell) for cell in set(cells) - {""}}
         rows = [vector for vector in vectors.values() if vector is not None and np.isin(vector, (0, 1)).all()]
@@ -119,13 +119,44 @@ def _from_column(draft: Draft, column: Column, splits: np.ndarray | None) -> Lab
             )
     if by_program and all(map(_INTEGER.fullmatch, set(cells) - {""})):
         cells = [cell and str(int(Decimal(cell))) for cell in cells]
-        others = set(cells) - {"", *_NO_LABEL}
-        if others != {"1"} and not any(cell.startswith("-") for cell in others):  # else -1 is a class
-            cells = [cell if cell in others else "" for cell in cells]
-            if draft.class_names is not None:
-                count = max(map(int, others), default=-1) + 1
-                return np.array([int(cell or UNLABELLED) for cell in cells]), _class_names(draft, count)
+        if draft.class_names is not None and not any(cell.startswith("-") for cell in set(cells)):
+            numbers = [int(cell or UNLABELLED) for cell in cells]
+            return np.array(numbers), _class_names(draft, max(numbers) + 1)
     return _from_names(draft, cells, splits)
+
+
+def _without_markers(draft: Draft, column: Column) -> list[str]:
+    """The cells, with those that mean "no label" made empty."""
+    cells, reading = column.cells(), draft.reading
+    spelt = {cell: plain_integer(cell.lower()) for cell in sorted(set(cells) - {""})}
+    if reading.unlabelled is not None:
+        markers = {plain_integer(marker.strip().lower()) for marker in reading.unlabelled}
+    else:
+        doubtful, markers = set(names.PERHAPS_NO_LABEL), set(names.NO_LABEL)
+        others = set(spelt.values()) - _NEGATIVE_MARKERS - doubtful - markers
+        if others != {"1"} and not any(other.startswith("-") for other in others):  # else -1 is a class
+            (markers if draft.minus_one_is_unlabelled else doubtful).update(_NEGATIVE_MARKERS)
+        if reading.training:  # its classes settle the doubt
+            markers = (markers | doubtful) - {
+                plain_integer(name.lower()) for name in reading.training.classes
+            }
+        elif unclear := [cell for cell in spelt if spelt[cell] in doubtful]:
+            clear, nodes = [cell for cell in spelt if spelt[cell] in markers], column.origin or draft.nodes
+            as_none, as_class = (_unlabelled_flags(nodes, each) for each in (clear + unclear, clear))
+            cause = f"the label {' or '.join(map(quote, unclear))} may mean no label, or be a class."
+            advice = f"For no label, use {as_none}. For a class, use {as_class}."
+            raise nodes.error(cells.index(unclear[0]), f"{cause} {advice}")
+    found = [cell for cell in spelt if spelt[cell] in markers]
+    if found and reading.unlabelled is None:
+        advice = f"For a class, use {_unlabelled_flags(draft.nodes, [])}."
+        draft.notes.append(f"Read the label {' or '.join(map(quote, found))} as no label. {advice}")
+    return ["" if cell in found else cell for cell in cells]
+
+
+def _unlabelled_flags(nodes: Sheet, markers: list[str]) -> str:
+    if nodes.is_object:
+        return f"unlabelled={markers}"
+    return " ".join(f"--unlabelled {shlex.quote(marker)}" for marker in markers or [""])
 
 
 def _class_names(draft: Draft, count: int) -> tuple[str, ...]:
@@ -176,8 +207,8 @@ def _doubts(classes: tuple[str, ...]) -> list[str]:
     doubts: dict[str, str] = {}
     known, spellings = set(classes), dict[str, str]()
     for name in classes:
-        if name.lower() in names.MISSING or name == "-1":
-            advice = "leave the cell empty for an unlabelled node"
+        if name.lower() in ("none", "-", "missing"):
+            advice = "if it means no label, give it as unlabelled"
             doubts.setdefault("missing", f"The label {quote(name)} is read as a class: {advice}.")
         _, *rest = re.split("[;,]", name)
         if any(name.startswith("[") or part.strip() in known for part in rest):

@@ -9,6 +9,7 @@ LINES = 50_000_000
 CLASSES = 10_000
 FEATURES = 1_000_000
 SPLITS = 100
+EDGE_VALUES = 2**26  # edges times edge features, which are held densely
 META_BYTES = 2**16  # DGL's meta.yaml
 
 

@@ -1,13 +1,13 @@
-"""From the ids in the tables of nodes and edges to node numbers, and the edges' directions."""
+"""From the ids in the tables of nodes and edges to node numbers."""
 
+from collections.abc import Collection
 from itertools import repeat
 
 import numpy as np
-from scipy import sparse
 
 from gat.data.own import names
 from gat.data.own.cells import plain_integer
-from gat.data.own.draft import Column, Draft, Sheet, pack
+from gat.data.own.draft import Column, Draft, Sheet
 from gat.data.own.roles import EDGE_ROLES, candidates, id_candidates, listed
 from gat.errors import InputError
 from gat.tables import quote
@@ -36,9 +36,6 @@ def link_tables(draft: Draft) -> np.ndarray:
         prefixes = [f"{graph}/" for graph in graphs[1][0].cells()]
     draft.ids, numbers = tuple(ids), number_ids(nodes, ids)
     numbers = {plain_integer(node): row for node, row in numbers.items()} | numbers
-    for column, by_id in draft.by_id.items():
-        if not column.role:
-            _fill_in(draft, column, {numbers[node]: cell for node, cell in by_id.items() if node in numbers})
 
     ends = np.empty((2, edges.size), np.int32)
     for end, column in zip(ends, columns, strict=True):
@@ -52,19 +49,7 @@ def link_tables(draft: Draft) -> np.ndarray:
     return _without_unknown_ids(draft, ends, columns, sample)
 
 
-def _fill_in(draft: Draft, column: Column, by_row: dict[int, str]) -> None:
-    nodes = draft.nodes
-    if missing := [node for row, node in enumerate(draft.ids or ()) if row not in by_row]:
-        lack = (
-            f"{column.name} lacks {len(missing):,} of the {nodes.size:,} nodes, such as {quote(missing[0])}"
-        )
-        if not column.lists_features or 2 * len(missing) > nodes.size:
-            raise InputError(f"{lack}. Add them, or use {nodes.flag('ignore', column.name)}.")
-        draft.notes.append(f"{lack}, so they have none of its features.")
-    column.data = pack(by_row.get(row, "[]") for row in range(nodes.size))
-
-
-def share_known(cells: list[str], ids: set[str]) -> float:
+def share_known(cells: Collection[str], ids: Collection[str]) -> float:
     plain = set(map(plain_integer, ids))
     return sum(plain_integer(cell) in plain for cell in cells) / len(cells) if cells else 1
 
@@ -130,26 +115,5 @@ def _without_unknown_ids(
         f"Dropped {share} in {edges.short_name} that name an unknown id, such as {unknown} on "
         f"{edges.place(row)}."
     )
-    for column in edges.free():  # the other columns must stay in step with the edges
-        column.data = pack(cell for cell, keep in zip(column.cells(), kept, strict=True) if keep)
-    edges.lines = np.array(edges.lines)[kept].tolist()
+    edges.keep_rows(kept)
     return ends[:, kept]
-
-
-def settle_directions(draft: Draft, ends: np.ndarray) -> np.ndarray:
-    """The edges to build the graph from, and a note if directions are lost."""
-    if draft.undirected:
-        if draft.reading.directed:
-            draft.notes.append("The graph says that it is undirected, so there are no directions to keep.")
-        return np.hstack([ends, ends[::-1]])
-    for column in draft.edges.free():
-        if column.key == "type" and column.data:  # Gephi marks each edge as Directed or Undirected
-            ends = np.hstack([ends, ends[::-1, [cell.lower() == "undirected" for cell in column.cells()]]])
-            break
-    linked = sparse.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(draft.nodes.size,) * 2)
-    if not draft.reading.directed and (one_way := (linked > linked.T).nnz):
-        flag = "directed=True" if draft.nodes.is_object else "--directed"
-        draft.notes.append(
-            f"Dropped the direction of {one_way:,} edge(s) that are listed one way only. {flag} keeps it."
-        )
-    return ends

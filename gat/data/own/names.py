@@ -14,10 +14,11 @@ _ROLE_KEYS = {
     "startnode node1 nodeid1 id1 numericid1 citing citingpaperid u",
     "target": "target dst targetid dstid targetnode dstnode to toid tonode tonodeid end endid endnode dest "
     "destination tgt node2 nodeid2 id2 numericid2 cited citedpaperid v",
+    "weight": "weight weights edgeweight edgeweights w",
 }
 ROLE_KEYS = {role: keys.split() for role, keys in _ROLE_KEYS.items()}
 VECTOR_KEYS = ("feat", "feats", "feature", "features", "nodefeat", "nodefeatures", "embedding", "emb")
-FEATURE_KEYS = ("feat", "x", *VECTOR_KEYS[1:], "embeddings", "attr", "h")  # in an object
+FEATURE_KEYS = ("feat", "x", *VECTOR_KEYS[1:], "embeddings", "attr", "h", "edgeattr")  # in an object
 EDGE_DETAIL_KEYS = ("id", "edgeid", "index", "weight", "value", "label", "type", "time", "graph", "graphid")
 
 SPLIT_SPELLINGS = {
@@ -28,12 +29,29 @@ SPLIT_SPELLINGS = {
 }
 TRUTH = {**dict.fromkeys(("t", "y", "yes", "x"), "1"), **dict.fromkeys(("f", "n", "no", ""), "0")}
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "?", "-"}
+NO_LABEL = {"unknown", "?", "nan", "unlabelled", "unlabeled"}
+PERHAPS_NO_LABEL = {"na", "n/a", "#n/a", "<na>", "null"}  # NA is also North America
+
+# Words in the names of files.
+LABEL_WORDS = {"label", "labels", "class", "classes", "target", "targets"}
+NODE_WORDS = {
+    "node",
+    "nodes",
+    "nodelist",
+    "vertices",
+    "content",
+    "feat",
+    "features",
+    "attributes",
+    *LABEL_WORDS,
+}
+EDGE_WORDS = {"edge", "edges", "edgelist", "links", "cites", "relationships"}
 
 MASK = re.compile(
     r"(?P<prefix>is|in|mask|idx)?(?P<part>train(ing)?|val(id(ation)?)?|dev|test(ing)?)"
     r"(masks?|set|idx|index|indices|ids|nodes?)?(?P<number>\d{0,4})"
 )
-ROW_NUMBER = re.compile(r"|unnamed\d+|index|idx|level0|row(number|num|id)?")
+ROW_NUMBER = re.compile(r"|unnamed\d+|index|idx|(index)?level0|networkxkey|row(number|num|id)?")
 SOME_ID = re.compile(r"(?i:(.*[ _.:~-])?id)|.*[a-z]I[dD]")  # matches the name, so that "acid" is no id
 OTHER_MASK = re.compile(r"(label|(un)?labell?ed|stopping|node|loss)?masks?|(is|has)?(un)?labell?ed|haslabel")
 ABOUT_THE_TASK = re.compile(
@@ -51,3 +69,7 @@ def key_of(name: str) -> str:
     name = _NEO4J_TYPE.sub("", name.lower())
     role = _NEO4J_ROLE.fullmatch(name)
     return re.sub(r"[\s_.:~-]", "", role[1] if role else name)
+
+
+def words_of(file_name: str) -> list[str]:
+    return re.findall(r"[a-z]+|\d+", file_name.lower())

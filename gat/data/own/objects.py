@@ -1,6 +1,7 @@
 """PyG's `Data`, networkx graphs and `DGLGraph`s, read through their methods so that none is imported."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,9 @@ def draft_of_object(graph: Any, reading: Reading) -> Draft:
         hint = " Pass one of its graphs, such as dataset[0]." if "Dataset" in str(type(graph).__mro__) else ""
         kinds = "a name, a path, PyG's Data, a networkx graph or a DGLGraph"
         raise InputError(f"A data set is {kinds}, and this is a {type(graph).__name__}.{hint}")
-    draft.nodes.is_object = draft.edges.is_object = True
+    if reading.nodes or reading.edges:
+        raise InputError("nodes and edges name the files of a folder or an archive, and this is an object.")
+    draft.nodes.is_object = draft.edges.is_object = draft.minus_one_is_unlabelled = True
     return draft
 
 
@@ -48,13 +51,16 @@ def _draft_of_pyg(data: Any, reading: Reading) -> Draft:
         ends = _array(values.pop("edge_index"))
         ends = ends.T if ends.shape[1:] == (2,) and len(ends) != 2 else ends
     elif "adj_t" in values and sparse.issparse(transposed := _array(values.pop("adj_t"))):
-        ends = np.array(transposed.nonzero())[::-1]
+        entries = transposed.tocoo()
+        ends, values["edge_weight"] = np.array([entries.col, entries.row]), entries.data
     else:
         raise InputError("PyG's Data needs an edge_index, or an adj_t that is a sparse tensor of torch.")
     # Without x, PyG counts the nodes from the edges and misses isolated ones at the end.
     rows = [values[key] for key in (*names.FEATURE_KEYS, "y", "label", "labels") if key in values]
     size = np.shape(rows[0])[0] if rows and np.shape(rows[0]) and "num_nodes" not in data else data.num_nodes
-    of_edges = [key for key in values if key.startswith("edge_") or key == "weight"]
+    of_edges = {key: value for key, value in values.items() if key.startswith("edge_")}
+    if np.shape(values.get("weight", 0))[:1] == ends.shape[1:]:  # where from_networkx puts them
+        of_edges["weight"] = values["weight"]
     of_nodes = {key: value for key, value in values.items() if key not in of_edges}
     draft = draft_of_arrays("PyG's Data", size, of_nodes, ends, of_edges, reading)
     for column in draft.nodes.columns:
@@ -67,38 +73,47 @@ def draft_of_arrays(
     size: int,
     values: Mapping[str, Any],
     ends: np.ndarray,
-    of_edges: Iterable[str],
+    of_edges: Mapping[str, Any],
     reading: Reading,
 ) -> Draft:
     """A graph whose nodes are rows of arrays, with all the features in one of them."""
     if ends.ndim != 2 or len(ends) != 2 or not ((ends >= 0) & (ends < size) & (ends % 1 == 0)).all():
         raise InputError(f"{source}: the edges must be two rows of node numbers from 0 to {size - 1:,}.")
-    columns = [column for key, value in values.items() if (column := _column(source, key, value, size))]
-    edges = Sheet(source, [Column(name) for name in of_edges], ends.shape[1])
-    nodes = Sheet(source, columns, size)
-    return Draft(nodes, edges, reading, ends.astype(np.int64), names_features=False, has_feature_key=True)
+    nodes, edges = sheet_of(source, values, size), sheet_of(source, of_edges, ends.shape[1], "edge")
+    draft = Draft(nodes, edges, reading, ends.astype(np.int64), minus_one_is_unlabelled=True)
+    return replace(draft, names_features=False, has_feature_key=True)
 
 
 def draft_of_networkx(graph: Any, source: str, reading: Reading) -> Draft:
-    """The attributes of the nodes are the columns of a table."""
-    number, rows = {node: index for index, node in enumerate(graph)}, list(graph.nodes.values())
-    defaults = graph.graph.get("node_default", {})  # from GraphML and GEXF
-    keys = dict.fromkeys(key for row in [*rows, defaults] for key in row)
-    columns = [
-        _column(source, str(key), [row.get(key, defaults.get(key)) for row in rows], len(rows))
-        for key in keys
-    ]
-    links = list(graph.edges(data=True))
+    """The attributes of the nodes and of the edges are the columns of two tables."""
+
+    def sheet(rows: list[dict[Any, Any]], row_name: str) -> Sheet:
+        defaults = graph.graph.get(f"{row_name}_default", {})  # from GraphML and GEXF
+        keys = dict.fromkeys(key for row in [*rows, defaults] for key in row)
+        values = {str(key): [row.get(key, defaults.get(key)) for row in rows] for key in keys}
+        return sheet_of(source, values, len(rows), row_name)
+
+    number, links = {node: index for index, node in enumerate(graph)}, list(graph.edges(data=True))
     ends = np.array([(number[one], number[other]) for one, other, _ in links], np.int64).reshape(-1, 2).T
-    of_edges = dict.fromkeys(str(key) for _, _, attributes in links for key in attributes)
-    return Draft(
-        Sheet(source, [column for column in columns if column], len(rows)),
-        Sheet(source, [Column(name) for name in of_edges], len(links)),
-        reading,
-        ends,
-        ids=tuple(map(str, graph)),
-        undirected=not graph.is_directed(),
+    nodes, edges = sheet(list(graph.nodes.values()), "node"), sheet([link[2] for link in links], "edge")
+    if edges.columns:
+        edges.ids = [f"from {one} to {other}" for one, other, _ in links]
+    return Draft(nodes, edges, reading, ends, ids=tuple(map(str, graph)), undirected=not graph.is_directed())
+
+
+def sheet_of(source: str, values: Mapping[str, Any], size: int, row_name: str = "node") -> Sheet:
+    """What has no row for each node or edge, such as a data set's name, is left out."""
+    sheet = Sheet(source, [], size, row_name=row_name)
+    needed = (
+        names.ROLE_KEYS["weight"] if row_name == "edge" else (*names.FEATURE_KEYS, "y", "label", "labels")
     )
+    for name, value in values.items():
+        if column := _column(name, value, size):
+            sheet.columns.append(column)
+        elif (key := names.key_of(name)) in needed or (row_name == "node" and names.MASK.fullmatch(key)):
+            shape = _array(value).shape if hasattr(value, "shape") else np.shape(np.array(value, object))
+            raise InputError(f"{source}: {name!r} has the shape {shape}, but there are {size:,} {row_name}s.")
+    return sheet
 
 
 def _array(value: Any) -> Any:
@@ -113,8 +128,7 @@ def _array(value: Any) -> Any:
     return sparse.csr_array((tensor.values().numpy(), tuple(tensor.indices().numpy())), tuple(tensor.shape))
 
 
-def _column(source: str, name: str, value: Any, size: int) -> Column | None:
-    """None for what does not describe nodes, such as a data set's name."""
+def _column(name: str, value: Any, size: int) -> Column | None:
     key = names.key_of(name)
     if isinstance(value, list | tuple) and len(value) == size:
         value = [_array(each) if hasattr(each, "detach") else each for each in value]
@@ -132,10 +146,6 @@ def _column(source: str, name: str, value: Any, size: int) -> Column | None:
         if lists_nodes and len(set(values.tolist())) == len(values) and np.isin(values, range(size)).all():
             values = np.isin(np.arange(size), values)
     if values.shape[:1] != (size,):
-        if is_mask or key in (*names.FEATURE_KEYS, "y", "label", "labels"):
-            raise InputError(
-                f"{source}: {name!r} has the shape {values.shape}, but there are {size:,} nodes."
-            )
         return None
     if not is_numeric:
         return Column(name, pack(map(_text, value if isinstance(value, list) else values.tolist())))

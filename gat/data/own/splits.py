@@ -7,7 +7,7 @@ import numpy as np
 
 from gat.data.graph import SPLITS, TEST, TRAIN, UNUSED, VAL
 from gat.data.own import limits, names
-from gat.data.own.choices import make_split, split_the_rest
+from gat.data.own.choices import cut_validation, make_split, split_the_rest
 from gat.data.own.draft import Column, Draft, Sheet
 from gat.data.own.roles import candidates, truth_values
 from gat.errors import InputError
@@ -34,7 +34,7 @@ def read_splits(nodes: Sheet) -> np.ndarray | None:
         column.role = "split"
     if named:
         limits.check_count(nodes.source, len(named), "splits", limits.SPLITS)
-        return np.array([_from_names(nodes, column) for column in named])
+        return np.array([_from_names(column.origin or nodes, column) for column in named])
     return _from_masks(nodes, masks) if masks else None
 
 
@@ -113,7 +113,9 @@ def training_splits(
         split = make_split(labels, labelled, graph_ids)
         if VAL not in split:
             needed = "a class with three nodes" if graph_ids is None else "three graphs with labels"
-            raise InputError(f"{nodes.source} has no split, and making one needs at least {needed}.")
+            graph = nodes.with_role("graph")
+            advice = f" To split the nodes, use {nodes.flag('ignore', graph.address)}." if graph else ""
+            raise InputError(f"{nodes.source} has no split, and making one needs at least {needed}.{advice}")
         unit = "each class" if graph_ids is None else "whole graphs"
         draft.notes.append(
             f"No split was given, so a seeded 60/20/20 split of {unit} was made: {_sizes(split)}."
@@ -124,16 +126,24 @@ def training_splits(
     if graph_ids is None and (given <= TRAIN).all() and (labelled & (given == UNUSED)).any():
         splits = np.array([split_the_rest(split, labels, labelled) for split in splits])
         draft.notes.append(f"Only training nodes were given, so the rest were halved: {_sizes(splits[0])}.")
+    elif TEST in given and VAL not in given:
+        if TRAIN not in given:
+            splits = np.where(labelled & (given == UNUSED), TRAIN, splits)
+        splits = np.array([cut_validation(split, labels, graph_ids) for split in splits])
+        draft.notes.append(f"Validation nodes were cut from the training nodes: {_sizes(splits[0])}.")
     for number, split in enumerate(splits):
         if graph_ids is not None:
             _check_graphs_are_whole(nodes, given[number], graph_ids)
-        for name in (name for name, code in SPLITS.items() if code not in split):
-            columns = [column.name for column in nodes.columns if column.role == "split"]
+        for name in (name for name, code in reversed(SPLITS.items()) if code not in split):
+            columns = [column.address for column in nodes.columns if column.role == "split"]
             flags = " ".join(nodes.flag("ignore", column) for column in columns)
+            cure = "Give train, val and test"
+            if TEST not in given and VAL in split:
+                cure = "If the val nodes are the ones to score on, call them test"
             raise InputError(
                 f"{nodes.source}: the {name} split is empty: it has no labelled node"
-                f"{f' in split {number}' if len(splits) > 1 else ''}. Give train, val and test, "
-                f"or have a split made with {f'ignore={columns}' if nodes.is_object else flags}."
+                f"{f' in split {number}' if len(splits) > 1 else ''}. {cure}, or have your split "
+                f"replaced by a new one with {f'ignore={columns}' if nodes.is_object else flags}."
             )
     if len(splits) > 1:
         draft.notes.append(f"There are {len(splits)} splits. The setting split=N picks one, counting from 0.")

@@ -121,7 +121,7 @@ def test_a_folder_of_two_graphs_needs_the_path_of_one(tmp_path):
         ({"nodes.csv": b"id"}, ".", r"holds only nodes\.csv"),
         ({"graph.xlsx": b"PK"}, "graph.xlsx", "is not a graph"),
         ({"graph.xlsx": b"PK"}, ".", "Save each sheet as CSV"),
-        ({"a.csv": b"1", "b.csv": b"2"}, ".", "call them nodes.csv and edges.csv"),
+        ({"a.csv": b"1", "b.csv": b"2"}, ".", "name them with --nodes FILE --edges FILE"),
         ({"g.zip": b""}, "g.zip", "not a readable zip"),
         ({"g.zip": b"<html>Not found</html>"}, "g.zip", "not a readable zip"),
         ({"g.zip": as_zip(FILES)[:-30]}, "g.zip", "not a readable zip"),

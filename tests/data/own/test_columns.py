@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from gat.cli.info import info
 from gat.data.graph import TEST, TRAIN, UNLABELLED, VAL
 from gat.data.own.names import ROLE_KEYS, key_of
-from gat.data.reading import ROLES
+from gat.data.reading import ROLES, Training
 from gat.data.scaling import dense
 from gat.errors import InputError
 from tests.data.own.helpers import CASES, NO_EDGES, links, read_files, roles, told
@@ -233,9 +233,11 @@ def test_a_graph_to_predict_on_is_encoded_as_the_model_was():
         "note": ["1"] * 7 + [""],
     }
     wanted = ("y", "town=s", "town=other", "zip=1", "zip=n1")
-    graph = read(more, for_training=False, features=wanted, columns={"label": "kind"}, ignore=("gone",))
+    graph = read(
+        more, for_training=False, training=Training(wanted), columns={"label": "kind"}, ignore=("gone",)
+    )
     assert graph.feature_names == (*(f"town={town}" for town in "stuvwxyz"), "zip=1", "y")
-    assert read(more, for_training=False, features=("id=0",)).feature_names[:2] == ("id=0", "id=1")
+    assert read(more, for_training=False, training=Training(("id=0",))).feature_names[:2] == ("id=0", "id=1")
 
 
 def test_labels_as_matrices():
@@ -251,7 +253,7 @@ def test_directions_and_weights():
     gephi = "Source,Target,Type,Weight\n0,1,Directed,2\n0,9,Undirected,1\n2,3,Undirected,1\n"
     assert links(read(edges=gephi, directed=True)) == {("0", "1"), ("2", "3"), ("3", "2")}
     assert "Dropped the direction of 1 edge(s)" in told(read(edges=gephi))
-    assert "'Weight' in edges.csv: edges have no weights" in told(read(edges=gephi))
+    assert read(edges=gephi, directed=True).edge_weights.tolist() == [2, 1, 1]
     assert "direction" not in told(read(edges=NO_EDGES + "0,1\n1,0\n"))
 
 
@@ -287,6 +289,7 @@ NAMES = "id,label,class,y,split,train_mask,val,test,mask,graph,feat,index,fold,l
 CELLS = "/0/1/2/-1/a/a|b/train/val/test/True/1,0/[1 2]/[]/NA/.5/1e+00/$1,200.50"
 
 
+@pytest.mark.slow
 @given(data=st.data(), for_training=st.booleans())
 def test_any_table_is_read_or_refused(data, for_training):
     for _ in range(10):
@@ -321,7 +324,10 @@ def test_names_order_and_bookkeeping_change_nothing(data, delimiter):
     files = one_of(("nodes.csv", "edges.csv"), ("people.tsv", "friends.txt"), ("b.csv", "a.csv"))
     texts = as_csv(nodes, delimiter), as_csv(edges, delimiter)
     graph = read_files(dict(zip(files, texts, strict=True)), directed=True)
-    assert graph.fingerprint == read({"split": PARTS}, directed=True).fingerprint
+    assert (
+        graph.fingerprint
+        == read({"split": PARTS}, "0,1,3\n1,2,1\n7,3,2", columns={"weight": "3"}, directed=True).fingerprint
+    )
 
 
 def test_info_lists_every_column_with_its_role():
@@ -331,7 +337,7 @@ def test_info_lists_every_column_with_its_role():
         lines
     )
     columns = json.loads(CliRunner().invoke(info, [*arguments, "--json"]).stdout)["columns"]
-    assert [each["role"] for each in columns] == ["id", "ignored", "label", "source", "target", "ignored"]
+    assert [each["role"] for each in columns] == ["id", "ignored", "label", "source", "target", "weight"]
     assert columns[0] == {"file": "nodes.csv", "column": "Id", "role": "id", "detail": ""}
 
 
@@ -350,7 +356,7 @@ def test_the_examples_in_the_docs():
     assert [shown[count] for count in ("nodes", "features", "classes", "test")] == [6, 4, 2, 2]
     exec(python, names := {})
     assert names["graph"].class_names == ("Mr. Hi", "Officer")
-    usual = re.findall(r"^\| `(\w+)` \|.*\| (`.*) \|$", page.partition("Three flags")[0], re.MULTILINE)
-    assert [role for role, _ in usual] == list(ROLES)
+    usual = re.findall(r"^\| `(\w+)` \|.*\| (`.*) \|$", page.partition("Flags settle")[0], re.MULTILINE)
+    assert [role for role, _ in usual] == list(ROLES[:-1])
     for role, listed in usual:
         assert {key_of(name) for name in re.findall("`(.*?)`", listed)} <= set(ROLE_KEYS[role])

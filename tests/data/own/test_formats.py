@@ -18,13 +18,9 @@ from gat.data.own import limits, read_own_graph
 from gat.data.reading import Reading
 from gat.data.scaling import dense
 from gat.errors import InputError
-from tests.data.own.helpers import CASES, links, read_files, roles, table, told
+from tests.data.own.helpers import CASES, files_of, links, read_files, roles, table, told
 from tests.data.own.test_archives import as_zip
 from tests.helpers import mirror_file
-
-
-def files_of(case):
-    return {path.name: path.read_bytes() for path in (CASES / case).iterdir()}
 
 
 @pytest.mark.parametrize(
@@ -83,11 +79,9 @@ def test_a_fault_in_a_file_of_any_name_is_named():
         read_files({"a.csv": PEOPLE, "b.csv": ""})
 
 
-def test_a_second_table_of_nodes_is_not_passed_over_in_silence():
-    files = {"edges.csv": "from,to\n" + FRIENDS, "heights.csv": PEOPLE.replace("label,age", "tall,height")}
-    assert "Did not read heights.csv" in told(read_files(files | {"nodes.csv": PEOPLE}))
-    with pytest.raises(InputError, match="must be in one table"):
-        read_files(files | {"people.csv": PEOPLE})
+def test_a_table_that_is_not_read_is_named():
+    files = {"edges.csv": "from,to\n" + FRIENDS, "nodes.csv": PEOPLE}
+    assert "Did not read empty.csv, notes.txt, prices.csv." in told(read_files(files | OTHER))
     assert not any("Did not read" in told(read_files(each)) for each in FORMATS.values())
 
 
@@ -137,8 +131,8 @@ def test_musaes_json():
     with pytest.raises(InputError, match="features, more than the limit"):
         read({node: [10**12] for node in range(30)})
     assert read({node: [1.0, "2"] for node in range(30)}).features[0].tolist() == [0, 1, 1]
-    assert roles(read({"age": ["in years"]}))["features.json"] == "ignored"
-    with pytest.raises(InputError, match="'0' has no list of finite numbers"):
+    assert "Did not read features.json" in told(read({"age": ["in years"]}))
+    with pytest.raises(InputError, match=r"features\.json, node 0: .*not a list of finite numbers"):
         read({node: [None] for node in range(30)})
     assert read_files(
         files_of("musae") | {"features.json": "{"}, ignore=("features.json",)
@@ -168,7 +162,7 @@ def test_graphml_and_gexf(kind):
     graph = read_files({f"g.{kind}": as_xml(kind)}, columns={"label": "kind"}, directed=True)
     assert (graph.feature_names, graph.features[5].tolist()) == (("height", "tall"), [2.5, 1])
     assert (graph.labels.tolist(), graph.edges.tolist()) == ([0, 1] * 3, [[0, 1, 2, 3, 4], [1, 2, 3, 4, 5]])
-    assert (roles(graph)["label"], roles(graph)["weight"]) == ("ignored", "ignored")
+    assert (roles(graph)["label"], roles(graph)["weight"]) == ("ignored", "weight")
     both = read_files({f"g.{kind}": as_xml(kind, directed=False)}, columns={"label": "kind"}, directed=True)
     assert both.edges.shape == (2, 10)
 
@@ -203,7 +197,7 @@ def test_npz_layouts():
     graph = read_files({"g.npz": as_npz(**SHCHUR, class_names=["z", "a"], node_names=list("uvwxyz"))})
     assert (graph.class_names, graph.labels.tolist(), graph.ids[0]) == (("z", "a"), [1, 0] * 3, "u")
     assert (dense(graph.features).tolist(), graph.edges.shape) == (np.eye(6).tolist(), (2, 10))
-    assert "Ignored 'weights'" in told(graph)
+    assert graph.edge_weights is None  # since all are equal
     graph = read_files({"g.npz": as_npz(**PLATONOV)}, "g.npz")
     assert (graph.name, graph.splits.tolist(), graph.split_given) == ("g", PARTS.tolist(), True)
 

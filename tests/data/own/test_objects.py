@@ -177,7 +177,7 @@ def test_pygs_sparse_tensors_batches_and_other_attributes():
     data.name, data.x = "mine", data.x.to_sparse()
     graph = from_object(data)
     assert dense(graph.features).tolist() == X.tolist()
-    assert roles(graph) == {"x": "feature", "y": "label", "pos": "ignored", "edge_weight": "ignored"}
+    assert roles(graph) == {"x": "feature", "y": "label", "pos": "ignored", "edge_weight": "weight"}
     batch = from_object(pyg().Batch.from_data_list([as_pyg(ENDS, x=X, y=Y)] * 3))
     assert batch.graph_ids.tolist() == np.repeat(range(3), 12).tolist()
     adjacency = torch.sparse_coo_tensor(ENDS[::-1], [1.0] * 3, (12, 12), check_invariants=True)
@@ -211,7 +211,7 @@ def test_networkx_as_people_build_it():
     assert graph.feature_names == ("age", "belt=a", "belt=b", "emb[0]", "emb[1]")
     assert (graph.features[3].tolist(), graph.ids[3]) == ([23, 0, 1, 3, 3], "('member', 3)")
     assert (graph.class_names, graph.edges.shape[1]) == (("Mr. Hi", "Officer"), 2 * 78)
-    assert "Ignored 'weight'" in told(graph)
+    assert graph.edge_weights.sum() == 2 * club.size("weight")
     del club.nodes["member", 5]["age"]
     with pytest.raises(InputError, match=r"node 5: column 'age' is empty.*ignore=\['age'\]"):
         from_object(club, Reading({"label": "club"}))

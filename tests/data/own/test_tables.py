@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from gat.data.graph import TEST, TRAIN, UNLABELLED, UNUSED, VAL
-from gat.data.own import read_own_graph, text_formats
+from gat.data.own import read_own_graph, table_files
 from gat.data.scaling import dense
 from gat.errors import InputError
 from tests.data.own.helpers import NO_EDGES, links, read_files, table, told
@@ -98,7 +98,6 @@ def test_repeated_reversed_and_loop_edges_change_nothing():
 def test_notes_tell_what_was_left_out():
     notes = told(read(edges="Friends\nsource,target,weight\n007,NA,1\n7,x,2\n07,x,3\n"))
     assert "Skipped 1 title line(s) in edges.csv" in notes
-    assert "Ignored 'weight'" in notes
     assert "Dropped 1 of 3 edges in edges.csv that name an unknown id, such as '07' on line 5." in notes
     assert "No edge joins two nodes" in told(read(edges=NO_EDGES))
 
@@ -157,7 +156,7 @@ def read_column(delimiter, cells):
 
 @pytest.mark.parametrize("block_cells", [1, 100])
 def test_one_decimal_mark_for_the_whole_file(monkeypatch, block_cells):
-    monkeypatch.setattr(text_formats, "BLOCK_CELLS", block_cells)
+    monkeypatch.setattr(table_files, "BLOCK_CELLS", block_cells)
     assert read_column(",", ["1.125", "2"]) == read_column(";", ["1,125", "2"]) == [1.125, 2]
     assert read_column(";", ["1.125", "0.5"]) == read_column("\t", ["1,125", "0,5"]) == [1.125, 0.5]
     assert read_column(",", ["True", "FALSE"]) == [1, 0]
@@ -232,7 +231,7 @@ def test_several_labels():
     [
         ("a;b", "read as one class"),
         ("[1; 2]", "read as one class"),
-        ("NA", "read as a class"),
+        ("none", "read as a class"),
         ("A", "are two classes"),
         ("\uff41", "are two classes"),
     ],
@@ -260,7 +259,7 @@ def test_inductive_split_assigns_whole_graphs():
     ("rows", "scaling"),
     [
         ([(1, 0, 1), (0, 1, 1), (0, 0, 1)], "row_sum"),
-        ([(3, 0, 0), (0, 1, 2), (0, 0, 5)], "row_sum"),
+        ([(3, 0, 0), (0, 1, 2), (0, 0, 5)], "standard"),
         ([(-1, 0, 0), (0, 1, 0), (0, 0, 1)], "standard"),
         ([(170, 60, 2), (180, 85, 1), (165, 70, 3)], "standard"),
         ([(1999, 1, 0, 0, 0), (2004, 0, 1, 0, 0), (2010, 0, 0, 1, 0)], "standard"),

@@ -1,0 +1,48 @@
+"""How large each column's values are, so that a change of unit between training and predicting is noticed."""
+
+import numpy as np
+from scipy import sparse
+
+from gat.data.graph import Features, Graph
+
+LEAST_FACTOR = 8  # by which a column must differ, beyond what chance explains
+LEAST_VALUES = 5
+UNKNOWN = 1e6  # a spread that explains any difference
+
+
+def columns_of(graph: Graph) -> dict[str, Features]:
+    parts = {"features": graph.features, "edge_features": graph.edge_features}
+    parts["edge_weights"] = None if graph.edge_weights is None else graph.edge_weights[:, None]
+    return {name: values for name, values in parts.items() if values is not None}
+
+
+def magnitudes_of(values: Features) -> np.ndarray:
+    """(2, columns): the mean and the spread of log |x|, over the values that are not 0."""
+    counts, mean, spread = _logarithms(values)
+    return np.stack([mean, np.where(counts >= LEAST_VALUES, spread, UNKNOWN)])
+
+
+def magnitudes_from_moments(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """All that a model before format 3 tells. It will do for a column that stays well away from 0."""
+    known = np.abs(mean) > deviation
+    size = np.where(known, np.abs(mean), 1)
+    return np.stack([np.log(size), np.where(known, deviation / size, UNKNOWN)])
+
+
+def changes_of_scale(values: Features, trained: np.ndarray) -> np.ndarray:
+    """For each column, the factor by which it differs from training, or 1 where that is not far."""
+    counts, mean, _ = _logarithms(values)
+    # Ten standard errors, since there may be thousands of columns, and log |x| has a long tail near 0.
+    allowed = np.log(LEAST_FACTOR) + 10 * trained[1] / np.sqrt(np.maximum(counts, 1))
+    is_far = (counts > 0) & (np.abs(mean - trained[0]) > allowed)
+    return np.exp(np.where(is_far, mean - trained[0], 0).clip(-99, 99))
+
+
+def _logarithms(values: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    entries, width = sparse.csr_array(values), values.shape[1]
+    filled = entries.data != 0
+    columns, logs = entries.indices[filled], np.log(np.abs(entries.data[filled]), dtype=np.float64)
+    counts = np.bincount(columns, minlength=width)
+    mean = np.bincount(columns, logs, width) / np.maximum(counts, 1)
+    variance = np.bincount(columns, (logs - mean[columns]) ** 2, width) / np.maximum(counts, 1)
+    return counts, mean, np.sqrt(variance)

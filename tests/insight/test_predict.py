@@ -1,0 +1,90 @@
+"""A graph to predict on is read and scaled as the training graph was."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import gat
+from gat.cli.insight import predict
+from gat.data.magnitudes import changes_of_scale, magnitudes_of
+from gat.training.saved_model import SavedModel
+from tests.helpers import ROOT
+
+OLD = ROOT / "tests" / "samples" / "cases" / "read-by-old-rules"
+RANDOM = np.random.default_rng(0)
+NODES = pd.DataFrame({"id": range(40), "label": ["a", "NA"] * 20, "mass": RANDOM.normal(70, 9, 40)})
+NODES = NODES.assign(noise=RANDOM.normal(size=40), day=pd.date_range("2024-01-01", periods=40))
+EDGES = pd.DataFrame({"u": range(39), "v": range(1, 40), "sum": RANDOM.integers(5, size=39), "note": 1.5})
+
+
+def write(folder, nodes=NODES, edges=EDGES):
+    Path(folder).mkdir(exist_ok=True)
+    nodes.to_csv(Path(folder, "nodes.csv"), index=False)
+    edges.to_csv(Path(folder, "edges.csv"), index=False)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def models(trained, tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("weighted"))
+    graph = gat.load(folder, columns={"weight": "sum"}, unlabelled=[])
+    for name in ("gcn", "mlp"):
+        trained(graph, name)[0].save(folder / f"{name}.npz")
+    return folder
+
+
+def test_the_model_remembers_how_its_graph_was_read(models):
+    graph = gat.load(models, columns={"weight": "sum"}, unlabelled=[])
+    assert gat.predict(models / "gcn.npz", models).equals(gat.predict(models / "gcn.npz", graph))
+    evened = gat.predict(models / "gcn.npz", write("g", edges=EDGES.assign(sum=EDGES["sum"].clip(0, 1))))
+    assert not evened.equals(gat.predict(models / "gcn.npz", graph))
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+def test_a_column_in_another_unit_is_refused_unless_told(models, rows):
+    write("g", NODES.assign(mass=NODES.mass * 1000)[:rows], EDGES[: rows - 1])
+    with pytest.raises(gat.InputError, match=r"'mass' is about (900|1,000) times larger.*--any-scale"):
+        gat.predict(models / "mlp.npz", "g")
+    done = CliRunner().invoke(predict, [str(models / "mlp.npz"), "--dataset", "g", "--any-scale", "--json"])
+    assert json.loads(done.stdout)["nodes"] == rows
+
+
+def test_weights_matter_only_to_a_model_that_uses_them(models):
+    write("cents", edges=EDGES.assign(sum=EDGES["sum"] * 100)), write("none", edges=EDGES[["u", "v"]])
+    for folder, cause in (("cents", "the edge weight is about 100 times larger"), ("none", "has none")):
+        with pytest.raises(gat.InputError, match=cause):
+            gat.predict(models / "gcn.npz", folder)
+        assert gat.predict(models / "mlp.npz", folder).equals(gat.predict(models / "mlp.npz", models))
+
+
+@pytest.mark.parametrize("draw", ["normal", "lognormal", "standard_cauchy", "poisson"])
+def test_new_rows_of_the_same_kind_pass_and_other_units_do_not(draw):
+    values = getattr(np.random.default_rng(1), draw)(size=(400, 500))
+    trained = magnitudes_of(values[:200])
+    for rows in (1, 3, 10, 200):
+        assert (changes_of_scale(values[200 : 200 + rows], trained) == 1).all()
+    assert (changes_of_scale(values[200:] / 100, trained) < 0.1).all()
+
+
+@pytest.mark.parametrize("name", ["tables", "dgl"])
+def test_a_model_of_the_last_release_reads_its_graph_as_it_was_trained_to(name):
+    """With dates as categories, "unknown" as a class, edges of weight 0, and no table joined."""
+    expected = pd.read_csv(
+        OLD / f"{name}-predictions.csv", keep_default_na=False, dtype={"id": str, "label": str}
+    )
+    SavedModel.open(OLD / f"{name}-model.npz").save(Path("again.npz"))
+    for model in (OLD / f"{name}-model.npz", "again.npz"):
+        pd.testing.assert_frame_equal(gat.predict(model, OLD / name), expected, atol=1e-5, check_dtype=False)
+
+
+def test_such_a_model_also_notices_another_unit():
+    shutil.copytree(OLD / "tables", "g")
+    nodes = pd.read_csv("g/nodes.csv", keep_default_na=False)
+    nodes.assign(mass=nodes.mass / 1000).to_csv("g/nodes.csv", index=False)
+    with pytest.raises(gat.InputError, match="'mass' is about 1,000 times smaller"):
+        gat.predict(OLD / "tables-model.npz", "g")
