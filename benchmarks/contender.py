@@ -3,6 +3,7 @@
 For each line on stdin it runs epochs for a moment, and answers with seconds per epoch and peak bytes.
 """
 
+import json
 import resource
 import sys
 import time
@@ -14,10 +15,10 @@ import torch
 
 from benchmarks.peers import stock_epoch
 from gat.backends import get_backend
-from gat.config.params import paper_experiment
+from gat.config.params import Params
 from gat.data.graph import TRAIN, VAL, Graph
 from gat.models.steps import network_steps
-from gat.settings import Experiment
+from gat.settings import Changes, Experiment
 from gat.training.batches import Batches
 from gat.training.loop import Training
 
@@ -52,9 +53,13 @@ def peak_resident_bytes() -> int:
     return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
-def epoch_of(name: str, model: str, graph: Graph, device: torch.device) -> Callable[[], None]:
+def epoch_of(
+    name: str, model: str, graph: Graph, device: torch.device, changes: Changes
+) -> Callable[[], None]:
     """`name` is a backend, perhaps with " x" and a number of seeds, a stock library, or "dense products"."""
-    experiment = paper_experiment(graph.name, model, inductive=graph.graph_ids is not None)
+    experiment = Params().experiment(
+        graph.name, model, changes, inductive=graph.graph_ids is not None, strict=False
+    )
     if name.startswith("stock "):
         return stock_epoch(name.split()[1].lower(), graph, experiment, device)
     if name == "dense products":
@@ -67,9 +72,9 @@ def _seeds(name: str) -> int:
     return int(name.partition(" x")[2] or 1)
 
 
-def main(name: str, model: str, path: str, device_name: str) -> None:
+def main(name: str, model: str, path: str, device_name: str, changes: str) -> None:
     device = torch.device(device_name)
-    run_epoch = epoch_of(name, model, Graph.open(path), device)
+    run_epoch = epoch_of(name, model, Graph.open(path), device, json.loads(changes))
     torch.set_flush_denormal(True)
     # On one thread, CPU time is the time on an idle machine.
     clock = time.process_time if device.type == "cpu" else time.perf_counter

@@ -8,6 +8,7 @@ from benchmarks.graphs import embeddings, enlarged
 from benchmarks.race import Entry, Result, megabytes, milliseconds, race
 from gat.backends.message_passing import has_cuda
 from gat.data.load import load_graph
+from gat.settings import Changes
 
 Row = dict[str, str]
 Table = tuple[str, list[Row]]  # a title, and the rows
@@ -22,8 +23,20 @@ class Case(NamedTuple):
     model: str = "gat"
     yardsticks: tuple[str, ...] = ()
     more_models: tuple[str, ...] = ()  # set beside the same stock layers
+    changes: Changes | None = None
 
 
+def luo(layers: int, width: int, **more: object) -> Changes:
+    """The network of Luo et al. 2024."""
+    return {
+        **{"hidden": [width] * layers, "heads": [1] * layers, "output_layer": True, "activation": "relu"},
+        **{"skip": list(range(1, layers + 1)), "learned_skip": True, "bias": "none", "score_bias": False},
+        **{"dropout": 0, "input_dropout": 0.2, "feature_dropout": 0, "feature_scaling": "none"},
+        **{"self_loops": True, **more},
+    }
+
+
+DEEP = luo(15, 64, norm="batch", lr=0.01, weight_decay=0)
 CASES = (
     Case("PPI", "ppi", yardsticks=("dense products",), more_models=("const-gat",)),
     Case("768 dense features", "embeddings"),
@@ -33,6 +46,9 @@ CASES = (
     Case("Pubmed", "pubmed"),
     Case("Cora", "cora", "gcn"),
     Case("Cora", "cora", "sage"),
+    Case("Cora, 3 × 512", "cora", changes=luo(3, 512, lr=0.001)),
+    Case("Minesweeper, 15 × 64", "minesweeper", changes=DEEP),
+    Case("Minesweeper, 15 × 64", "minesweeper", "sage", changes=DEEP),
 )
 _TITLES = {
     "gat": "GAT",
@@ -57,7 +73,7 @@ def on_a_cpu(datasets: Sequence[str]) -> Iterator[Table]:
         yardsticks = [name for name in case.yardsticks if name not in missing]
         pairs = [("numba", model) for model in models]
         pairs += [(name, case.model) for name in (*yardsticks, *peers)]
-        results = race([Entry(*pair, graph) for pair in pairs], "cpu")
+        results = race([Entry(*pair, graph, case.changes) for pair in pairs], "cpu")
         ours = dict(zip(models, results, strict=False))
         others = dict(zip([*yardsticks, *peers], results[len(models) :], strict=True))
 

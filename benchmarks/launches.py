@@ -35,6 +35,6 @@ def count_operations(run_epoch: Callable[[], None], epochs: int = 20) -> tuple[f
 def launches() -> Iterator[Table]:
     cora, rows = load_graph("cora"), []
     for name in ["torch", *(["stock PyG"] if find_spec("torch_geometric") else [])]:
-        computing, views = count_operations(epoch_of(name, "gat", cora, torch.device("cpu")))
+        computing, views = count_operations(epoch_of(name, "gat", cora, torch.device("cpu"), {}))
         rows.append({"GAT on Cora": name, "Operations an epoch": f"{computing:.0f}", "Views": f"{views:.0f}"})
     yield "Operations", rows

@@ -23,39 +23,46 @@ from gat.settings import Experiment
 class StockNetwork(nn.Module):
     def __init__(self, library: str, graph: Graph, experiment: Experiment) -> None:
         super().__init__()
-        self.library, self.settings = library, experiment.settings
-        self.layers, self.skips = nn.ModuleList(), nn.ModuleDict()
-        self.classes, self.activation = len(graph.class_names), getattr(functional, self.settings.activation)
-        for step in network_steps(experiment, graph.features.shape[1], self.classes):
+        self.library = library
+        self.steps = network_steps(experiment, graph.features.shape[1], len(graph.class_names))
+        self.layers, self.skips, self.norms = nn.ModuleList(), nn.ModuleDict(), nn.ModuleList()
+        for step in self.steps:
             self.layers.append(_stock_layer(library, experiment, step))
-            if step.number in self.settings.skip:  # the protocol's skip is learned, and GATConv's is not
+            if step.skip != "none":  # the protocol's skip is learned, and GATConv's is not
                 self.skips[str(step.number)] = nn.Linear(step.inputs, step.heads * step.width)
+            self.norms.append(nn.BatchNorm1d(step.outputs) if step.norm == "batch" else nn.Identity())
 
     def forward(self, structure: Any, features: Tensor) -> Tensor:
-        for number, layer in enumerate(self.layers, start=1):
-            dropped = functional.dropout(features, self.settings.dropout, self.training)
-            out = layer(structure, dropped).flatten(1) if self.library == "dgl" else layer(dropped, structure)
-            if number in self.settings.skip:
-                out = out + self.skips[str(number)](dropped)
-            features = self.activation(out) if number < len(self.layers) else out
-        return features.unflatten(1, (-1, self.classes)).mean(1)
+        for step, layer, norm in zip(self.steps, self.layers, self.norms, strict=True):
+            x = functional.dropout(features, step.dropout, self.training)
+            inputs = (x,) if not step.hops else (structure, x) if self.library == "dgl" else (x, structure)
+            out = layer(*inputs).flatten(1)
+            if step.skip != "none":
+                out = out + self.skips[str(step.number)](x)
+            features = (
+                norm(out) if step.activation == "none" else getattr(functional, step.activation)(norm(out))
+            )
+        return features.unflatten(1, (step.heads, -1)).mean(1)
 
 
 def _stock_layer(library: str, experiment: Experiment, step: Step) -> nn.Module:
-    sizes, rate = (step.inputs, step.width), experiment.settings.dropout
+    sizes, rate = (step.inputs, step.width), experiment.settings.rate("attention_dropout")
+    if not step.hops:
+        return nn.Linear(*sizes)
+    bias = step.bias != "none" and step.norm != "batch"
     if library == "dgl":
         dgl = import_dgl().nn
         return {
-            "gat": lambda: dgl.GATConv(*sizes, step.heads, attn_drop=rate),
-            "gcn": lambda: dgl.GraphConv(*sizes, bias=False),
-            "sage": lambda: dgl.SAGEConv(*sizes, "mean"),
+            "gat": lambda: dgl.GATConv(*sizes, step.heads, attn_drop=rate, bias=bias),
+            "gcn": lambda: dgl.GraphConv(*sizes, bias=bias),
+            "sage": lambda: dgl.SAGEConv(*sizes, "mean", bias=bias),
         }[experiment.model]()
     from torch_geometric import nn as pyg
 
     return {
-        "gat": lambda: pyg.GATConv(*sizes, step.heads, dropout=rate, add_self_loops=False),
-        "gcn": lambda: pyg.GCNConv(*sizes, cached=True, add_self_loops=False, bias=False),
-        "sage": lambda: pyg.SAGEConv(*sizes),
+        "gat": lambda: pyg.GATConv(*sizes, step.heads, dropout=rate, add_self_loops=False, bias=bias),
+        "gcn": lambda: pyg.GCNConv(*sizes, cached=True, add_self_loops=False, bias=bias),
+        "sage": lambda: pyg.SAGEConv(*sizes, bias=bias),
     }[experiment.model]()
 
 
@@ -64,7 +71,7 @@ def stock_epoch(
 ) -> Callable[[], None]:
     """A function that runs one update pass and one validation pass."""
     settings, adjacency = experiment.settings, graph.adjacency(experiment.settings.self_loops)
-    features = dense(Scaler.fit(graph, "auto").apply(graph.features))
+    features = dense(Scaler.fit(graph, settings.feature_scaling).apply(graph.features))
 
     def piece(nodes: np.ndarray, split: int) -> tuple[Any, Tensor, Tensor, Tensor]:
         edges = adjacency[nodes][:, nodes].tocoo()

@@ -1,5 +1,6 @@
 """Time per epoch (updates plus validation) and peak memory of several implementations, taking turns."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from gat.data.graph import Graph
 from gat.launch.resources import worker_environment
+from gat.settings import Changes
 
 ROOT = Path(__file__).parents[1]
 TURNS = 9
@@ -22,6 +24,7 @@ class Entry(NamedTuple):
     implementation: str  # see `contender.epoch_of`
     model: str
     graph: Graph
+    changes: Changes | None = None
 
 
 class Result(NamedTuple):
@@ -51,8 +54,9 @@ def race(entries: Sequence[Entry], device: str) -> list[Result]:
 def _start(entry: Entry, device: str, folder: Path) -> "subprocess.Popen[str]":
     if not (path := folder / f"{entry.graph.fingerprint}.npz").exists():
         entry.graph.save(path)
+    arguments = entry.implementation, entry.model, str(path), device, json.dumps(entry.changes or {})
     return subprocess.Popen(
-        [sys.executable, "-m", "benchmarks.contender", entry.implementation, entry.model, str(path), device],
+        [sys.executable, "-m", "benchmarks.contender", *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

@@ -32,8 +32,14 @@ class Settings:
     bias: str = setting("per_head", one_of("per_head", "merged", "none"))
     # Layers, counted from 1, that add their input to their output.
     skip: tuple[int, ...] = setting((), list_of(whole(1)))
-    # "layer" normalises each node's output of a hidden layer, before the activation.
-    norm: str = setting("none", one_of("none", "layer"))
+    # Whether a skip is a linear layer even where the input could be added as it is.
+    learned_skip: bool = setting(False, FLAG)
+    # Of a hidden layer's output, before the activation: "layer" within each node, "batch" over all nodes.
+    norm: str = setting("none", one_of("none", "layer", "batch"))
+    # Whether a linear layer first brings the features to the size of the first hidden layer.
+    input_layer: bool = setting(False, FLAG)
+    # Whether the output layer is a linear one, which leaves the graph to the hidden layers.
+    output_layer: bool = setting(False, FLAG)
     # Whose Glorot initialisation: they differ in fans, gain and distribution.
     init: str = setting("authors", one_of("authors", "dgl", "pyg", "pygat"))
     # What a user's class is: one layer of the network, or all of it. "auto" goes by what the class does.
@@ -47,6 +53,8 @@ class Settings:
     attention_dropout: float | None = setting(None, or_null(RATE))
     # On the projected features, after the scores were taken. The paper omits this site.
     value_dropout: float | None = setting(None, or_null(RATE))
+    # On the features, in place of `input_dropout` for the network's first step.
+    feature_dropout: float | None = setting(None, or_null(RATE))
     # Whether each head draws its own input mask.
     per_head_masks: bool = setting(True, FLAG)
 
@@ -63,13 +71,15 @@ class Settings:
     # Graphs in one update, for inductive tasks.
     batch_graphs: int = setting(2, whole(1))
 
-    # Adam's learning rate.
+    # "adam" adds L2's gradient to the loss's. "adamw" shrinks the weights apart from the gradient.
+    optimizer: str = setting("adam", one_of("adam", "adamw"))
+    # The learning rate.
     lr: float = setting(0.005, POSITIVE)
-    # L2, added to the gradient as in torch.optim.Adam (not AdamW).
+    # As in torch.optim.Adam and AdamW.
     weight_decay: float = setting(5e-4, number("from 0 to 1e30", lambda value: 0 <= value <= 1e30))
-    # The parameters that L2 covers.
+    # The parameters that weight decay covers.
     weight_decay_on: str = setting("all", one_of("all", "first_layer"))
-    # Whether L2 covers the biases among them.
+    # Whether it covers the biases among them.
     decay_biases: bool = setting(True, FLAG)
     # Whether the validation loss includes the L2 term, weight_decay / 2 times the sum of squares.
     l2_in_val_loss: bool = setting(False, FLAG)

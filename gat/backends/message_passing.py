@@ -65,13 +65,3 @@ def _as_dgl_block(block: Block) -> Any:
         return import_dgl().create_block(ends, block.num_sources, block.num_targets)
 
     return block.cached("dgl block", build)
-
-
-def as_dgl_graph(block: Block) -> Any:
-    """An ordinary DGL graph, for a block whose sources are its targets."""
-
-    def build() -> Any:
-        ends = (block.tensor("sources").long(), block.tensor("targets").long())
-        return import_dgl().graph(ends, num_nodes=block.num_sources)
-
-    return block.cached("dgl graph", build)

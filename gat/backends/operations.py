@@ -14,14 +14,14 @@ from gat.backends.plain import Backend
 
 Features = Tensor | Block  # (nodes, S or 1, F), or sparse
 Rows = TypeVar("Rows", bound=Features)
-NORM_EPSILON = 1e-5
+NORM_EPSILON, NORM_MOMENTUM = 1e-5, 0.1  # torch's defaults
 
 
 class Operations:
     """One layer's view of one pass: its edges and its dropout masks."""
 
-    def __init__(self, backend: Backend, block: Block, dropouts: Dropouts) -> None:
-        self.backend, self.block, self.dropouts = backend, block, dropouts
+    def __init__(self, backend: Backend, block: Block, dropouts: Dropouts, training: bool) -> None:
+        self.backend, self.block, self.dropouts, self.training = backend, block, dropouts, training
 
     def project(self, features: Features, weight: Tensor) -> Tensor:
         """dropout(features) @ weight, with an (S, F, H, D) weight. Gives (nodes, S, H, D)."""
@@ -89,6 +89,12 @@ class Operations:
     def layer_norm(self, rows: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
         """Give each of the (nodes, S, F) rows mean 0 and variance 1, and then an (S, F) gain and bias."""
         return functional.layer_norm(rows, rows.shape[-1:], eps=NORM_EPSILON) * gain + bias
+
+    def batch_norm(self, rows: Tensor, gain: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+        """The same for each seed's columns. Training updates the running statistics that evaluation uses."""
+        x, mean, variance, gain, bias = rows.flatten(1), *(t.view(-1) for t in (mean, variance, gain, bias))
+        out = functional.batch_norm(x, mean, variance, gain, bias, self.training, NORM_MOMENTUM, NORM_EPSILON)
+        return out.view_as(rows)
 
     def activate(self, values: Tensor, activation: str) -> Tensor:
         """Apply "elu", "relu" or "none"."""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Step(NamedTuple):
     """One step of a network: dropout, a layer, and what `Wrapper` puts around it."""
 
-    number: int  # from 1, as in the setting `skip`
+    number: int  # from 1, as in the setting `skip`. A linear input layer is 0
     inputs: int
     heads: int
     width: int
@@ -45,7 +45,7 @@ class Weight(NamedTuple):
     start: Literal["glorot", "zeros", "ones", "identity"]
     size: tuple[int, ...]
     draw: int = 0  # tells a layer's random tensors apart
-    role: Literal["weight", "bias", "constant"] = "weight"
+    role: Literal["weight", "bias", "statistic", "constant"] = "weight"  # the last two have no gradient
 
     @property
     def learned(self) -> bool:
@@ -98,6 +98,7 @@ class Layer:
 OPTIONAL_SETTINGS = {
     "self_loops": "does not use the graph",
     "edge_weights": "does not use the graph",
+    "output_layer": "has only linear layers",
     "edge_features": "takes no edge features",
     "kind": "is not your own class",
     "heads": "has no attention",
@@ -109,7 +110,7 @@ OPTIONAL_SETTINGS = {
     "bias": "decides that itself",
     "init": "decides that itself",
 }
-EDGES = ("self_loops", "edge_weights")
+EDGES = ("self_loops", "edge_weights", "output_layer")  # of every model that uses the graph
 HEADS = ("heads", "per_head_masks", "attention_dropout", "value_dropout")
 
 

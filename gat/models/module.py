@@ -42,7 +42,7 @@ class LayerModule(nn.Module):
 
     def operations(self, block: Block, epoch: int | None) -> Operations:
         """`epoch` picks the dropout masks; None is evaluation."""
-        return Operations(self.backend, block, self.dropouts(epoch))
+        return Operations(self.backend, block, self.dropouts(epoch), training=epoch is not None)
 
     def forward(self, block: Block, features: Features, epoch: int | None) -> Tensor:
         """From the block's sources to (targets, seeds, outputs)."""
@@ -80,5 +80,5 @@ def _rename_old_weights(module: LayerModule, state: dict[str, Tensor], prefix: s
     """Older saved models of users' layers hold an nn.Linear and an nn.LayerNorm for the wrapper's weights."""
     names = {"R": "skip.weight", "r": "skip.bias", "norm_gain": "norm.weight", "norm_bias": "norm.bias"}
     for name, old in names.items():
-        if prefix + old in state and (own := getattr(module, name)) is not None:
+        if prefix + old in state and (own := getattr(module, name, None)) is not None:
             state[prefix + name] = state.pop(prefix + old).t().reshape_as(own)

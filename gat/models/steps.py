@@ -8,27 +8,36 @@ from gat.settings import Experiment
 
 
 def network_steps(experiment: Experiment, inputs: int, classes: int) -> list[Step]:
-    model, settings, steps = model_named(experiment.model), experiment.settings, list[Step]()
-    for number, width in enumerate([*settings.hidden, classes], start=1):
-        is_output = number > len(settings.hidden)
-        step = Step(
-            number,
-            inputs=steps[-1].outputs if steps else inputs,
-            heads=settings.heads[number - 1] if "heads" in model.uses else 1,
-            width=width,
-            is_output=is_output,
-            activation=settings.output_activation if is_output else settings.activation,
-            dropout=settings.rate("input_dropout"),
-            bias=settings.bias if "bias" in model.uses else "none",
-            norm="none" if is_output else settings.norm,
-            hops=int(model.uses_graph),
-            whole_graph=experiment.has_own_layer,  # it may look further than one hop
-        )
-        if number in settings.skip:
-            fits = step.inputs == (step.outputs if experiment.has_own_layer else width)
-            step = step._replace(skip="identity" if fits else "learned")
-        steps.append(step)
+    settings, steps = experiment.settings, list[Step]()
+    for number in range(0 if settings.input_layer else 1, len(settings.hidden) + 2):
+        steps.append(_step(experiment, number, steps[-1].outputs if steps else inputs, classes))
+    if settings.feature_dropout is not None:
+        steps[0] = steps[0]._replace(dropout=settings.feature_dropout)
     return steps
+
+
+def _step(experiment: Experiment, number: int, inputs: int, classes: int) -> Step:
+    model, settings, index = model_named(experiment.model), experiment.settings, max(number - 1, 0)
+    heads, width = settings.heads[index] if "heads" in model.uses else 1, (*settings.hidden, classes)[index]
+    is_output, dropout = number > len(settings.hidden), settings.rate("input_dropout")
+    if number == 0:
+        return Step(number, inputs, 1, heads * width, dropout=dropout, hops=0)
+    activation = settings.output_activation if is_output else settings.activation
+    step = Step(number, inputs, heads, width, is_output, activation, dropout)
+    if is_output and settings.output_layer:
+        return step._replace(heads=1, hops=0)
+
+    norm = "none" if is_output else settings.norm
+    if number in settings.skip:
+        fits = inputs == (step.outputs if experiment.has_own_layer else width)
+        step = step._replace(skip="identity" if fits and not settings.learned_skip else "learned")
+    return step._replace(
+        bias=settings.bias if "bias" in model.uses else "none",
+        norm=norm,
+        hops=int(model.uses_graph),
+        # A user's layer may look further than one hop.
+        whole_graph=experiment.has_own_layer or norm == "batch",
+    )
 
 
 def wrapped_layer(experiment: Experiment, step: Step) -> Wrapper:

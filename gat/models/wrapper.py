@@ -20,15 +20,21 @@ class Wrapper:
     def weights(self) -> dict[str, Weight | None]:
         """The layer's, then the bias c, the skip connection's R and r, and the normalisation's."""
         step, heads, width = self.step, self.step.heads, self.step.width
-        weights = self.layer.weights() | dict.fromkeys(("c", "R", "r", "norm_gain", "norm_bias"))
-        if step.bias != "none":
+        weights = self.layer.weights() | dict.fromkeys(("c", "R", "r"))
+        # Batch normalisation cancels a bias. Its gradient would be rounding noise, which Adam follows.
+        if step.bias != "none" and step.norm != "batch":
             weights["c"] = bias(1 if step.is_output and step.bias == "merged" else heads, width)
         if step.skip == "identity":  # the input itself is added to each head
             weights["R"] = Weight("identity", (step.inputs, heads, width), role="constant")
         if step.skip == "learned":
-            weights.update(R=self.layer.matrix(draw=4), r=bias(heads, width))
+            weights.update(
+                R=self.layer.matrix(draw=4), r=None if step.norm == "batch" else bias(heads, width)
+            )
         if step.norm != "none":
             weights.update(norm_gain=Weight("ones", (step.outputs,)), norm_bias=bias(step.outputs))
+        if step.norm == "batch":
+            weights["norm_mean"] = Weight("zeros", (step.outputs,), role="statistic")
+            weights["norm_variance"] = Weight("ones", (step.outputs,), role="statistic")
         return weights
 
     def forward(self, ops: Operations, w: Weights, h: Features) -> Tensor:
@@ -57,4 +63,6 @@ class Wrapper:
 
         if self.step.norm == "layer":
             out = ops.layer_norm(out, w.norm_gain, w.norm_bias)
+        if self.step.norm == "batch":
+            out = ops.batch_norm(out, w.norm_gain, w.norm_bias, w.norm_mean, w.norm_variance)
         return ops.activate(out, self.step.activation)

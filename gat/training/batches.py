@@ -2,6 +2,7 @@
 
 Pubmed's 60 training nodes depend on 354 nodes after the first layer, and those on 2,798 of its 19,717
 input rows. Dropout masks are addressed by ids in the whole graph, so cutting changes no result.
+Nothing is cut for a network with a step that needs the whole graph, as batch normalisation does.
 """
 
 import functools
@@ -18,6 +19,7 @@ from gat.backends.block import Block, to_device
 from gat.data.graph import TEST, TRAIN, VAL, Graph
 from gat.data.resplit import with_split
 from gat.data.scaling import Scaler, dense
+from gat.errors import InputError
 from gat.models import model_named
 from gat.models.steps import network_steps
 from gat.randomness import Purpose, permutation
@@ -91,7 +93,10 @@ class Batches:
         nodes = self.graph.nodes_in(TRAIN)
         if graphs is not None and self.graph.graph_ids is not None:
             nodes = nodes[np.isin(self.graph.graph_ids[nodes], graphs)]
-        return self.for_nodes(nodes)
+        batch = self.for_nodes(nodes)
+        if self.experiment.settings.norm == "batch" and batch.blocks[0].num_targets < 2:
+            raise InputError("norm=batch needs two or more nodes in every batch of graphs. Use norm=layer.")
+        return batch
 
     def for_nodes(self, nodes: np.ndarray) -> Batch:
         labels = self.graph.labels[nodes]
@@ -175,9 +180,9 @@ def synthetic_batch(like: Batch) -> Batch:
     nodes, classes, blocks = 8, like.targets.shape[2], list[Block]()
     targets = random.integers(classes, size=(nodes, 1, 1)) == np.arange(classes)
     for real in reversed(like.blocks):
-        degree = 3 if len(real.sources) else 0
-        blocks.insert(0, block(nodes, nodes + degree, degree))
-        nodes += degree
+        added = 3 if real.num_sources > real.num_targets else 0
+        blocks.insert(0, block(nodes, nodes + added, degree=3 if len(real.sources) else 0))
+        nodes += added
     features: Tensor | Block
     if isinstance(like.features, Block):
         features = block(nodes, like.features.num_sources, 16)

@@ -3,8 +3,9 @@
 import functools
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -14,9 +15,9 @@ from torch import Tensor
 
 from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused.backend import cross_entropy
-from gat.backends.fused.operations import FusedOperations, Identity
+from gat.backends.fused.operations import FusedOperations, Identity, ReorderedOperations
 from gat.backends.fused.replay import Replay, recomputed
-from gat.backends.fused.tape import InputFeatures, Tape, Value
+from gat.backends.fused.tape import FirstRows, InputFeatures, Tape, Value
 from gat.backends.plain import Gradient
 from gat.models.network import Network
 from gat.training.batches import Batch, synthetic_batch
@@ -30,7 +31,10 @@ log = logging.getLogger(__name__)
 class FusedObjective(Objective):
     def __init__(self, network: Network, scoring: Scoring) -> None:
         super().__init__(network, scoring)
-        self.tape = Tape()
+        self.tape, settings = Tape(), network.settings
+        # The stored seeds of networks without these settings fix the order of their sums.
+        newer = settings.norm == "batch", settings.learned_skip, settings.input_layer, settings.output_layer
+        self.operations = ReorderedOperations if any(newer) else FusedOperations
         self.layers: list[tuple[Any, SimpleNamespace]] = [
             (layer, self._view(layer)) for layer in network.layers
         ]
@@ -58,7 +62,7 @@ class FusedObjective(Objective):
 
     def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
         self._set_keys(epoch)
-        return torch.from_numpy(self._forward(batch, with_dropout=epoch is not None).array[:, None])
+        return torch.from_numpy(self._forward(batch, training=epoch is not None).array[:, None])
 
     def evaluate(self, batch: Batch) -> Tensor:
         return torch.from_numpy(self._replayed(self._evaluate, batch).copy())
@@ -82,25 +86,25 @@ class FusedObjective(Objective):
                 if old and new:
                     old.keys[...] = new.keys
 
-    def _forward(self, batch: Batch, with_dropout: bool, recording: bool = False) -> Value:
+    def _forward(self, batch: Batch, training: bool, recording: bool = False) -> Value:
         self.tape.recording, self.tape.steps = recording, []
         h: Any = batch.features
         if not isinstance(h, Block):
             h = InputFeatures(self.tape, _matrix(h))
         for (layer, weights), dropouts, block in zip(self.layers, self.dropouts, batch.blocks, strict=True):
-            ops = FusedOperations(self.tape, block, dropouts if with_dropout else Dropouts())
+            ops = self.operations(self.tape, block, dropouts if training else Dropouts(), training)
             h = layer.wrapper.forward(ops, weights, h)
-        return h
+        return h if len(h.array) == len(batch.targets) else FirstRows(h, len(batch.targets))
 
     def _evaluate(self, batch: Batch) -> np.ndarray:
-        logits = self._forward(batch, with_dropout=False).array
+        logits = self._forward(batch, training=False).array
         if self.scoring.is_plain:
             return cross_entropy(logits, _matrix(batch.targets))[0]
         scoring, tensor = self.scoring, torch.from_numpy(logits[:, None])
         return recomputed(lambda: torch.column_stack(scoring.measure(tensor, batch.targets)).numpy())
 
     def _differentiate(self, batch: Batch) -> tuple[np.ndarray, list[np.ndarray]]:
-        logits = self._forward(batch, with_dropout=True, recording=True)
+        logits = self._forward(batch, training=True, recording=True)
         if self.scoring.is_plain:
             measures, d_logits = cross_entropy(logits.array, _matrix(batch.targets))
         else:
@@ -144,19 +148,21 @@ class CheckedObjective(Objective):
     def _choose(self, batch: Batch) -> Objective:
         if self.chosen is None:
             # Seeds that share their batches share the answer.
-            agrees = batch.blocks[0].cached("fused agrees", lambda: self._check(synthetic_batch(like=batch)))
+            with _without_repeated_norms(self.network, batch) as short:
+                agrees = batch.blocks[0].cached("fused agrees", lambda: self._check(synthetic_batch(short)))
             self.chosen = (FusedObjective if agrees else Objective)(self.network, self.scoring)
         return self.chosen
 
     def _check(self, sample: Batch) -> bool:
         definition = Objective(self.network, self.scoring)
-        for attempt in (1, 2):  # once in a long while, rounding puts a ReLU's input on either side of 0
-            with _perturbed(self.parameters.values(), attempt):
+        for attempt in (1, 2, 3):  # once in a while, rounding puts a ReLU's input on either side of 0
+            with _perturbed(self.network, attempt):
                 wanted = _outputs_and_gradients(definition, sample, epoch=1 + attempt)
             try:
                 fused = FusedObjective(self.network, self.scoring)
-                _outputs_and_gradients(fused, sample, epoch=1)  # so that what is compared is a replay
-                with _perturbed(self.parameters.values(), attempt):
+                with _perturbed(self.network, 0):  # so that what is compared is a replay
+                    _outputs_and_gradients(fused, sample, epoch=1)
+                with _perturbed(self.network, attempt):
                     if all(map(_agree, _outputs_and_gradients(fused, sample, epoch=1 + attempt), wanted)):
                         return True
                 reason = "its results differ"
@@ -167,12 +173,28 @@ class CheckedObjective(Objective):
 
 
 @contextmanager
-def _perturbed(parameters: Iterable[Tensor], seed: int) -> Iterator[None]:
-    """Add noise to the weights for a moment. Biases start at zero, where an edit to them would not show."""
-    weights, generator = [each.detach() for each in parameters], torch.Generator().manual_seed(seed)
+def _without_repeated_norms(network: Network, batch: Batch) -> Iterator[Batch]:
+    """Keep one of each run of equal batch-normalised steps: many amplify rounding beyond any tolerance."""
+    layers: Any = network.layers
+    steps = [layer.step._replace(number=0) for layer in layers]
+    kept = [k for k, step in enumerate(steps) if step.norm != "batch" or step != steps[k - 1]]
+    network.layers = torch.nn.ModuleList(layers[k] for k in kept)
+    try:
+        yield replace(batch, blocks=[batch.blocks[k] for k in kept])
+    finally:
+        network.layers = layers
+
+
+@contextmanager
+def _perturbed(network: Network, seed: int) -> Iterator[None]:
+    """Add noise to the weights for a moment. Biases start at zero, where an edit to them would not show.
+
+    Running statistics are put back as well.
+    """
+    weights, generator = list(network.state_dict().values()), torch.Generator().manual_seed(seed)
     originals = [weight.clone() for weight in weights]
     try:
-        for weight in weights:
+        for weight in (each.detach() for each in network.parameters()):
             weight += (torch.rand(weight.shape, generator=generator) - 0.5) / weight.shape[1] ** 0.5
         yield
     finally:

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from gat.backends.plain import Gradient
 from gat.models.network import Network
-from gat.settings import Experiment
 from gat.training.batches import Batch
 from gat.training.metrics import Scoring
 
@@ -41,11 +40,3 @@ def measures_and_gradients(
     # Seeds share no weight, so the gradient of their sum gives each its own.
     gradients = torch.autograd.grad(losses, inputs, torch.ones_like(losses), materialize_grads=True)
     return torch.column_stack([losses.detach(), tallies]), gradients
-
-
-def make_objective(network: Network, experiment: Experiment, scoring: Scoring) -> Objective:
-    if experiment.has_own_layer or not network.backend.has_tape:
-        return Objective(network, scoring)
-    from gat.training.fused import CheckedObjective
-
-    return CheckedObjective(network, scoring)

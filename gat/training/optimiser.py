@@ -1,7 +1,8 @@
-"""Adam with L2. The backend supplies the arithmetic; the state lives here, where a checkpoint finds it."""
+"""Adam with L2, or AdamW. The backend does the arithmetic; the state is here, where a checkpoint finds it."""
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from gat.backends.plain import Gradient
@@ -21,14 +22,17 @@ class Adam:
         covered = [index for index, each in enumerate(trainable.values()) if each in decayed]
         others = [index for index, each in enumerate(trainable.values()) if each not in decayed]
         self.weight_decay, self.decayed = settings.weight_decay, [values[index] for index in covered]
+        self.shrinkage = settings.lr * settings.weight_decay if settings.optimizer == "adamw" else 0.0
         self.updates = []
-        for part, decay in ((covered, settings.weight_decay), (others, 0.0)):
+        for part, decay in ((covered, 0.0 if self.shrinkage else settings.weight_decay), (others, 0.0)):
             if part:
                 tensors = [values[index] for index in part], [self.moments[index] for index in part]
                 self.updates.append((part, network.backend.adam(*tensors, settings.lr, decay)))
 
     def step(self, gradients: Sequence[Gradient]) -> None:
         self.steps += 1
+        if self.shrinkage and self.decayed:
+            torch._foreach_mul_(self.decayed, 1 - self.shrinkage)
         for part, update in self.updates:
             update([gradients[index] for index in part], self.steps)
 

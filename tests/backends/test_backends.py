@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from gat.backends import get_backend
 from gat.backends.block import Block
 from gat.backends.fused import edges, sparse
-from gat.backends.message_passing import as_dgl_graph, import_dgl
+from gat.backends.message_passing import import_dgl
 from gat.data.graph import TRAIN
 from tests.helpers import BACKENDS, ROOT, losses, random_graph, training, without_root_powers
 
@@ -77,7 +77,8 @@ def test_a_layer_equals_the_stock_one(backend, model, directed):
     else:
         stock, weights = torch.nn.Linear(12, 16, bias=False), {"weight": matrix.T}
     stock.load_state_dict(weights)
-    out = stock(x) if model == "mlp" else stock(as_dgl_graph(batch.blocks[0]), x)
+    ends = tuple(batch.blocks[0].tensor(end).long() for end in ("sources", "targets"))
+    out = stock(x) if model == "mlp" else stock(import_dgl().graph(ends, num_nodes=len(x)), x)
     activation = getattr(torch.nn.functional, run.network.settings.activation)
     torch.testing.assert_close(layer(batch.blocks[0], batch.features, None)[:, 0], activation(out.flatten(1)))
 

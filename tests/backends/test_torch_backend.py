@@ -74,7 +74,16 @@ class Spy(TorchDispatchMode):
 def test_an_epoch_stays_on_the_device_and_avoids_atomic_sums(model, task):
     # Meta tensors have no values, so reading one, which is what waits for a GPU, raises.
     seeds = (0,) if "graphs" in task else (0, 1)
-    run = training(random_graph(**task), "torch", model, seeds=seeds, device="meta", skip=[2])
+    run = training(
+        random_graph(**task),
+        "torch",
+        model,
+        seeds=seeds,
+        device="meta",
+        skip=[2],
+        norm="batch",
+        optimizer="adamw",
+    )
     with Spy() as spy:
         measures = run.update_and_validate()
         run.keep_weights([True, False][: len(seeds)])

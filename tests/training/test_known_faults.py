@@ -143,6 +143,11 @@ ANOTHER_VALUE = {
     "score_bias": False,
     "bias": "merged",
     "skip": [2],
+    "learned_skip": True,
+    "input_layer": True,
+    "output_layer": True,
+    "feature_dropout": 0.3,
+    "optimizer": "adamw",
     "init": "dgl",
     "dropout": 0.3,
     "input_dropout": 0.3,
@@ -179,6 +184,10 @@ def test_a_setting_changes_the_result_or_is_refused(model, name):
     base |= {} if model in ("gcn64", "mlp") else {"heads": [8, 8]}
     if name == "bias" and model in ("gcn64", "mlp"):
         base["bias"] = "none"
+    if name == "learned_skip":
+        base |= {"hidden": [12], "skip": [1]}
+    if name == "output_layer":
+        base.pop("heads", None)
 
     def outcomes(graph, changes):
         return training(graph, "torch", model, **changes).run()[0].outcome

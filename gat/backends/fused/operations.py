@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeGuard
 
 import numpy as np
 
 from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused import dense, edges, rows, sparse
+from gat.backends.fused.batch_norm import LazyBatchNorm
 from gat.backends.fused.lanes import Array, empty, sweeps
+from gat.backends.fused.linear import LazyLinear
 from gat.backends.fused.replay import recomputed, step
 from gat.backends.fused.tape import FirstRows, InputFeatures, Lazy, Sum, Tape, Value
 from gat.backends.operations import NORM_EPSILON
@@ -54,8 +57,8 @@ class LazyEdgeSum(Lazy):
 
 
 class FusedOperations:
-    def __init__(self, tape: Tape, block: Block, dropouts: Dropouts) -> None:
-        self.tape, self.block, self.dropouts = tape, block, dropouts
+    def __init__(self, tape: Tape, block: Block, dropouts: Dropouts, training: bool) -> None:
+        self.tape, self.block, self.dropouts, self.training = tape, block, dropouts, training
 
     def project(self, features: Value | Block, weight: Value) -> Value:
         dropout = self.dropouts.input
@@ -245,9 +248,52 @@ class FusedOperations:
 
         return self.tape.record(out, 1, backward)
 
+    def batch_norm(self, values: Value, gain: Value, bias: Value, mean: Value, variance: Value) -> Value:
+        return LazyBatchNorm(values, (gain, bias, mean, variance), self.training)
+
     def activate(self, values: Value, activation: str) -> Value:
         if activation == "none":
             return values
         if activation not in ("elu", "relu"):
             raise TypeError(f"there is no kernel for the activation {activation}")
-        return (values if isinstance(values, Sum) else Sum([values])).compute(activation)
+        return (values if isinstance(values, Sum | LazyBatchNorm) else Sum([values])).compute(activation)
+
+
+class ReorderedOperations(FusedOperations):
+    """Linear steps in their cheapest order. That rounds differently, so it is not for every network."""
+
+    source: Value | None = None
+
+    def project(self, features: Value | Block, weight: Value) -> Value:
+        dropout = self.dropouts.input
+        one_mask = dropout is None or dropout.keys.shape[1] == 1
+        if isinstance(features, Block | InputFeatures) or not (one_mask and weight.learned):
+            return super().project(features, weight)
+        if features is not self.source:  # a layer's products share one dropout
+            self.source = features
+            self.dropped = self._drop(features, dropout, self.block.source_ids, features.width)
+        return LazyLinear(self.dropped, weight)
+
+    def _product_can_wait(self, values: Value | Block) -> TypeGuard[LazyLinear]:
+        """Whether these are the sources' h W, of which only the fewer targets' sums need multiplying."""
+        if not isinstance(values, LazyLinear) or values.is_computed or values.addend or values.heads > 1:
+            return False
+        inputs, width = values.weight.array.shape
+        return inputs <= width and self.block.num_targets < self.block.num_sources
+
+    def at_targets(self, values: Value | Block) -> Value | Block:
+        if not self._product_can_wait(values):
+            return super().at_targets(values)
+        return LazyLinear(FirstRows(values.features, self.block.num_targets), values.weight)
+
+    def dot(self, values: Value, vector: Value, bias: Value | None = None) -> Value:
+        if not self._product_can_wait(values):
+            return super().dot(values, vector, bias)
+        column = super().dot(values.weight, vector)  # (h W) . a = h . (W a)
+        row = self.tape.record(column.array.T, 1, lambda d_row: column.add_gradient(d_row.T))
+        return super().dot(values.features, row, bias)
+
+    def aggregate(self, weights: Value, values: Value) -> Value:
+        if not self._product_can_wait(values):
+            return super().aggregate(weights, values)
+        return LazyLinear(super().aggregate(weights, values.features), values.weight)

@@ -6,7 +6,17 @@ import numpy as np
 
 from gat.backends.block import Dropout
 from gat.backends.fused.compiler import reordered, specialised
-from gat.backends.fused.lanes import Array, empty, exp, keep_threshold, piece, premix, scramble, sweeps
+from gat.backends.fused.lanes import (
+    Array,
+    empty,
+    exp,
+    keep_threshold,
+    piece,
+    premix,
+    scramble,
+    sweeps,
+    zeros_like,
+)
 from gat.backends.fused.simd import (
     add_to,
     count_up,
@@ -108,18 +118,35 @@ def dot_gradient(group: int, lanes: int) -> Any:
     return kernel
 
 
+def activated_sum(values: Array, bias: Array, more: Array, activation: str, scales: Array) -> Array:
+    """activation(values * scales[0] + bias + more * scales[1]). `more` and `scales` may have no rows."""
+    out = empty(*values.shape)
+    for _, lanes, pieces in sweeps(len(out), 1, out.shape[1]):
+        add_and_activate(lanes, activation, len(scales) > 0)(pieces, values, bias, more, scales, out)
+    return out
+
+
+def activated_sum_gradient(out: Array, d_out: Array, activation: str) -> tuple[Array, Array]:
+    """The gradients of the sum and of its bias."""
+    d_sum, d_bias = d_out if activation == "none" else empty(*out.shape), zeros_like(out[:1])
+    for _, lanes, pieces in sweeps(len(out), 1, out.shape[1]):
+        add_and_activate_gradient(lanes, activation)(pieces, out, d_out, d_sum, d_bias)
+    return d_sum, d_bias
+
+
 @specialised
-def add_and_activate(lanes: int, activation: str) -> Any:
-    """activation(values + bias + more). `more` may have no rows."""
+def add_and_activate(lanes: int, activation: str, scaled: bool) -> Any:
     elu, relu = activation == "elu", activation == "relu"
 
-    def kernel(pieces: Array, values: Array, bias: Array, more: Array, out: Array) -> None:
+    def kernel(pieces: Array, values: Array, bias: Array, more: Array, scales: Array, out: Array) -> None:
         for index in range(len(pieces)):
             rows, _, column = piece(pieces, index)
             for row in rows:
-                x = load(values, row, column, lanes) + load(bias, 0, column, lanes)
+                x = load(values, row, column, lanes)
+                x = (x * load(scales, 0, column, lanes) if scaled else x) + load(bias, 0, column, lanes)
                 if len(more):
-                    x += load(more, row, column, lanes)
+                    y = load(more, row, column, lanes)
+                    x += y * load(scales, 1, column, lanes) if scaled else y
                 if elu:
                     x = where(x < 0.0, exp(x) - 1.0, x)
                 if relu:

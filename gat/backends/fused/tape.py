@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gat.backends.fused import rows
-from gat.backends.fused.lanes import Array, empty, sweeps, zeros_like
+from gat.backends.fused.lanes import Array, zeros_like
 from gat.backends.fused.replay import recomputed, step
 
 Backward = Callable[[Array], None]  # takes a result's gradient, and hands the inputs theirs
@@ -98,6 +98,10 @@ class Lazy(Value):
         raise NotImplementedError
 
     @property
+    def is_computed(self) -> bool:
+        return self._value is not None
+
+    @property
     def value(self) -> Value:
         if self._value is None:
             self._value = self.compute()
@@ -132,14 +136,10 @@ class Sum(Lazy):
             (biases if len(term.array) == 1 else matrices).append(term)
         bias = _bias_row(biases, columns)
         more = _total(matrices, (count, columns)) if matrices else bias[:0]
-        out, passes = empty(count, columns), sweeps(count, 1, columns)
-        for _, lanes, pieces in passes:
-            rows.add_and_activate(lanes, activation)(pieces, first.array, bias, more, out)
+        out = rows.activated_sum(first.array, bias, more, activation, scales=bias[:0])
 
         def backward(d_out: Array) -> None:
-            d_sum, d_bias = d_out if activation == "none" else empty(count, columns), zeros_like(bias)
-            for _, lanes, pieces in passes:
-                rows.add_and_activate_gradient(lanes, activation)(pieces, out, d_out, d_sum, d_bias)
+            d_sum, d_bias = rows.activated_sum_gradient(out, d_out, activation)
             for term in biases:
                 copies = columns // term.array.shape[1]
                 term.add_gradient(rows.sum_heads(d_bias, copies) if copies > 1 else d_bias, owned=False)
