@@ -9,7 +9,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from gat.backends import DGL_CUDA_ADVICE
 from gat.config.execution import Execution
 from gat.errors import InputError
 from gat.files import WriteError
@@ -204,6 +203,8 @@ def stacks(job: Job, seeds: list[int], workers: int) -> Iterator[tuple[int, ...]
 def require_gpu(identities: Sequence[Identity]) -> None:
     on_gpu = {identity.backend for identity in identities if identity.device == "cuda"}
     if on_gpu and not resources.count_gpus():
+        from gat.backends.message_passing import DGL_CUDA_ADVICE  # imports torch
+
         advice = f" {DGL_CUDA_ADVICE}" if "dgl" in on_gpu else ""
         found = gpus.survey().obstacle or "No GPU is visible."
         raise InputError(f"--device cuda needs an NVIDIA GPU and a CUDA build of torch. {found}{advice}")
