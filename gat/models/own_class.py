@@ -164,9 +164,10 @@ class OwnClass:
     def usable(self, changes: Mapping[str, Any], strict: bool) -> Changes:
         """`changes` without those that cannot reach this class. If `strict`, one of them is refused."""
         unused = self.unused
-        for name, value in changes.items():
-            says_what_holds = name == "heads" and set(value) == {1}
-            if strict and name in unused and not says_what_holds:
+        if set(changes.get("heads", ())) == {1}:  # which holds for a class without heads, too
+            unused.pop("heads", None)
+        for name in changes:
+            if strict and name in unused:
                 raise InputError(f"{name} has no effect here: {unused[name]}.")
         usable = {name: value for name, value in changes.items() if name not in unused}
         if not self.is_whole:
@@ -196,12 +197,12 @@ class OwnClass:
         for name in ("activation", "act") if step.is_output else ("activation",):
             default = self.constructor.defaults.get(name)
             is_relu = default is nn.functional.relu or isinstance(default, nn.ReLU)
-            if is_relu and self._is_from_a_library and settings.kind != "auto":
+            if is_relu and self.is_from_a_library and settings.kind != "auto":
                 offered[name] = None
         return {name: value for name, value in offered.items() if name in self.names}
 
     @property
-    def _is_from_a_library(self) -> bool:
+    def is_from_a_library(self) -> bool:
         return self.type.__init__.__module__.startswith(("torch_geometric.", "dgl."))
 
     def model_arguments(self, settings: Settings, classes: int) -> Arguments:
@@ -237,7 +238,7 @@ class OwnClass:
         if settings.kind == "auto" and not self.is_whole:  # as in models saved before that setting
             sizes = dict(zip([*self.constructor.slots, None, None], (inputs, outputs), strict=False))
         names_sizes = all(self.constructor.matching(ROLES[role]) for role in ("inputs", "outputs"))
-        if not self.is_whole and (None in sizes or (self._is_from_a_library and not names_sizes)):
+        if not self.is_whole and (None in sizes or (self.is_from_a_library and not names_sizes)):
             raise InputError(
                 f"{self.name}: its constructor, ({self.constructor.text}), does not take the widths of its "
                 "input and output, as a layer must. Use it inside a class of your own, or set kind=model "

@@ -28,6 +28,8 @@ def kind_of(own: OwnClass, inputs: int, classes: int, nodes: int, settings: Sett
     counts_classes = set(constructor.matching(ROLES["classes"])) & set(constructor.required)
     if own.is_whole or (counts_classes and constructor.argument_for("hidden")):
         return "model"
+    if own.outputs_argument is None and not own.is_from_a_library:  # a layer has to be told its width
+        return "model"
     needed = {"attn_drop": 0.0, "feat_drop": 0.0, "skip": False, "norm": None}
     for role, value in (("hidden", 16), ("depth", 2), ("dropout", 0.0)):
         needed[constructor.argument_for(role) or ""] = value

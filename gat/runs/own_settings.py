@@ -52,9 +52,11 @@ def own_settings(
         params = replace(params, models={**params.models, own.name: preset | {"heads": changes["heads"]}})
     inductive = graph.graph_ids is not None
     settings = params.experiment(graph.name, own.name, changes, inductive=inductive, strict=strict).settings
+    if graph.edge_fault and own.takes_edge_features and settings.edge_features:
+        raise InputError(f"{graph.edge_fault} To train without edge features, set edge_features=false.")
     # A recipe or a data set may have set what cannot reach the class.
     usual = Settings().as_dict() | own.defaults
-    decided = {name: usual[name] for name in own.unused if name in usual and name != "heads"}
+    decided = {name: usual[name] for name in own.unused if name != "heads"}
     return settings.updated({**decided, **_from_the_graph(own, graph, settings), "kind": own.kind})
 
 
@@ -64,11 +66,8 @@ def _from_the_graph(own: "OwnClass", graph: Graph, settings: Settings) -> Change
     found: Changes = {}
     if graph.edge_weights is not None and not own.takes_edge_weights:
         found["edge_weights"] = False
-    if own.takes_edge_features and settings.edge_features and settings.arguments.get("edge_dim", True):
-        if graph.edge_fault:
-            raise InputError(f"{graph.edge_fault} To train without edge features, set edge_features=false.")
-        if graph.edge_features is not None:
-            found["args.edge_dim"] = graph.edge_features.shape[1]
+    if own.takes_edge_features and settings.edge_features and graph.edge_features is not None:
+        found["args.edge_dim"] = graph.edge_features.shape[1]
     for name in own.constructor.matching(ROLES["nodes"]):
         if graph.graph_ids is not None and name in own.constructor.required:
             raise InputError(

@@ -67,7 +67,7 @@ class OwnAdam:
                 beta2=BETAS[1],
                 lr=self.settings.lr,
                 weight_decay=self.settings.weight_decay * decays,
-                decoupled_weight_decay=getattr(self.settings, "optimizer", "") == "adamw",
+                decoupled_weight_decay=self.settings.optimizer == "adamw",
                 eps=EPSILON,
                 maximize=False,
             )

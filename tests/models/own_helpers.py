@@ -35,3 +35,15 @@ def own_training(graph, model, seed=0, **changes):
     identity = own_job(graph, model, **changes).identity
     batches = Batches(graph, identity.experiment, torch.device("cpu"))
     return Training(batches, [seed], get_backend(identity.backend))
+
+
+def own_class(parts, out, takes="i, o", gets="x, edge_index"):
+    """The source of a class that sets up `parts` and returns `out`."""
+    return f"""
+class Own(nn.Module):
+    def __init__(self, {takes}):
+        super().__init__()
+        {parts}
+    def forward(self, {gets}):
+        return {out}
+"""
