@@ -41,15 +41,8 @@ def own_settings(
     preset = own.defaults | own.usable(params.models.get(own.name, {}), strict)
     params = replace(params, models={**params.models, own.name: preset})
     changes = own.usable(changes, strict)
-    if own.is_whole:  # its heads are one number, so they can follow `hidden`
-        asked = params.presets(graph.name, own.name, changes.get("recipe")) | changes
-        if "heads" not in changes:
-            changes["heads"] = [asked["heads"][0] if own.has_heads else 1] * len(asked["hidden"]) + [1]
-        elif "hidden" not in changes:
-            changes["hidden"] = [*asked["hidden"][:1]] * (len(changes["heads"]) - 1)
-        if "skip" not in changes and asked["skip"]:
-            changes["skip"] = list(range(1, len(changes["heads"]) + 1))
-        params = replace(params, models={**params.models, own.name: preset | {"heads": changes["heads"]}})
+    if own.is_whole:
+        changes = _shape(own, params.presets(graph.name, own.name, changes.get("recipe")), changes) | changes
     inductive = graph.graph_ids is not None
     settings = params.experiment(graph.name, own.name, changes, inductive=inductive, strict=strict).settings
     if graph.edge_fault and own.takes_edge_features and settings.edge_features:
@@ -58,6 +51,17 @@ def own_settings(
     usual = Settings().as_dict() | own.defaults
     decided = {name: usual[name] for name in own.unused if name != "heads"}
     return settings.updated({**decided, **_from_the_graph(own, graph, settings), "kind": own.kind})
+
+
+def _shape(own: "OwnClass", presets: Changes, changes: Changes) -> Changes:
+    """A whole model has one width, one number of heads and one skip flag, so any list may give its depth."""
+    depth = len(presets["hidden"]) + 1 if own.constructor.argument_for("depth") else 2
+    depth = len(changes["hidden"]) + 1 if "hidden" in changes else len(changes.get("heads", range(depth)))
+    return {
+        "hidden": [(*presets["hidden"], 64)[0]] * (depth - 1),
+        "heads": [presets["heads"][0] if own.has_heads else 1] * (depth - 1) + [1],
+        "skip": list(range(1, depth + 1)) if presets["skip"] and "skip" not in own.unused else [],
+    }
 
 
 def _from_the_graph(own: "OwnClass", graph: Graph, settings: Settings) -> Changes:

@@ -54,6 +54,11 @@ class OwnAdam:
                 for index, each in enumerate(self.parameters)
                 if gradients[index] is not None and (each in self.decayed) == decays
             ]
+            decay = self.settings.weight_decay * decays
+            if self.settings.optimizer == "adamw":
+                for index in part:
+                    self.parameters[index].mul_(1 - self.settings.lr * decay)
+                decay = 0.0
             adam(
                 [self.parameters[index] for index in part],
                 [gradients[index].to_dense() for index in part],
@@ -66,8 +71,7 @@ class OwnAdam:
                 beta1=BETAS[0],
                 beta2=BETAS[1],
                 lr=self.settings.lr,
-                weight_decay=self.settings.weight_decay * decays,
-                decoupled_weight_decay=self.settings.optimizer == "adamw",
+                weight_decay=decay,
                 eps=EPSILON,
                 maximize=False,
             )
