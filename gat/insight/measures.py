@@ -1,4 +1,7 @@
-"""How far a layer's attention is from a plain average. A node with one edge has no choice, so is left out."""
+"""How far a layer's attention is from a plain average. A node with one edge has no choice, so is left out.
+
+Edge weights are divided out, so that the measures describe what the layer has learned.
+"""
 
 from typing import NamedTuple
 
@@ -36,7 +39,7 @@ def relative_entropy(attention: Attention) -> np.ndarray:
 
     _, target, sizes = np.unique(attention.targets, return_inverse=True, return_counts=True)
     entropies = np.zeros((len(sizes), attention.weights.shape[1]))
-    np.add.at(entropies, target, entr(attention.weights))
+    np.add.at(entropies, target, entr(_learned(attention)))
     return entropies[sizes > 1] / np.log(sizes[sizes > 1])[:, None]
 
 
@@ -44,7 +47,17 @@ def self_attention(attention: Attention) -> tuple[np.ndarray, np.ndarray]:
     """Each node's degree, counting itself, and the (nodes, heads) weights that it gives itself."""
     degrees = np.bincount(attention.targets)[attention.targets]
     loops = (attention.sources == attention.targets) & (degrees > 1)
-    return degrees[loops], attention.weights[loops].astype(float)
+    return degrees[loops], _learned(attention)[loops].astype(float)
+
+
+def _learned(attention: Attention) -> np.ndarray:
+    """The (edges, heads) attention that the same scores give where all edges weigh the same."""
+    if attention.edge_weights is None:
+        return attention.weights
+    ratios = attention.weights / attention.edge_weights.astype(float)[:, None]
+    sums = np.zeros((attention.targets.max(initial=0) + 1, ratios.shape[1]))
+    np.add.at(sums, attention.targets, ratios)
+    return ratios / sums[attention.targets]
 
 
 def _mean(values: np.ndarray) -> float | None:

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 import torch
 
+from gat.insight.inference import Inference
+from gat.insight.measures import measure
 from gat.settings import Experiment, Settings
 from gat.training.batches import Batches
+from gat.training.saved_model import SavedModel
 from tests.backends.test_gradients import one_way, weighted
 from tests.helpers import BACKENDS, losses, random_graph, training
 
@@ -47,3 +50,15 @@ def test_a_users_class_finds_each_edges_own_data_on_its_block(turned_on):
     np.testing.assert_allclose(block.edge_weights, np.where(loops, 1, own / codes.mean()), rtol=1e-6)
     standardised = np.where(loops, 0, (own - codes.mean()) / codes.std())
     np.testing.assert_allclose(block.edge_features[:, 0], standardised, atol=1e-5)
+
+
+def test_attention_with_equal_scores_is_a_weighted_mean_and_measures_as_uniform():
+    graph = weighted(random_graph(degree=4))
+    run = training(graph, "torch")
+    weights = {name: weight.numpy() * (".a_" not in name) for name, weight in run.weights.items()}
+    model = SavedModel.of(graph, run.batches.experiment, 0, weights, run.batches.scaler)
+    attention = Inference(model, graph).look_inside(np.arange(graph.num_nodes))[0][0]
+    totals = np.bincount(attention.targets, attention.edge_weights)[attention.targets]
+    np.testing.assert_allclose(attention.weights[:, 0], attention.edge_weights / totals, rtol=1e-5)
+    measures = measure(1, attention)
+    assert (measures.entropy, measures.self_attention) == pytest.approx((1, measures.uniform))
