@@ -5,11 +5,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gat.backends.plain import Backend
 
-DGL_CUDA_ADVICE = (
-    "The dgl backend also needs a CUDA build of DGL, which PyPI does not have. `make setup-cuda` installs "
-    "one with a torch that fits it. --backend torch needs no DGL."
-)
-
 
 def get_backend(name: str) -> "Backend":
     """Import only the backend that is asked for: each has dependencies that the others do not."""

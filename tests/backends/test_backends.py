@@ -35,6 +35,7 @@ def test_losses_agree_through_30_epochs_with_dropout(real, dataset):
 @pytest.mark.parametrize(
     "changes", [{"dropout": 0.0}, {"bias": "merged", "activation": "relu", "output_activation": "elu"}]
 )
+@pytest.mark.slow
 def test_inductive_losses_agree(model, changes):
     graph = random_graph(nodes=120, graphs=7, multilabel=True, degree=20)
     shape = {"hidden": [8, 8], "heads": [8, 8, 8], "skip": [2], **changes}
@@ -116,7 +117,8 @@ def test_the_kernels_softmax_has_float32_precision(scores):
     np.testing.assert_allclose(alpha, torch.from_numpy(t).double().softmax(0), rtol=1e-5, atol=1e-37)
 
 
-def test_reading_ahead_on_a_large_graph_changes_no_bit(monkeypatch):
+@pytest.mark.slow
+def test_prefetching_on_a_large_graph_changes_no_bit(monkeypatch):
     def trained():
         return losses(training(random_graph(), "numba", "gat"), 3)
 

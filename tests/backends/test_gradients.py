@@ -17,6 +17,7 @@ from gat.randomness import Purpose, key, scramble
 from tests.helpers import BACKENDS, random_graph, training
 
 EPOCH = 7
+MODELS = [name for name in MODEL_NAMES if name != "gcn64"]  # which is gcn with another width
 pytestmark = pytest.mark.usefixtures("no_slow_path")
 
 
@@ -35,7 +36,7 @@ def one_head(model, adjacency, h, own, drop):
         return z
     if model == "sage":
         return mean @ z + h @ own["W_self"]
-    if model in ("gcn", "gcn64"):
+    if model == "gcn":
         return adjacency / (into * out_of).clamp(1e-30).sqrt() @ z
     if model == "gat":
         s, t = z @ own["a_dst"] + own["b_dst"], z @ own["a_src"] + own["b_src"]
@@ -138,7 +139,7 @@ FEATURES = {
 
 @pytest.mark.parametrize(
     ("model", "shape"),
-    [(model, shape) for model in MODEL_NAMES for shape in SHAPES if model == "gat" or shape != "many heads"],
+    [(model, shape) for model in MODELS for shape in SHAPES if model == "gat" or shape != "many heads"],
 )
 @pytest.mark.parametrize("backend", BACKENDS)
 @settings(max_examples=10)
@@ -152,6 +153,7 @@ FEATURES = {
     has_weights=st.booleans(),
     dropout=st.sampled_from([0.6, 0.3, 0.0]),
 )
+@pytest.mark.slow
 def test_loss_and_gradients(
     backend, model, shape, seed, nodes, degree, features, directed, self_loops, has_weights, dropout
 ):
@@ -161,7 +163,7 @@ def test_loss_and_gradients(
     check(weighted(graph, seed) if has_weights else graph, backend, model, seed, changes)
 
 
-@pytest.mark.parametrize("model", MODEL_NAMES)
+@pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("features", FEATURES)
 @pytest.mark.parametrize("dropout", [0.6, 0.0])
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -174,6 +176,7 @@ def test_a_directed_graph_with_normalisation(backend, model, features, dropout):
 
 @pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "sage"])
 @pytest.mark.parametrize("dropout", [0.5, 0.0])
+@pytest.mark.slow
 def test_the_shape_of_ppi(model, dropout):
     """Few inputs, wide heads and many edges: without dropout, the first layer sums before it projects."""
     changes = {"hidden": [128, 128], "heads": [2, 2, 3], "skip": [1, 2, 3], "dropout": dropout}

@@ -26,6 +26,7 @@ ATOMIC_ON_A_GPU = ("index_add", "index_put", "scatter_add", "embedding_bag_backw
     "features", [{"features": 12}, {"features": 80, "density": 0.1}], ids=["dense", "sparse"]
 )
 @pytest.mark.parametrize("backend", ["torch", "dgl"])
+@pytest.mark.slow
 def test_a_stack_trains_each_seed_as_if_alone(backend, model, features):
     graph = random_graph(**features)
     stacked = losses(training(graph, backend, model, seeds=(5, 0, 9), skip=[1, 2]), 10)
@@ -34,6 +35,7 @@ def test_a_stack_trains_each_seed_as_if_alone(backend, model, features):
         np.testing.assert_allclose(stacked[index], alone[0], rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_seeds_in_a_stack_stop_and_keep_weights_on_their_own():
     graph = random_graph(nodes=90)
     stacked = training(graph, "torch", seeds=range(4), patience=5).run()
@@ -123,6 +125,7 @@ def test_auto_spreads_stacks_over_the_gpus(monkeypatch):
     assert list(runner.stacks(several, [0, 1], 2)) == [(0,), (1,)]
 
 
+@pytest.mark.slow
 def test_cuda_without_a_gpu_says_what_is_missing():
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
     assert "CUDA build of torch" in gat_bench("--dataset karate --device cuda", code=2, env=hidden).stderr

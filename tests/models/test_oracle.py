@@ -35,5 +35,6 @@ def test_authors_weights_give_the_authors_scores(real, backend):
 @pytest.mark.parametrize(
     ("dataset", "count"), [("cora", 92_391), ("citeseer", 237_604), ("pubmed", 33_832), ("ppi", 2_901_150)]
 )
+@pytest.mark.slow
 def test_parameter_counts(real, dataset, count):
     assert sum(parameter.numel() for parameter in training(real(dataset)).network.parameters()) == count

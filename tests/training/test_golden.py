@@ -23,7 +23,14 @@ GOLDEN_NUMERICS = 1
         ("cora", "mlp", {}, 10, [1.891639, 1.933106]),
         ("citeseer", "gcn64", {}, 10, [1.637035, 1.723441]),
         ("pubmed", "gat", {}, 10, [1.074820, 1.080004]),
-        ("ppi", "gat", {"hidden": [4, 4], "heads": [2, 2, 1]}, 1, [0.670102, 0.623223]),
+        pytest.param(
+            "ppi",
+            "gat",
+            {"hidden": [4, 4], "heads": [2, 2, 1]},
+            1,
+            [0.670102, 0.623223],
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_losses(real, dataset, model, changes, epochs, train_and_validation_loss):

@@ -46,6 +46,7 @@ def test_the_validation_loss_can_include_the_l2_term(backend, seeds, on, biases)
         assert last._replace(val_loss=0) == without._replace(val_loss=0)
 
 
+@pytest.mark.slow
 def test_a_users_biases_are_known_by_torchs_name_for_them():
     network = training(random_graph(), "torch", "torch_geometric.nn:GCNConv", decay_biases=False).network
     decayed = [name for name, value in network.named_parameters() if value in network.decayed()]
