@@ -13,7 +13,8 @@ from gat.data.load import load_graph, own_name
 from gat.data.reading import Reading
 from gat.errors import InputError
 from gat.launch.task import Event, Finished, Task
-from gat.report.series import Series
+from gat.report.experiments import Reproduction
+from gat.report.reading import command_sample
 from gat.runs.job import Job, make_job
 from gat.runs.runner import export_models, require_gpu, run_jobs
 from gat.store.rows import as_dict
@@ -76,16 +77,9 @@ def run(
     (outcome,) = run_jobs(
         [job], execution, "fresh" if fresh else "resume", verbose=verbose, save_models=bool(save)
     )
-    series = Series(
-        job.identity.label,
-        job.graph.name,
-        job.identity.model,
-        outcome.records,
-        seeds,
-        recipe=settings.get("recipe"),
-    )
+    sample = command_sample(job.graph.name, outcome.records, settings.get("recipe"))
     models = export_models(outcome, Path(save)) if save else []
-    return Results(pd.DataFrame(map(as_dict, outcome.records)), series.numbers(), models)
+    return Results(pd.DataFrame(map(as_dict, outcome.records)), Reproduction(sample).numbers(), models)
 
 
 def train(
@@ -132,7 +126,7 @@ def compare(
     *,
     trials: int = Comparison.trials,
     splits: int | None = None,
-    seeds: int = Comparison.seeds,
+    seeds: int | None = None,
     space: Mapping[str, Any] | None = None,
     backend: str = "auto",
     device: str | None = None,

@@ -42,11 +42,10 @@ def panels(columns: int, rows: int = 1, height: float = 3.0, width: float = 3.3)
     return figure, grid
 
 
-def save(figure: Any, stem: Path, formats: tuple[str, ...] = ("png", "pdf")) -> None:
+def save(figure: Any, stem: Path, formats: tuple[str, ...] = ("png", "pdf"), subject: str = "") -> None:
     """The same figure gives the same bytes, so git and DVC see no change where there is none."""
     for suffix in formats:
         buffer = io.BytesIO()
-        figure.savefig(
-            buffer, format=suffix, dpi=110, metadata={"CreationDate": None} if suffix == "pdf" else None
-        )
+        metadata = {"Subject": subject or None} | ({"CreationDate": None} if suffix == "pdf" else {})
+        figure.savefig(buffer, format=suffix, dpi=110, metadata=metadata)
         write_bytes(stem.with_suffix(f".{suffix}"), buffer.getvalue())

@@ -16,4 +16,4 @@ with plain_exits():
     (outcome,) = run_jobs([job], execution, save_models=True)
     model_file = Store.at_home().model_path(outcome.job.identity.key, 0)
     write_page(Project().reports / "attention", outcome.records[0], model_file, job.graph)
-    Report(config, Project().reports).write_overview()
+    Report(Project()).write()

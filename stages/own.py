@@ -7,5 +7,5 @@ from gat.report.build import experiments_shown
 
 with plain_exits():
     project = Project()
-    for name in experiments_shown(project.params, "own"):
+    for name in experiments_shown(project, "own"):
         train_entry(project, project.params.request(name), result=None)

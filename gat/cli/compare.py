@@ -17,7 +17,7 @@ from gat.cli.common import (
     reading_options,
     set_option,
 )
-from gat.config.comparison import DEFAULT_SPLITS, Comparison, make_comparison, named_comparison
+from gat.config.comparison import SEEDS_ON_EACH_SPLIT, Comparison, make_comparison
 from gat.config.execution import Execution
 from gat.config.yaml_text import parse_assignments
 from gat.data.reading import Reading
@@ -43,9 +43,13 @@ log = logging.getLogger(__name__)
     "--splits",
     type=int,
     help="0 is the graph's own split, and N is splits 1 to N. "
-    f"Default: {DEFAULT_SPLITS}, or 0 if your files bring a split.",
+    f"Default: {Comparison.splits}, or 0 if your files bring a split.",
 )
-@click.option("--seeds", type=int, help=f"Fresh seeds for each winner. Default: {Comparison.seeds}.")
+@click.option(
+    "--seeds",
+    type=int,
+    help=f"Fresh seeds for each winner. Default: {SEEDS_ON_EACH_SPLIT}, or {Comparison.seeds} on one split.",
+)
 @set_option
 @click.option(
     "--space",
@@ -81,10 +85,7 @@ def compare(
 
     NAME is an entry of `comparisons` in params.yaml, whose keys the options replace.
     """
-    from gat.comparison import output
-    from gat.comparison.plan import plan_searches
-    from gat.comparison.search import run_searches
-    from gat.comparison.standings import standings_of
+    from gat.comparison.search import run_comparison
     from gat.config.graphs import graph_loader
 
     params, execution = local_params(), Execution.from_environment(**options)
@@ -101,18 +102,16 @@ def compare(
         raise InputError(
             "Give --dataset and a --model for each model, or name a comparison from params.yaml."
         )
-    comparison = make_comparison("compare", entry) if name is None else named_comparison(params, name, entry)
+    comparison = make_comparison("compare", entry) if name is None else params.comparison(name, entry)
 
     graphs = list(map(graph_loader(params, reading), comparison.datasets))
-    searches = plan_searches(params, comparison, graphs, execution, backend)
-    done = run_searches(comparison, searches, execution)
-    standings = standings_of(done)
+    done = run_comparison(params, comparison, graphs, execution, backend)
     if as_json:
-        print_json(output.as_json(comparison, standings))
+        print_json(done.as_json())
     else:
-        click.echo(output.as_text(comparison, standings))
+        click.echo(done.as_text())
     if out:
-        log.info("See %s", output.write_files(comparison, standings, out))
+        log.info("See %s", done.write(out))
     elif not as_json:
         log.info("Add --out DIR for the chosen settings, LaTeX and a picture. Nothing is trained twice.")
-    sys.exit(int(not all(each.is_whole for each in done)))
+    sys.exit(int(not done.is_whole))

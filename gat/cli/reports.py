@@ -1,5 +1,7 @@
 """gat-bench report and verify."""
 
+import os
+import random
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from gat.cli.common import (
 from gat.config.execution import Execution
 from gat.errors import InputError, unknown_name
 from gat.exits import plain_exits
+from gat.project import Project
 
 reports_option = click.option(
     "--reports", default="reports", show_default=True, type=FOLDER, help="The reports' folder."
@@ -39,7 +42,10 @@ def report(reports: Path, overwrite: bool) -> None:
 
     params = local_params()
     left_alone = collect_finished(params, reports, overwrite=overwrite)
-    parts = [table.text() for table in Report(params, reports).write_all()]
+    built = Report(Project(), reports)
+    built.write(redraw=True)
+    shown = [page.table for stem, page in built.pages.items() if "/" not in stem and stem != "crosscheck"]
+    parts = [table.text() for table in shown if table.rows]
     if left_alone:
         parts.append("\n".join([*left_alone, "To replace or drop them, run: gat-bench report --replace"]))
     click.echo("\n\n".join([*parts, f"See {reports / 'README.md'}"]))
@@ -48,7 +54,11 @@ def report(reports: Path, overwrite: bool) -> None:
 @click.command()
 @click.argument("names", nargs=-1)
 @click.option(
-    "--seeds", default=2, show_default=True, type=click.IntRange(1), help="How many of each experiment."
+    "--seeds",
+    default=2,
+    show_default=True,
+    type=click.IntRange(1),
+    help="How many of each experiment, and of each comparison's trials and winners.",
 )
 @click.option("--exact", is_flag=True, help="Fail unless every seed is identical.")
 @reports_option
@@ -65,37 +75,46 @@ def verify(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Train a few published seeds again. Exits 0 if they are the same up to rounding, and 1 if not.
+    """Build the reports again, and train a few published rows again. Exits 1 if anything differs.
 
-    NAMES are experiments or studies. The default is every experiment but those that take hours on a CPU.
+    NAMES are experiments, studies or comparisons. The default is every experiment and comparison, but for
+    those that take hours on a CPU.
     """
+    from gat.report.audit import audit
     from gat.report.build import Report
     from gat.report.table import Table
     from gat.runs import verify as module
-    from gat.runs.plan import experiment_rows_path, study_rows_path
+    from gat.runs.plan import rows_path
     from gat.runs.publish import is_slow
     from gat.store.rows import read_rows
 
-    params = local_params()
-    paths = {name: study_rows_path(reports, name) for name in params.studies}
-    paths.update({name: experiment_rows_path(reports, name) for name in params.experiments})
-    for name in set(names) - paths.keys():
-        params.check(f"experiments.{name}", f"studies.{name}")
-        raise unknown_name("experiment or study", name, paths)
-    chosen = names or params.experiments
-    published = list(
-        {
-            (r.identity.key, r.result.seed): r
-            for name in chosen
-            for r, _ in read_rows(paths[name])
-            if r.settled and (names or not is_slow(r.identity))
-        }.values()
-    )
-    if not published:
-        raise InputError(f"{reports / 'seeds'} has no rows to verify.")
+    params, built = local_params(), Report(Project(), reports)
+    for name in set(names) - (known := {*params.experiments, *params.studies, *built.searches}):
+        params.check(f"experiments.{name}", f"studies.{name}", f"comparisons.{name}")
+        raise unknown_name("experiment, study or comparison", name, known)
+    entries = [*params.experiments.values(), *(params.studies.values() if names else ())]
+    records = [
+        row.record
+        for e in entries
+        if e.name in names or not names
+        for row in read_rows(rows_path(reports, e))
+    ]
+    for searches in (each for name, each in built.searches.items() if name in names or not names):
+        trials = [trial.record for search in searches for trial in search.trials]
+        for kind in (trials, [record for search in searches for record in search.runs]):
+            # The rows themselves choose the sample, so it is repeatable, and any edit draws another.
+            draw = random.Random(repr([record.result.outcome for record in kind]))
+            records += draw.sample(kind, min(seeds, len(kind)))
+    unique = {
+        (r.identity.key, r.result.seed, r.result.test): r for r in records if names or not is_slow(r.identity)
+    }
+    altered = audit(built)
+    if not (any(record.settled for record in unique.values()) or built.recorded_checksums()):
+        raise InputError(f"{reports} has no rows to verify.")
 
-    checks = module.verify(params, published, seeds, Execution.from_environment(**options), backend)
-    altered = module.altered_tables(reports, Report(params, reports).texts())
+    checks = module.verify(
+        params, list(unique.values()), seeds, Execution.from_environment(**options), backend
+    )
     worst = max(
         [*(check.verdict for check in checks), *(module.DIFFERENT for _ in altered)],
         key=[module.IDENTICAL, module.WITHIN_NOISE, module.DIFFERENT].index,
@@ -104,25 +123,25 @@ def verify(
         {
             "experiment": old.identity.label,
             "seed": old.result.seed,
-            "published": old.result.test,
-            "now": new.result.test,
+            "score": score,
+            "published": getattr(old.result, score),
+            "now": getattr(new.result, score),
             "verdict": verdict,
             "reason": reason,
         }
         for old, new, verdict, reason in checks
+        for score in ["val" if old.result.test is None and not old.result.error else "test"]
     ]
     if as_json:
-        print_json({"verdict": worst, "checks": rows, "altered_tables": altered})
+        print_json({"verdict": worst, "checks": rows, "altered_tables": list(altered), "faults": altered})
     else:
         shown = [
             {name: f"{value:.4f}" if isinstance(value, float) else str(value) for name, value in row.items()}
             for row in rows
         ]
-        notes = [
-            f"{reports / name} is not what its rows give. gat-bench report builds it again."
-            for name in altered
-        ]
+        notes = [f"{os.path.normpath(reports / name)}: {fault}" for name, fault in altered.items()]
+        notes += ["If you changed rows or params.yaml on purpose, run: gat-bench report"] if altered else []
         click.echo(
-            Table("Published test scores, trained again", shown, notes=[*notes, f"Verdict: {worst}."]).text()
+            Table("Published scores, trained again", shown, notes=[*notes, f"Verdict: {worst}."]).text()
         )
     sys.exit(int(worst == module.DIFFERENT or (exact and worst != module.IDENTICAL)))

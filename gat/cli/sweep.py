@@ -19,10 +19,9 @@ from gat.cli.common import (
     reading_options,
     set_option,
 )
-from gat.config.entries import MAX_SEEDS
+from gat.config.entries import MAX_SEEDS, Entry, make_study
 from gat.config.execution import Execution
 from gat.config.params import Params
-from gat.config.study import Study, make_study
 from gat.config.yaml_text import parse_assignments
 from gat.data.reading import Reading
 from gat.errors import InputError
@@ -72,9 +71,8 @@ def sweep(
 ) -> None:
     """Compare variants with a base on the same seeds: the study NAME from params.yaml, or one given here."""
     from gat.config.graphs import graph_loader
-    from gat.report.build import Report
-    from gat.report.effects import effects_of
-    from gat.report.studies import study_table
+    from gat.report.reading import study_samples
+    from gat.report.studies import study_page
     from gat.runs import plan as plans
     from gat.runs.runner import run_jobs
     from gat.store.rows import write_rows
@@ -101,22 +99,22 @@ def sweep(
     if name is None:
         plans.refuse_idle_parts(params, study)
 
-    plan = plans.plan_study(params, study, graphs.__getitem__, execution)
+    plan = plans.plan_entry(params, study, graphs.__getitem__, execution)
     plans.announce(params, study, plan)
     outcomes = run_jobs([job for _, job in plan], execution)
     rows = plans.rows_of(plan, outcomes)
-    table = study_table(study, effects_of(study, rows), params)
+    page = study_page(study, study_samples(params, study, rows), params)
     if as_json:
-        print_json({"study": study.name, "variants": table.data})
+        print_json({"study": study.name, "variants": page.table.data})
     else:
-        click.echo(table.text())
+        click.echo(page.table.text())
     if out:
         write_rows(plans.study_rows_path(out, study.name), rows)
-        Report(params, out).write_study(study)
+        page.write(out)
     sys.exit(int(any(outcome.failed or outcome.unsaved for outcome in outcomes)))
 
 
-def _study(params: Params, name: str | None, entry: dict[str, Any]) -> Study:
+def _study(params: Params, name: str | None, entry: dict[str, Any]) -> Entry:
     if name is None:
         if "dataset" not in entry or not entry.keys() & {"variants", "grid"}:
             raise InputError("Name a study from params.yaml, or give --dataset with --variant or --grid.")

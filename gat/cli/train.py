@@ -96,7 +96,7 @@ def _train(
 ) -> None:
     from gat.config.graphs import graph_loader
     from gat.report.wording import counted
-    from gat.runs.job import make_job
+    from gat.runs.job import gat_beside, make_job
     from gat.runs.runner import export_models, run_jobs
 
     params, execution, changes = (
@@ -111,7 +111,7 @@ def _train(
     jobs = [make_job(params, graph, model, changes, chosen, execution, backend=backend)]
     identity = jobs[0].identity
     if identity.layer_source:  # a user's layer is compared with GAT, which may take the fast backend
-        jobs.append(make_job(params, graph, "gat", changes, chosen, execution, strict=False))
+        jobs.append(gat_beside(params, jobs[0], changes, execution))
     count = counted(len(chosen), "seed")
     log.info("%s: %s, %s backend, %s.", identity.label, count, identity.backend, identity.device)
 
@@ -134,8 +134,10 @@ def _usual_seeds(params: Params, dataset: str, model: str) -> int:
 def _report(outcomes: list["Outcome"], params: Params, recipe: str | None, as_json: bool) -> None:
     """`outcomes` are the model's that was asked for, then GAT's if that is a user's own."""
     from gat.data.public import public_dataset
-    from gat.report import classes, tables
-    from gat.report.series import Series
+    from gat.report import classes
+    from gat.report.experiments import command_table
+    from gat.report.reading import command_sample
+    from gat.report.sample import contrasts
     from gat.training.classes import ClassResults
 
     graph, identity = outcomes[0].job.graph, outcomes[0].job.identity
@@ -144,50 +146,35 @@ def _report(outcomes: list["Outcome"], params: Params, recipe: str | None, as_js
     found = ClassResults.of(graph, identity.experiment.settings, results)
     is_own_graph = public_dataset(graph.name, graph.fingerprint) is None
 
+    samples = [command_sample(graph.name, each.records, recipe) for each in outcomes]
     if as_json:
-        by_class = {"classes": [each._asdict() for each in found.scores()]} if is_own_graph else {}
-        print_json({**_summary(outcomes), **by_class})
+        summary = outcomes[0].summary()
+        if len(outcomes) > 1:
+            (paired,) = contrasts([(samples[0], samples[1])], params.tie_margin)
+            gap = {"difference": paired and paired.difference._asdict(), "verdict": paired and paired.verdict}
+            summary["against_gat"] = outcomes[1].summary() | gap
+        print_json(
+            summary | ({"classes": [each._asdict() for each in found.scores()]} if is_own_graph else {})
+        )
     else:
-        series = [
-            Series(
-                each.job.identity.label,
-                graph.name,
-                each.job.identity.model,
-                each.records,
-                len(each.records),
-                params.margin,
-                recipe=recipe,
-            )
-            for each in outcomes
-        ]
-        guessing = classes.majority_note(found)
-        click.echo(tables.of_command(series, graph.metric, [guessing] if guessing else []).text())
+        notes = filter(None, [classes.majority_note(found)])
+        click.echo(command_table(samples, params, found.metric, list(notes)).text())
         if is_own_graph and scores:
             _show_classes(found, identity.label, len(scores))
     if warning := classes.majority_warning(found, scores):
         log.warning("%s", warning)
 
 
-def _summary(outcomes: list["Outcome"]) -> dict[str, Any]:
-    from gat.report.tables import seed_by_seed
-
-    ours, *gat = outcomes
-    if not gat:
-        return ours.summary()
-    paired = seed_by_seed(ours.records, gat[0].records)
-    return {**ours.summary(), "against_gat": {**gat[0].summary(), "difference": paired and paired._asdict()}}
-
-
 def _show_classes(found: "ClassResults", label: str, seeds: int) -> None:
     from gat.files import WriteError
-    from gat.report.classes import class_table, draw_confusion
+    from gat.report.classes import class_table, confusion_picture
 
     if found.seeds:
         click.echo(f"\n{class_table(found).text()}")
-        stem = home_folder() / "pictures" / re.sub(r"[^\w-]", "_", f"{label}-confusion")
+        picture = confusion_picture(found, re.sub(r"[^\w-]", "_", f"{label}-confusion"), label)
         try:
-            draw_confusion(found, stem, label)
-            click.echo(f"\nConfusion matrix: {stem}.png")
+            picture.write(home_folder() / "pictures")
+            click.echo(f"\nConfusion matrix: {home_folder() / 'pictures' / picture.files[0]}")
         except WriteError as error:  # stored seeds can be read from a home that cannot be written
             log.warning("%s The confusion matrix was not drawn.", error)
     if found.seeds < seeds:

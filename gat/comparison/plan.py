@@ -1,42 +1,44 @@
-"""From a comparison to its searches: one for each graph, model and split."""
+"""From a comparison to the jobs of its trials, for each graph, model and split."""
 
 import itertools
+import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from gat.comparison.contenders import Contender, contenders_of, try_out
-from gat.comparison.trials import trials_of
-from gat.config.comparison import DEFAULT_SPLITS, Comparison
+from gat.comparison.trials import Contender, trials_of
+from gat.config.comparison import Comparison
 from gat.config.execution import Execution
 from gat.config.experiment import unused_settings
 from gat.config.params import Params
 from gat.data.graph import Graph
 from gat.data.resplit import count_splits
 from gat.errors import InputError
-from gat.runs.job import Job, make_job
-from gat.settings import Changes, is_own_layer, metric_of
+from gat.models import model_named
+from gat.report.wording import listed
+from gat.runs.job import Job, check_any, make_job
+from gat.runs.own_settings import own_class_of
+from gat.settings import Changes, is_own_layer
 
 SEARCH_SEED = 0  # the winners are trained on seeds 1, 2, ...
+EDGE_DATA = ("edge_weights", "edge_features")  # the settings that withhold them
+
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Trial:
-    settings: Changes  # those that have an effect, so that --set or gat.run takes them as they are
+class PlannedTrial(NamedTuple):
     job: Job
+    changes: Changes  # those that have an effect, so that --set or gat.run takes them as they are
 
 
 @dataclass(frozen=True)
-class Search:
+class PlannedSearch:
     graph: Graph
     model: str
     split: int
-    trials: Sequence[Trial]
-
-    @property
-    def metric(self) -> str:
-        return metric_of(self.trials[0].job.identity.experiment.settings, self.graph.metric).name
+    trials: Sequence[PlannedTrial]
+    fresh_seeds: tuple[int, ...]  # the seed of the search would flatter the winner, which it helped to pick
 
 
 def plan_searches(
@@ -45,7 +47,7 @@ def plan_searches(
     graphs: Sequence[Graph],
     execution: Execution,
     backend: str | None = None,
-) -> list[Search]:
+) -> list[PlannedSearch]:
     """Refuses all that can be refused without training. `backend` is for the built-in models."""
     for name, count in Counter(graph.name for graph in graphs).items():
         if count > 1:
@@ -53,61 +55,96 @@ def plan_searches(
                 f"{count} of these graphs are called {name!r}. Name them under `datasets` in params.yaml, "
                 "or give gat.compare a dict of them."
             )
-    searches: list[Search] = []
-    contenders = contenders_of(comparison)
-    for graph, contender in itertools.product(graphs, contenders.values()):
-        job_of = partial(
-            make_job,
-            params,
-            graph,
-            contender.model,
-            seeds=[SEARCH_SEED],
-            execution=execution,
-            backend=None if is_own_layer(contender.model) else backend,
-            strict=False,
+    idle: list[dict[str, str]] = []  # for each trial, the keys that mean nothing to it, with the reasons
+
+    def job_of(graph: Graph, each: Contender, changes: Changes) -> Job:
+        model, changes, on = each.model, changes | each.fixed, None if is_own_layer(each.model) else backend
+        return make_job(
+            params, graph, model, changes, [SEARCH_SEED], execution, backend=on, strict=False, check=False
         )
-        own = job_of({"recipe": comparison.changes.get("recipe")}).identity.experiment.settings
-        all_changes = trials_of(comparison, contender, own)
-        for split in splits_of(comparison, graph):
-            on_split = [{"split": split, **changes} for changes in all_changes]
-            trials = [_trial(comparison, contender, changes, job_of(changes)) for changes in on_split]
-            searches.append(Search(graph, contender.model, split, trials))
-    _refuse_idle_keys(comparison, contenders, searches)
+
+    def trial(graph: Graph, each: Contender, changes: Changes) -> PlannedTrial:
+        job = job_of(graph, each, changes)
+        settings = job.identity.experiment.settings
+        idle.append(unused_settings(each.model, settings, graph.graph_ids is not None) | each.ignored)
+        values, names = {**changes, **settings.as_dict()}, ["split", *comparison.space, "hidden", *changes]
+        return PlannedTrial(
+            job, {name: values[name] for name in names if name in values and name not in idle[-1]}
+        )
+
+    searches = []
     for graph in graphs:
-        if len({search.metric for search in searches if search.graph is graph}) > 1:
+        contenders, splits = _contenders(params, comparison, graph), splits_of(comparison, graph)
+        withheld = _edge_data_withheld(graph, contenders)
+        fresh = tuple(range(SEARCH_SEED + 1, SEARCH_SEED + 1 + comparison.seeds_on(len(splits))))
+        for each in contenders:
+            defaults = job_of(
+                graph, each, {"recipe": comparison.changes.get("recipe"), **withheld}
+            ).identity.experiment
+            points = trials_of(comparison, each, defaults.settings)
+            for split in splits:
+                trials = [trial(graph, each, {"split": split, **point, **withheld}) for point in points]
+                searches.append(PlannedSearch(graph, each.model, split, trials, fresh))
+        if len({search.trials[0].job.metric for search in searches if search.graph is graph}) > 1:
             raise InputError(f"The models have different metrics on {graph.name}: set one metric for all.")
+    # A key may mean nothing to some models, as `heads` does to a GCN, but not to all.
+    for key in [*comparison.changes, *(key for key, values in comparison.own_space.items() if values)]:
+        if all(key in reasons for reasons in idle):
+            raise InputError(f"{key} has no effect on any of these models: {idle[0][key]}.")
     for search in {(each.graph.name, each.model): each for each in searches}.values():
         if is_own_layer(search.model):
-            try_out([trial.job for trial in search.trials])
+            check_any([trial.job for trial in search.trials])
     return searches
 
 
 def splits_of(comparison: Comparison, graph: Graph) -> Sequence[int]:
-    count, available = comparison.splits, count_splits(graph)
-    if count is None:
-        count = 0 if graph.split_given else min(DEFAULT_SPLITS, (available or DEFAULT_SPLITS + 1) - 1)
+    count = comparison.splits
+    if not comparison.splits_given:
+        count = 0 if graph.split_given else min(count, (count_splits(graph) or count + 1) - 1)
     return range(1, count + 1) or [0]
 
 
-def _trial(comparison: Comparison, contender: Contender, changes: Changes, job: Job) -> Trial:
-    values, idle = {**changes, **job.identity.experiment.settings.as_dict()}, _idle(contender, job)
-    names = dict.fromkeys(["split", *comparison.space, "hidden", *changes])
-    return Trial({name: values[name] for name in names if name in values and name not in idle}, job)
+def _contenders(params: Params, comparison: Comparison, graph: Graph) -> list[Contender]:
+    """An `args.NAME` goes to the classes that name it or, if none does, to those with **kwargs."""
+    classes = {}
+    for model in filter(is_own_layer, comparison.models):
+        from gat.models.own_class import OwnClass  # imports torch
+
+        classes[model] = OwnClass(model)
+    arguments = [key for key in [*comparison.changes, *comparison.space] if key.startswith("args.")]
+    unnamed = [key for key in arguments if not any(key in own.named for own in classes.values())]
+    contenders = []
+    for model in comparison.models:
+        own = classes.get(model)
+        taken = [*own.named, *(unnamed if own.takes_any else [])] if own else []
+        ignored = dict(model_named(model).unused)
+        ignored |= {key: f"{model} takes no such argument" for key in arguments if key not in taken}
+        if own is None:
+            # A model that ignores the edges gains nothing from their data, and so holds no other back.
+            lacks: tuple[str, ...] = ("edge_features",) if model_named(model).uses_graph else ()
+            contenders.append(Contender(model, ignored, "heads" not in ignored, lacks))
+            continue
+        # An argument without a default has to have some value.
+        first = {key: comparison.space[key].at(0) for key in own.required if key in comparison.space}
+        given = {key: value for key, value in comparison.changes.items() if key == "kind" or key in taken}
+        own = own_class_of(params, graph, model, {**first, **given})
+        takes = zip(EDGE_DATA, (own.takes_edge_weights, own.takes_edge_features), strict=True)
+        lacks = tuple(name for name, is_taken in takes if not is_taken)
+        contender = Contender(model, ignored | own.ignored, own.has_heads, lacks)
+        contenders.append(replace(contender, first=first, fixed={"kind": own.kind}))
+    return contenders
 
 
-def _idle(contender: Contender, job: Job) -> dict[str, str]:
-    inductive = job.graph.graph_ids is not None
-    return {
-        **unused_settings(contender.model, job.identity.experiment.settings, inductive),
-        **contender.ignored,
-    }
-
-
-def _refuse_idle_keys(
-    comparison: Comparison, contenders: dict[str, Contender], searches: Sequence[Search]
-) -> None:
-    """A key may mean nothing to some models, as `heads` does to a GCN, but not to all."""
-    idle = [_idle(contenders[search.model], trial.job) for search in searches for trial in search.trials]
-    for key in [*comparison.changes, *(key for key, values in comparison.own_space.items() if values)]:
-        if all(key in reasons for reasons in idle):
-            raise InputError(f"{key} has no effect on any of these models: {idle[0][key]}.")
+def _edge_data_withheld(graph: Graph, contenders: Sequence[Contender]) -> Changes:
+    """All models get the same, so what one cannot take is off for all."""
+    withheld: Changes = {}
+    has = graph.edge_weights is not None, graph.edge_features is not None or graph.edge_fault
+    for name in itertools.compress(EDGE_DATA, has):
+        unable = [each.model for each in contenders if name in each.lacks]
+        if unable and any(name not in {*each.lacks, *each.ignored} for each in contenders):
+            data = name.replace("_", " ")
+            log.warning(
+                "The %s of %s are off for all models: %s cannot take them.", data, graph.name, listed(unable)
+            )
+            withheld[name] = False
+    return withheld

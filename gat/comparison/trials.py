@@ -1,8 +1,8 @@
 """The settings that a model tries, in order."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
-from gat.comparison.contenders import Contender
 from gat.config.comparison import SHAPE_RULES, Comparison, Space
 from gat.settings import Changes, Settings
 
@@ -21,6 +21,21 @@ SEARCHED_TRIALS: Changes = {
 }
 
 
+@dataclass(frozen=True)
+class Contender:
+    """What a search needs to know of a model."""
+
+    model: str
+    ignored: dict[str, str]  # the keys that mean nothing to it, each with the reason
+    has_heads: bool
+    lacks: tuple[str, ...] = ()  # the kinds of edge data that it cannot take
+    first: Changes = field(default_factory=dict)  # for the first trial: the arguments that have no default
+    fixed: Changes = field(default_factory=dict)  # for all of its jobs
+
+    def heeded(self, changes: Changes) -> Changes:
+        return {key: value for key, value in changes.items() if key not in self.ignored}
+
+
 def sobol_points(space: Space, count: int) -> list[dict[str, Any]]:
     """The start of one fixed sequence, so a larger `count` only adds points."""
     from scipy.stats import qmc
@@ -34,11 +49,9 @@ def sobol_points(space: Space, count: int) -> list[dict[str, Any]]:
 
 def trials_of(comparison: Comparison, contender: Contender, own: Settings) -> list[Changes]:
     """Each trial's changes to `own`, which are the model's defaults."""
-    space = comparison.space
-    # An argument without a default has to have some value.
-    first = {key: space[key].at(0) for key in contender.required if key in space and key not in own.as_dict()}
+    first = {key: value for key, value in contender.first.items() if key not in own.as_dict()}
     first.update(ties_count=False, max_epochs=min(own.max_epochs, FIRST_TRIAL_EPOCHS))
-    later = [{**SEARCHED_TRIALS, **point} for point in sobol_points(space, comparison.trials - 1)]
+    later = [{**SEARCHED_TRIALS, **point} for point in sobol_points(comparison.space, comparison.trials - 1)]
     fixed = contender.heeded(comparison.changes)
     return [
         _as_settings(contender.heeded(point), fixed, own, contender.has_heads) for point in [first, *later]

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from gat.config.entries import MAX_RUNS, NAMES, SECTION, TEXT, Entry, describe
 from gat.config.experiment import check_model
-from gat.errors import InputError, unknown_name
+from gat.errors import InputError, at
 from gat.rules import FLAG, Rule, or_null, whole
-from gat.settings import RULES, Changes, check_settings
-
-if TYPE_CHECKING:
-    from gat.config.params import Params
+from gat.settings import RULES, check_settings
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,9 @@ class Range:
     def written(self) -> dict[str, list[float]]:
         return {"log" if self.log else "uniform": [self.low, self.high]}
 
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}" + (", on a log scale" if self.log else "")
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -42,10 +43,13 @@ class Choices:
     def written(self) -> list[Any]:
         return list(self.values)
 
+    def __str__(self) -> str:
+        return ", ".join(describe({"": value}).removeprefix("=") for value in self.values)
+
 
 Space = dict[str, Range | Choices]
 
-DEFAULT_SPLITS = 5
+SEEDS_ON_EACH_SPLIT = 3  # by default, where there are several, and so the splits are the pairs
 
 # The first dimensions of a Sobol sequence are the most even, so the keys that matter most come first.
 DEFAULT_SPACE: Space = {
@@ -65,16 +69,27 @@ _DECIDES = {"hidden": ("width", "depth")}
 
 
 @dataclass(frozen=True)
-class Comparison:
-    name: str
-    datasets: tuple[str, ...]
-    models: tuple[str, ...]
-    title: str = ""
+class Comparison(Entry):
+    """An entry whose variants are its models, each of which searches for its settings."""
+
+    seeds: int = 5  # a verdict needs five pairs
+    splits: int = 5
+    seeds_given: bool = False
+    splits_given: bool = False  # otherwise a graph's own splits come first
     trials: int = 24
-    splits: int | None = None  # None leaves it to each graph
-    seeds: int = 3
-    changes: Changes = field(default_factory=dict)  # of every trial
     own_space: Mapping[str, Range | Choices | None] = field(default_factory=dict)  # None drops a key
+
+    def __post_init__(self) -> None:
+        runs = len(self.datasets) * len(self.models) * max(self.splits, 1) * (self.trials + self.seeds)
+        if runs > MAX_RUNS:
+            raise InputError(f"this comparison has {runs:,} runs, and the limit is {MAX_RUNS:,}.")
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return tuple(self.variants)
+
+    def seeds_on(self, splits: int) -> int:
+        return self.seeds if self.seeds_given or splits == 1 else min(self.seeds, SEEDS_ON_EACH_SPLIT)
 
     @property
     def space(self) -> Space:
@@ -88,63 +103,40 @@ class Comparison:
         return {key: values for key, values in merged.items() if values and key not in decided}
 
 
-def check_spelling(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """Refuse an unknown key, and nothing else: values are checked when the comparison is about to run."""
-    entry = check_settings(entry, dict.fromkeys(_ENTRY, _ANYTHING))
-    if isinstance(entry.get("space"), dict):
-        entry["space"] = _space_entries(entry["space"])
-    return entry
-
-
-def make_comparison(name: str, entry: Mapping[str, Any]) -> Comparison:
-    entry = check_settings(check_spelling(entry), _ENTRY)
+def make_comparison(
+    name: str, written: Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+) -> Comparison:
+    """The keys of `overrides` replace the written ones. One may move into the space, or out of it."""
+    below, above = (check_settings(each or {}, COMPARISON_RULES) for each in (written, overrides))
+    searched = above.pop("space", {})
+    space = {key: values for key, values in below.pop("space", {}).items() if key not in above} | searched
+    replaced = {*searched, *(f"{key}s" for key in ("dataset", "model") if key in above)}
+    keys = {key: value for key, value in below.items() if key not in replaced} | above
     datasets, models = (
-        tuple(dict.fromkeys([*entry.pop(key, ()), *entry.pop(f"{key}s", ())])) for key in ("dataset", "model")
+        tuple(dict.fromkeys([*keys.pop(key, ()), *keys.pop(f"{key}s", ())])) for key in ("dataset", "model")
     )
     if not datasets or not models:
         raise InputError("A comparison needs at least one dataset and one model.")
-    if "split" in entry:
+    if "split" in keys:
         raise InputError("split has no effect here: splits chooses them.")
-    space = {key: _dimension(key, values) for key, values in (entry.pop("space", None) or {}).items()}
-    own = {key: entry.pop(key) for key in ("title", "trials", "splits", "seeds") if key in entry}
-    return Comparison(name, datasets, tuple(map(check_model, models)), **own, changes=entry, own_space=space)
+    own = {key: keys.pop(key, None) for key in ("title", "trials", "splits", "seeds")}
+    own = {key: value for key, value in own.items() if value is not None}
+    own |= {f"{key}_given": key in own for key in ("splits", "seeds")}
+    variants = {model: {"model": check_model(model)} for model in models}
+    return Comparison(name, datasets, **own, changes=keys, variants=variants, own_space=space)
 
 
-def named_comparison(params: "Params", name: str, overrides: Mapping[str, Any] | None = None) -> Comparison:
-    """An entry of `comparisons`, with the keys of `overrides` in place of its own."""
-    if name not in params.comparisons:
-        raise unknown_name("comparison", name, params.comparisons)
-    overrides = dict(overrides or {})
-    try:
-        entry = check_spelling(params.comparisons[name])
-        for key in {"dataset", "model"} & overrides.keys():
-            entry.pop(f"{key}s", None)
-        # A key may move from the settings into the space, or out of it.
-        searched, own_space = overrides.get("space", {}), entry.get("space") or {}
-        entry = {key: value for key, value in entry.items() if key not in searched}
-        if isinstance(own_space, dict):
-            kept = {key: values for key, values in own_space.items() if key not in overrides}
-            overrides["space"] = {**kept, **searched}
-        comparison = make_comparison(name, {**entry, **overrides})
-    except InputError as error:
-        raise InputError(f"comparisons.{name}: {error}") from None
-    return comparison if "seeds" in overrides else replace(comparison, seeds=params.capped(comparison.seeds))
-
-
-def _space_entries(space: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        return check_settings(space, dict.fromkeys(_SEARCHABLE, _ANYTHING))
-    except InputError as error:
-        raise InputError(f"space: {error}") from None
+def _space(written: Mapping[str, Any] | None) -> dict[str, Range | Choices | None]:
+    with at("space"):
+        anything = Rule("anything", lambda value: True)
+        keys = check_settings(written or {}, dict.fromkeys(_SEARCHABLE, anything))
+        return {key: _dimension(key, values) for key, values in keys.items()}
 
 
 def _dimension(key: str, values: Any) -> Range | Choices | None:
     def checked(values: list[Any]) -> list[Any]:
-        try:
-            for value in values:
-                check_settings({key: value}, _SEARCHABLE)
-        except InputError as error:
-            raise InputError(f"space: {error}") from None
+        for value in values:
+            check_settings({key: value}, _SEARCHABLE)
         return values
 
     if values is None:
@@ -157,30 +149,23 @@ def _dimension(key: str, values: Any) -> Range | Choices | None:
         ):
             ends = checked([low, high])
             if not key.startswith("args.") and not _SEARCHABLE[key].accepts((low + high) / 2):
-                raise InputError(f"space: {key} takes a list of choices, such as {ends}, and no range.")
+                raise InputError(f"{key} takes a list of choices, such as {ends}, and no range.")
             return Range(float(low), float(high), log=scale == "log")
     raise InputError(
-        f"space: {key} must be a list of choices, {{uniform: [LOW, HIGH]}} with LOW < HIGH, "
+        f"{key} must be a list of choices, {{uniform: [LOW, HIGH]}} with LOW < HIGH, "
         f"{{log: [LOW, HIGH]}} with 0 < LOW < HIGH, or null, not {values!r}."
     )
 
 
-_ANYTHING = Rule("anything", lambda value: True)
-_TEXT = Rule("text", lambda value: isinstance(value, str))
-_NAMES = Rule(
-    "a name or a list of names",
-    lambda v: isinstance(v, str) or (isinstance(v, list | tuple) and all(map(_TEXT.accepts, v))),
-    lambda v: (v,) if isinstance(v, str) else tuple(v),
-)
 # Trials on different splits or metrics could not be ranked.
 _SEARCHABLE = {**{key: rule for key, rule in RULES.items() if key not in ("split", "metric")}, **SHAPE_RULES}
-_ENTRY = {
+COMPARISON_RULES = {
     **RULES,
-    **dict.fromkeys(("dataset", "datasets", "model", "models"), _NAMES),
-    "title": _TEXT,
-    "recipe": or_null(_TEXT),
+    **dict.fromkeys(("dataset", "datasets", "model", "models"), NAMES),
+    "title": TEXT,
+    "recipe": or_null(TEXT),
     "trials": whole(1, 4096),
     "splits": or_null(whole(0, 1000)),
-    "seeds": whole(1, 1000),
-    "space": or_null(Rule("lines of `key: values`", lambda value: isinstance(value, dict))),
+    "seeds": or_null(whole(1, 1000)),
+    "space": replace(SECTION, clean=_space),
 }

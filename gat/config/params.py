@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gat.config import comparison
+from gat.config.comparison import COMPARISON_RULES, Comparison, make_comparison
 from gat.config.entries import (
     BASE,
     MAX_SEEDS,
@@ -89,6 +89,14 @@ class Params:
         if name not in self.studies:
             raise unknown_name("study", name, self.studies)
         return self.studies[name]
+
+    def comparison(self, name: str, overrides: Mapping[str, Any] | None = None) -> Comparison:
+        self.check(f"comparisons.{name}")
+        if name not in self.comparisons:
+            raise unknown_name("comparison", name, self.comparisons)
+        with at(f"comparisons.{name}"):
+            asked = make_comparison(name, self.comparisons[name], overrides)
+        return asked if "seeds" in (overrides or {}) else replace(asked, seeds=self.capped(asked.seeds))
 
     def crosscheck(self, dataset: str) -> Entry:
         self.check("crosscheck.seeds")
@@ -196,7 +204,7 @@ def _check_name(name: Any) -> str:
 
 
 def _comparison(_: str, written: Any) -> dict[str, Any]:
-    comparison.check_spelling(mapping(written))
+    check_settings(mapping(written), COMPARISON_RULES)
     return written
 
 

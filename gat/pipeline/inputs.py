@@ -11,7 +11,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from gat.config.comparison import named_comparison
 from gat.config.entries import Entry
 from gat.config.graphs import graph_loader
 from gat.config.params import Params
@@ -52,8 +51,7 @@ def _stages(params: Params) -> Iterator[tuple[str, str, Callable[[], Any]]]:
         ]
 
     def search(name: str) -> list[Any]:
-        params.check(f"comparisons.{name}")
-        asked = named_comparison(params, name)
+        asked = params.comparison(name)
         recipe = asked.changes.get("recipe")
         starts = [run(dataset, model, recipe) for dataset in asked.datasets for model in asked.models]
         return [params.comparisons[name], params.max_seeds, params.tie_margin, *starts]

@@ -1,9 +1,10 @@
 """Other people's numbers, one file for each paper. None of them comes from this code."""
 
-from gat.references import kipf, shchur, velickovic
-from gat.references.reference import PaperTable, Reported
+from gat.references import velickovic
+from gat.references.reference import PaperTable
 
-TABLES = {table.name: table for paper in (velickovic, kipf, shchur) for table in paper.TABLES}
+PAPERS = {"velickovic": velickovic.PAPER}
+TABLES = {table.name: table for paper in PAPERS.values() for table in paper.tables}
 
 # What the GAT paper's authors ran themselves, by data set and model.
 MEASURED = {
@@ -15,8 +16,3 @@ def table_of(dataset: str, recipe: str | None = None) -> PaperTable | None:
     """The recipe's own table, or else the one that needs no recipe, if it has this data set."""
     by_recipe = {table.recipe: table for table in TABLES.values() if dataset in table.datasets}
     return by_recipe.get(recipe) or by_recipe.get(None)
-
-
-def reported(dataset: str, model: str, recipe: str | None = None) -> Reported | None:
-    table = table_of(dataset, recipe)
-    return table.scores.get((dataset, model)) if table else None

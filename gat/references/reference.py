@@ -22,7 +22,7 @@ class PaperTable:
     scores: Mapping[tuple[str, str], Reported]  # by data set and model
     recipe: str | None = None  # the experiments and study variants with this recipe are its rows
     random_splits: bool = False  # whether its protocol draws a new split for each run
-    collapses: bool = False  # whether runs that learn nothing are expected, and so always counted
+    collapses: bool = False  # whether runs that learn nothing are expected, so that all rows share an axis
     notes: Sequence[str] = ()
     assumptions: str = ""  # a note for when a row is of a model whose settings are assumed
     # Methods that are not run here, as printed, with a cell for each of `datasets`.
@@ -58,7 +58,8 @@ class Leads:
     at_the_cap: bool = False  # whether it is about equal training time, so that neither need converge
 
     def changes_of(self, model: str) -> Mapping[str, Any]:
-        return self.changes.get(model, {})
+        """Rows may have a higher cap than is asked for, so a claim that allows any asks for the lowest."""
+        return {**self.changes.get(model, {}), **({"max_epochs": 1} if self.at_the_cap else {})}
 
 
 @dataclass(frozen=True)
@@ -82,3 +83,14 @@ class Untestable:
 
 
 Claim = Reaches | Leads | LeadsWhenTuned | Untestable
+
+
+@dataclass(frozen=True)
+class Paper:
+    """What a project's report takes up, if its params.yaml names a `paper`."""
+
+    title: str
+    tables: Sequence[PaperTable]  # its own, and those of other papers that bear on it
+    claims: Sequence[Claim]
+    terms: str  # a paragraph on its models and data sets
+    crosscheck: Sequence[str]  # the data sets on which two backends are compared

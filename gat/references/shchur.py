@@ -34,5 +34,3 @@ RANDOM_SPLITS = PaperTable(
         "self loops is unknown."
     ],
 )
-
-TABLES = (RANDOM_SPLITS,)

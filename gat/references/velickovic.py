@@ -1,6 +1,7 @@
 """Veličković et al., "Graph Attention Networks", ICLR 2018 (arXiv 1710.10903)."""
 
-from gat.references.reference import Claim, Leads, LeadsWhenTuned, PaperTable, Reaches, Reported, Untestable
+from gat.references.kipf import GCN_AND_MLP
+from gat.references.reference import Leads, LeadsWhenTuned, Paper, PaperTable, Reaches, Reported, Untestable
 from gat.references.shchur import RANDOM_SPLITS
 
 TABLE_2 = PaperTable(
@@ -76,7 +77,7 @@ TABLES = (TABLE_2, TABLE_3)
 # the node itself.
 _OUTPUT_SKIP = {"skip": [2, 3]}
 
-CLAIMS: tuple[Claim, ...] = (
+CLAIMS = (
     Reaches("GAT reaches the accuracies of Table 2.", TABLE_2, "gat", text_recipe="paper-text"),
     Leads(
         "GAT is 1.5 points ahead of GCN on Cora, and 1.6 on Citeseer.",
@@ -151,4 +152,16 @@ CLAIMS: tuple[Claim, ...] = (
         "PPI cannot show this, since a model could score well by remembering genes.",
         TABLE_3,
     ),
+)
+
+PAPER = Paper(
+    "Graph Attention Networks",
+    (*TABLES, GCN_AND_MLP, RANDOM_SPLITS),
+    CLAIMS,
+    "GAT is the paper's graph attention network, and Const-GAT is the same with equal attention to every "
+    "neighbour. GCN is a graph convolutional network, GCN-64 is one with 64 hidden units, and the MLP "
+    "ignores the graph. Cora, Citeseer and Pubmed are graphs of papers and their citations. PPI is a set of "
+    "protein graphs, whose score, micro-F1, runs from 0 to 1. A *skip connection* hands a node's own input "
+    "straight past a layer.",
+    crosscheck=TABLE_2.datasets,
 )

@@ -1,1 +1,1 @@
-"""From the rows in reports/seeds/ to statistics, tables and figures. Nothing here imports torch."""
+"""From published rows to samples, from samples to contrasts, and from those to pages. Needs no torch."""

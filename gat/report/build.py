@@ -1,256 +1,205 @@
-"""Write the reports' files, part by part, from the rows and curves in their folder."""
+"""A project's reports, built from the rows and curves in their folder."""
 
+import hashlib
 import json
-from collections.abc import Sequence
+import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from gat import references
-from gat.config.params import Params
-from gat.config.study import Study
 from gat.files import write_text
-from gat.references.reference import PaperTable, Reaches
-from gat.references.velickovic import CLAIMS
-from gat.report import figures, studies, tables, tuned
+from gat.project import Project
+from gat.references import PAPERS
+from gat.references.reference import Reaches
 from gat.report.claims import Evidence
-from gat.report.classes import class_table, draw_confusion
-from gat.report.crosscheck import crosscheck
-from gat.report.effects import Effect, effects_of
-from gat.report.series import Series, planned, read_series
+from gat.report.comparisons import comparison_page, tuned_models
+from gat.report.experiments import crosscheck_page, own_page, paper_page, paper_rows
+from gat.report.notes import rule
+from gat.report.page import Page, Picture
+from gat.report.reading import experiment_sample, published_rows, study_samples
+from gat.report.searches import TRIALS, read_searches
+from gat.report.studies import study_page
 from gat.report.table import Table, escape_markdown
-from gat.report.wording import listed
+from gat.report.wording import listed, paragraphs
 from gat.runs.plan import study_rows_path
-from gat.store.rows import read_rows
+
+CHECKSUMS = "checksums.json"
+# The part of a project's own README.md that is generated.
+FINDINGS = re.compile(
+    r"(?<=<!-- findings: gat-bench report writes these -->\n).*?(?=<!-- end -->)", re.DOTALL
+)
+# What the pages are built from. The pictures of attention come from a model, and have a stage of their own.
+SOURCES = re.compile(r"(seeds|metrics/seeds|curves|attention)/.*|classes/.*\.json|.*\.(trials|seeds)\.csv")
 
 
 class Report:
-    def __init__(self, params: Params, folder: Path, *, draft: Path | None = None) -> None:
-        """With `draft`, the texts are written there and no figure is drawn, so `folder` is only read."""
-        self.params, self.folder, self.out, self.draws = params, folder, draft or folder, not draft
-
-    @cached_property
-    def experiments(self) -> list[Series]:
-        return [read_series(self.params, self.folder, name) for name in self.params.experiments]
-
-    @cached_property
-    def effects(self) -> dict[str, list[Effect]]:
-        return {name: self._effects(study) for name, study in self.params.studies.items()}
-
-    @cached_property
-    def variants(self) -> list[Series]:
-        return [
-            series
-            for name, study in self.params.studies.items()
-            for series in studies.series_of(study, self.effects[name], self.params.margin)
-        ]
-
-    def texts(self) -> dict[str, str]:
-        """What `write_all` would write, figures aside, by path within the folder."""
-        with TemporaryDirectory() as draft:
-            Report(self.params, self.folder, draft=Path(draft)).write_all()
-            files = sorted(path for path in Path(draft).rglob("*") if path.is_file())
-            return {path.relative_to(draft).as_posix(): path.read_bytes().decode() for path in files}
-
-    def write_all(self) -> list[Table]:
-        """Returns the tables of experiments."""
-        for study in self.params.studies.values():
-            self.write_study(study)
-        self.write_crosscheck()
-        written = [
-            *(self.write_paper_table(theirs.name) for theirs in self._paper_tables()),
-            self.write_own(),
-        ]
-        self.write_overview()
-        return [table for table in written if table.rows]
-
-    def write_paper_table(self, name: str) -> Table:
-        theirs = references.TABLES[name]
-        chosen = self._rows_of(theirs)
-        table = self._paper_table(theirs)
-        if self.draws:
-            figures.seed_distributions(chosen, self.out / "figures" / f"{name}-seeds")
-            # A recipe's table usually comes from a study, which keeps no curves.
-            if not theirs.recipe or any(series.curves for series in chosen):
-                figures.learning_curves(chosen, self.out / "figures" / f"{name}-curves")
-        quoted = tables.quoted_rows(theirs).markdown(2) if theirs.quoted else ""
-        table.write(self.out / name, _paragraphs(_pictures(name, chosen), quoted))
-        metrics = {
-            row["experiment"]: {
-                key: round(row[key], 6) for key in ("mean", "std", "n") if row[key] is not None
-            }
-            for row in table.data
+    def __init__(self, project: Project, folder: Path | None = None) -> None:
+        params, folder = project.params, folder or project.reports
+        self.params, self.folder, self.paper = params, folder, PAPERS.get(project.paper or "")
+        self.readme = project.root / "README.md" if folder.resolve() == project.reports.resolve() else None
+        self.experiments = [experiment_sample(params, name, folder) for name in params.experiments]
+        self.studies = {
+            name: study_samples(params, study, published_rows(folder, study_rows_path(folder, name)))
+            for name, study in params.studies.items()
         }
-        write_text(self.out / "metrics" / f"{name}.json", json.dumps(metrics, indent=2) + "\n")
-        return table
+        self.variants = [sample for samples in self.studies.values() for sample in samples]
+        written = sorted(path.name.removesuffix(TRIALS) for path in folder.glob(f"comparisons/*{TRIALS}"))
+        self.searches = {
+            name: read_searches(folder / "comparisons" / name, params)
+            for name in dict.fromkeys([*params.comparisons, *written])
+        }
+        self.tuned = {
+            name: tuned_models(searches, params.tie_margin, f"comparisons/{name}")
+            for name, searches in self.searches.items()
+            if searches
+        }
+        tuned = [each for name in params.comparisons for each in self.tuned.get(name, [])]
+        self.evidence = Evidence(params, [*self.experiments, *self.variants], tuned)
 
-    def write_crosscheck(self) -> Table:
-        table = crosscheck(self.experiments, self.params, self.folder)
-        table.write(self.out / "crosscheck")
-        return table
+    @cached_property
+    def pages(self) -> dict[str, Page]:
+        params, folder, pages = self.params, self.folder, []
+        for theirs in self.paper.tables if self.paper else ():
+            rows = paper_rows(theirs, self.experiments, self.variants)
+            if not theirs.recipe or any(sample.records for sample in rows):
+                pages.append(paper_page(theirs, rows, self.experiments, params, folder))
+        pages.append(own_page(self.experiments, params, folder))
+        pages += [study_page(params.studies[name], each, params) for name, each in self.studies.items()]
+        for name, tuned in self.tuned.items():
+            title = str(params.comparisons.get(name, {}).get("title", ""))
+            pages.append(comparison_page(f"comparisons/{name}", title, tuned, params.tie_margin))
+        if self.paper:
+            pages.append(
+                crosscheck_page(self.paper.crosscheck, self.experiments, params.crosscheck_seeds, folder)
+            )
+        return {page.stem: page for page in pages}
 
-    def write_own(self) -> Table:
-        table = tables.own_experiments(self.experiments)
-        details = [self._classes(series) for series in self.experiments if not series.table]
-        table.write(self.out / "own", _paragraphs(*details))
-        return table
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for page in self.pages.values() for picture in page.pictures]
 
-    def _classes(self, series: Series) -> str:
-        """The score of each class, and the confusion matrix."""
-        if not (series.classes and series.classes.seeds):
-            return ""
-        if self.draws:
-            draw_confusion(series.classes, self.out / "classes" / series.name, series.long_title)
-        table = class_table(series.classes, f"{series.long_title}. ")
-        return _paragraphs(table.markdown(2), f"![The confusion matrix](classes/{series.name}.png)")
+    def table(self, stem: str) -> Table:
+        return self.pages[stem].table if stem in self.pages else Table(stem, [])
 
-    def write_study(self, study: Study) -> Table:
-        effects, stem = self._effects(study), self.out / "studies" / study.name
-        table = studies.study_table(study, effects, self.params)
-        if self.draws:
-            figures.forest(study, effects, stem)
-        table.write(stem, _forest(study.name, effects))
-        return table
+    def write(self, *, redraw: bool = False) -> None:
+        """Without `redraw`, a picture stays if it is as it was written, and shows today's data."""
+        self.write_texts(self.folder)
+        recorded = self.recorded_checksums()
+        for picture in self.pictures:
+            paths = {name: self.folder / name for name in picture.files}
+            if redraw or not all(
+                picture.is_in(p) and recorded.get(n) == checksum(p) for n, p in paths.items()
+            ):
+                picture.write(self.folder)
+        write_text(self.folder / CHECKSUMS, json.dumps(self.checksums(), indent=1) + "\n")
+        if (text := self.readme_text()) and self.readme:
+            write_text(self.readme, FINDINGS.sub(lambda _: self.findings(), text))
 
-    def write_recipe_tables(self) -> None:
-        """Those that have rows. They have no stage of their own, since any study may feed them."""
-        for theirs in self._paper_tables():
-            if theirs.recipe:
-                self.write_paper_table(theirs.name)
+    def write_texts(self, out: Path) -> None:
+        for page in self.pages.values():
+            page.table.write(out / page.stem, page.more)
+        for theirs in (each for each in (self.paper.tables if self.paper else ()) if each.name in self.pages):
+            metrics = {
+                row["experiment"]: {
+                    key: round(row[key], 6) for key in ("mean", "std", "n") if row[key] is not None
+                }
+                for row in self.table(theirs.name).data
+            }
+            write_text(out / "metrics" / f"{theirs.name}.json", json.dumps(metrics, indent=2) + "\n")
+        write_text(out / "README.md", self.overview() + "\n")
 
-    def write_overview(self) -> None:
-        evidence = Evidence(self.params, self.folder, [*self.experiments, *self.variants], self._is_written)
-        openings = [evidence.opening(c) for c in CLAIMS if isinstance(c, Reaches) and c.text_recipe]
-        parts = [
-            _TITLE,
-            *map(escape_markdown, openings),
-            self._faults(),
-            evidence.table(CLAIMS).grid(),
-            _TERMS,
+    def readme_text(self) -> str:
+        """Empty unless the project's README.md has a place for the findings."""
+        text = self.readme.read_text("utf-8", "replace") if self.readme and self.readme.is_file() else ""
+        return text if FINDINGS.search(text) else ""
+
+    def checksums(self) -> dict[str, str]:
+        """Of the files that cannot be built again to the byte: the rows, the curves and the pictures."""
+        pictures = {name for picture in self.pictures for name in picture.files}
+        names = [name for name in files_in(self.folder) if name in pictures or SOURCES.fullmatch(name)]
+        found = {name: checksum(self.folder / name) for name in names}
+        return found | ({"../README.md": "has findings"} if self.readme_text() else {})
+
+    def recorded_checksums(self) -> dict[str, str]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads((self.folder / CHECKSUMS).read_bytes()))
+        return {}
+
+    def findings(self) -> str:
+        """For the project's README.md: the tables that claims are about, and every claim's verdict."""
+        claims, tables = self.paper.claims if self.paper else (), []
+        for claim in (each for each in claims if isinstance(each, Reaches)):
+            table = self.table(claim.table.name)
+            rows = [row for row, numbers in zip(table.rows, table.data, strict=True) if numbers["paper_std"]]
+            tables += [f"**{escape_markdown(table.title)}**", Table("", rows).grid()]
+        verdicts = [
+            f"- *{escape_markdown(c.text)}* {escape_markdown(self.evidence.verdict(c, True))}" for c in claims
         ]
-        for theirs in references.TABLES.values():
-            chosen, name = self._rows_of(theirs), theirs.name
-            if theirs not in self._paper_tables():
-                parts += [f"## {theirs.title}", _NO_ROWS.format(recipe=theirs.recipe)]
-                continue
-            parts.append(self._paper_table(theirs).markdown(2))
-            parts.append(self._if_written(f"{name}.md", _pictures(name, chosen), _formats(name)))
-        if (own := tables.own_experiments(self.experiments)).rows:
-            parts += [own.markdown(2), self._if_written("own.md", _formats("own"))]
-        for name, study in self.params.studies.items():
-            stem, effects = f"studies/{name}", self.effects[name]
-            parts.append(f"## {escape_markdown(study.title or name)}")
-            parts += map(escape_markdown, studies.findings(study, effects, self.params))
-            parts.append(self._if_written(f"{stem}.md", _forest(stem, effects), _formats(stem)))
+        return f"\n{paragraphs(*self._openings(), *tables, chr(10).join(verdicts))}\n\n"
+
+    def overview(self) -> str:
+        paper, parts = self.paper, []
+        if faults := [f"{place} ({cause.rstrip('.')})" for place, cause in self.params.faults.items()]:
+            parts.append(
+                escape_markdown(f"This page does without these entries of params.yaml: {listed(faults)}.")
+            )
+        if paper:
+            parts += [*self._openings(), self.evidence.table(paper.claims).grid(), paper.terms]
         parts += [
-            self._comparisons(),
-            crosscheck(self.experiments, self.params, self.folder).markdown(2),
-            self._if_written("attention/README.md", _INSIDE),
-            _TRACING,
+            _TERMS,
+            rule(self.params.tie_margin, "a claim's data sets, a study or a comparison's data set"),
         ]
-        write_text(self.out / "README.md", _paragraphs(*parts) + "\n")
-
-    def _paper_tables(self) -> list[PaperTable]:
-        """A table that needs a recipe is written only once it has rows."""
-        return [
-            theirs
-            for theirs in references.TABLES.values()
-            if not theirs.recipe or any(series.records for series in self._rows_of(theirs))
+        for stem, page in (each for each in self.pages.items() if each[1].summary):
+            parts += [
+                page.summary,
+                f"The full table: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv).",
+            ]
+        missing = [
+            f"{theirs.title} needs an experiment or a study with `recipe: {theirs.recipe}`."
+            for theirs in (paper.tables if paper else ())
+            if theirs.name not in self.pages
         ]
+        missing += [
+            f"The comparison “{escape_markdown(name)}” has no rows."
+            for name in self.searches
+            if name not in self.tuned
+        ]
+        parts += ["## Not run", *missing] if missing else []
+        parts += [_INSIDE] if (self.folder / "attention" / "README.md").exists() else []
+        title = f'# Do the numbers and claims of "{paper.title}" hold?' if paper else "# Results"
+        return paragraphs(title, *parts, _TRACING)
 
-    def _paper_table(self, theirs: PaperTable) -> Table:
-        return tables.paper_table(theirs, self._rows_of(theirs), self.params.margin, self.experiments)
-
-    def _rows_of(self, theirs: PaperTable) -> list[Series]:
-        # Without a recipe to ask for a table, every variant of every ablation would be in it.
-        candidates = [*self.experiments, *(self.variants if theirs.recipe else [])]
-        rows: list[Series] = []
-        for series in (series for series in candidates if series.table is theirs):
-            # Studies can share a base, and its runs are one row.
-            if not (series.study and series.records and any(series.same_runs(row) for row in rows)):
-                rows.append(series)
-        return rows
-
-    def _effects(self, study: Study) -> list[Effect]:
-        return effects_of(study, read_rows(study_rows_path(self.folder, study.name)))
-
-    def _faults(self) -> str:
-        """An entry that cannot be read is missing from the page, which must not pass unnoticed."""
-        faults = [f"{place} ({cause.rstrip('.')})" for place, cause in self.params.faults.items()]
-        return (
-            escape_markdown(f"This page does without these entries of params.yaml: {listed(faults)}.")
-            if faults
-            else ""
+    def _openings(self) -> list[str]:
+        claims = (
+            c for c in (self.paper.claims if self.paper else ()) if isinstance(c, Reaches) and c.text_recipe
         )
-
-    def _comparisons(self) -> str:
-        written = sorted(page.stem for page in (self.folder / "comparisons").glob("*.md"))
-        parts = []
-        for name in dict.fromkeys([*self.params.comparisons, *written]):
-            stem = f"comparisons/{name}"
-            if name not in written:
-                parts.append(f"The comparison “{escape_markdown(name)}” has not been run.")
-                continue
-            for rivals in tuned.rivals_of(tables.BASELINE, self.folder / f"{stem}.csv").values():
-                parts.append(escape_markdown(tuned.finding(tables.BASELINE, rivals)))
-            parts.append(_formats(stem, f"All of the comparison “{escape_markdown(name)}”"))
-        return _paragraphs(_COMPARISONS, *parts) if parts else ""
-
-    def _if_written(self, file: str, *parts: str) -> str:
-        return _paragraphs(*parts) if self._is_written(file) else ""
-
-    def _is_written(self, file: str) -> bool:
-        return (self.out / file).exists() or (self.folder / file).exists()
+        return [escape_markdown(self.evidence.opening(claim)) for claim in claims]
 
 
-def experiments_shown(params: Params, part: str) -> list[str]:
+def experiments_shown(project: Project, part: str) -> list[str]:
     """The experiments in a paper's table, such as "table2", or in "own". Reads no rows."""
-    tables_of = {name: planned(params, name).table for name in params.experiments}
-    return [name for name, table in tables_of.items() if (table.name if table else "own") == part]
+    params = project.params
+    return [name for name in params.experiments if experiment_sample(params, name, None).page == part]
 
 
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
+def files_in(folder: Path) -> list[str]:
+    """Without hidden ones, which belong to git, DVC or the file manager."""
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(path.as_posix() for path in paths if not any(part.startswith(".") for part in path.parts))
 
 
-def _pictures(name: str, chosen: Sequence[Series]) -> str:
-    return _paragraphs(
-        f"![Each run against the paper](figures/{name}-seeds.png)" if any(s.scores for s in chosen) else "",
-        f"![Learning curves](figures/{name}-curves.png)" if any(s.curves for s in chosen) else "",
-    )
+def checksum(path: Path) -> str:
+    """git may change a text's line ends."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
-def _forest(stem: str, effects: Sequence[Effect]) -> str:
-    compared = any(effect.pairs for effect in effects)
-    return f"![Paired differences from the base]({stem}.png)" if compared else ""
-
-
-def _formats(stem: str, what: str = "The full table") -> str:
-    return f"{what}: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv)."
-
-
-_TITLE = '# Do the numbers and claims of "Graph Attention Networks" hold?'
-
-_TERMS = """GAT is the paper's graph attention network, and Const-GAT is the same with equal attention to
-every neighbour. GCN is a graph convolutional network, GCN-64 is one with 64 hidden units, and the MLP ignores
-the graph. Cora, Citeseer and Pubmed are graphs of papers and their citations. PPI is a set of protein graphs,
-whose score, micro-F1, runs from 0 to 1. A *skip connection* hands a node's own input straight past a layer.
-
-A *seed* is one training run with its own random draws, and a *split* is one choice of training, validation
-and test nodes. Two models are compared pair by pair, on the same seeds or splits, and n counts seeds unless
-it says splits. A *point* is one percentage point of test score. A *study* changes one experiment, its *base*,
-in several ways, each a *variant*. A *recipe* is someone else's way to train, as a named group of settings.
-*Patience* ends a run after a number of epochs without progress on the validation nodes.
-
-A difference is *clear* if chance is unlikely to explain it, given how many were tested together: a claim's
-data sets above, and a whole study below. A difference near that threshold may be clear in only one."""
-
-_NO_ROWS = "This has not been run. It needs an experiment or a study with `recipe: {recipe}`."
-
-_COMPARISONS = """## Models tuned alike
-
-Each comparison gives every model the same number of *trials*, each one choice of settings, and keeps the one
-with the best validation score."""
+_TERMS = """A *seed* is one training run with its own random draws, and a *split* is one choice of training,
+validation and test nodes. Two models are compared pair by pair, on the same seeds or splits, and n counts
+seeds unless it says splits. A *point* is one percentage point of test score. A *study* changes one
+experiment, its *base*, in several ways, each a *variant*. A *recipe* is someone else's way to train, as a
+named group of settings. A *comparison* gives every model the same number of *trials*, each one choice of
+settings, and tests the one with the best validation score. *Patience* ends a run after a number of epochs
+without progress on the validation nodes. The notes under each table explain its *caveats*."""
 
 _INSIDE = """## Inside a trained model
 
@@ -260,5 +209,5 @@ _INSIDE = """## Inside a trained model
 
 _TRACING = """## Where the numbers come from
 
-This page is generated from the rows in [seeds/](seeds/). Each row is one run, with its settings, commit, data
-fingerprint, library versions and hardware. `gat-bench verify` trains some of them again."""
+This page is generated from published rows. Each row is one run, with its settings, commit, data fingerprint,
+library versions and hardware. `gat-bench verify` builds every page again, and trains some rows again."""

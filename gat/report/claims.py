@@ -2,44 +2,42 @@
 
 import itertools
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gat.config.params import Params
 from gat.references.reference import Claim, Leads, LeadsWhenTuned, Reaches, Untestable
-from gat.report import runs, stats
-from gat.report.effects import HIGHER, LOWER, too_few
-from gat.report.remarks import agrees
-from gat.report.series import MODIFIED, NOT_CONVERGED, Series
+from gat.report import stats
+from gat.report.comparisons import Tuned
+from gat.report.experiments import MODIFIED, NOT_CONVERGED, Reproduction
+from gat.report.reading import asked_for, departures
+from gat.report.sample import Contrast, Sample, contrasts, setting
 from gat.report.table import Links, Table
-from gat.report.tuned import Rival, rivals_of
 from gat.report.wording import Unit, counted, listed, title_of
 
-UNTESTED = "not tested yet"
-AHEAD, LESS, BEHIND, LEVEL = "ahead", "ahead by less", "behind", "level"
-_AGREES, _SOME_RIVALS = "agrees", "ahead of some rivals"
+UNTESTED, _LESS, _AGREES, _SOME_RIVALS = "not tested yet", "ahead by less", "agrees", "ahead of some rivals"
 
 # How a claim's verdict words each outcome on some data sets, in the order in which it lists them.
 _OUTCOMES = {
-    "reproduced": "{model} reproduces the paper's score on {data}",
-    "above": "{model} scores above the paper on {data}",
-    "below": "{model} scores below the paper on {data}",
+    stats.REPRODUCED: "{model} reproduces the paper's score on {data}",
+    stats.ABOVE: "{model} scores above the paper on {data}",
+    stats.BELOW: "{model} scores below the paper on {data}",
     _AGREES: "{model} agrees with the paper on {data}, but the interval is wider than the margin",
     stats.INCONCLUSIVE: "{model} differs from the paper on {data}, perhaps by less than the margin",
-    AHEAD: "{model} is ahead on {data}",
-    LESS: "{model} is ahead on {data}, but by less than the paper says",
+    stats.AHEAD: "{model} is ahead on {data}",
+    _LESS: "{model} is ahead on {data}, but by less than the paper says",
     _SOME_RIVALS: "{model} is ahead of the rivals tried on {data}, but some were not tried",
-    BEHIND: "{model} is behind on {data}",
-    LEVEL: "{model} has no clear lead on {data}",
-    too_few(by_split=False): "there are too few seeds on {data}",
-    too_few(by_split=True): "there are too few splits on {data}",
+    stats.BEHIND: "{model} is behind on {data}",
+    stats.SAME: "the two score the same on {data}",
+    stats.NOT_SETTLED: "the difference is not settled on {data}",
+    **{few: f"there are {few} on {{data}}" for few in stats.TOO_FEW.values()},
     NOT_CONVERGED: "our cap on epochs stopped training before it had converged on {data}",
     MODIFIED: "the settings or code on {data} are not the paper's",
     UNTESTED: "it is not tested yet on {data}",
 }
-_FOR, _AGAINST = {"reproduced", "above", AHEAD}, {"below", LESS, BEHIND, LEVEL}
+_FOR, _AGAINST = {stats.REPRODUCED, stats.ABOVE, stats.AHEAD}, {stats.BELOW, _LESS, stats.BEHIND, stats.SAME}
 
 
 class Finding(NamedTuple):
@@ -47,260 +45,192 @@ class Finding(NamedTuple):
 
     dataset: str
     outcome: str = UNTESTED
-    evidence: str = ""
-    pages: Sequence[str] = ()
-
-
-class Contest(NamedTuple):
-    """A model's rows and its rival's on one data set, or as many of the two as there are."""
-
-    sides: Sequence[Series]
-    pairs: runs.Paired | None = None
-
-    def is_fair(self, claim: Leads) -> bool:
-        """Whether both trained for as long as the claim needs."""
-        same_cap = len({series.settings.max_epochs for series in self.sides}) == 1
-        return (claim.at_the_cap and same_cap) or all(series.converged for series in self.sides)
-
-    def strength(self, claim: Leads) -> tuple[int, ...]:
-        """What decides between several contests. It never depends on a score."""
-        n = self.pairs.n if self.pairs else sum(len(series.scores) for series in self.sides)
-        on_one_page = len(set(map(_page, self.sides))) == 1
-        return bool(self.pairs), self.is_fair(claim), n, on_one_page
+    gap: str = ""  # with its interval
+    details: str = ""  # n, and whatever else a reader should know
+    samples: Sequence[Sample] = ()
 
 
 @dataclass(frozen=True)
 class Evidence:
     params: Params
-    folder: Path
-    series: Sequence[Series]  # of the experiments, then of the studies
-    is_written: Callable[[str], bool]  # whether the report has a page yet
+    samples: Sequence[Sample]  # of the experiments, then of the studies
+    tuned: Sequence[Tuned]
 
     def table(self, claims: Sequence[Claim]) -> Table:
-        return Table("The paper's claims", [self._row(claim) for claim in claims])
+        rows = []
+        for claim in claims:
+            if isinstance(claim, Untestable):
+                evidence, pages = claim.evidence, [claim.table.name]
+            else:
+                findings = self._findings(claim)
+                other = "the paper's mean" if isinstance(claim, Reaches) else "the rival named"
+                other = title_of(claim.rival) if isinstance(claim, Leads) else other
+                parts = [
+                    f"{title_of(each.dataset)}: {each.gap} {each.details}." for each in findings if each.gap
+                ]
+                evidence = " ".join([f"{title_of(claim.model)} minus {other}.", *parts]) if parts else ""
+                pages = [sample.page for finding in findings for sample in finding.samples]
+            links = Links({Path(page).name: f"{page}.md" for page in pages})
+            verdict = self.verdict(claim)
+            rows.append(
+                {"Claim": claim.text, "Evidence [95% interval]": evidence, "Verdict": verdict, "More": links}
+            )
+        return Table("The paper's claims", rows)
+
+    def verdict(self, claim: Claim, with_gaps: bool = False) -> str:
+        if isinstance(claim, Untestable):
+            return claim.verdict
+
+        def name(finding: Finding) -> str:
+            title, sides = title_of(finding.dataset), finding.samples
+            if not (with_gaps and finding.gap):
+                return title
+            brief = finding.gap.partition(" ")[0]
+            brief += f" against {sides[1].title}" if isinstance(claim, LeadsWhenTuned) else ""
+            flags = [flag for flag in sides[0].caveats if any(sample.caveats[flag] for sample in sides)]
+            brief += f"; caveats: {', '.join(flags)}" if flags else ""
+            return f"{title[:-1]}, {brief})" if title.endswith(")") else f"{title} ({brief})"
+
+        findings = self._findings(claim)
+        if (outcomes := {finding.outcome for finding in findings}) <= {UNTESTED}:
+            return f"{UNTESTED.capitalize()}."
+        if outcomes <= _FOR:
+            opening = "It holds"
+        elif outcomes & (_FOR | {_LESS}):
+            opening = "It holds in part" if outcomes & _AGAINST else "It holds so far"
+        else:
+            opening = "It is not supported" if outcomes & _AGAINST else "It is not settled"
+        clauses = [
+            words.format(model=title_of(claim.model), data=listed(names))
+            for outcome, words in _OUTCOMES.items()
+            if (names := [name(finding) for finding in findings if finding.outcome == outcome])
+        ]
+        return f"{opening}: {'; '.join(clauses)}."
 
     def opening(self, claim: Reaches) -> str:
         """Whether a table holds, and what the paper's text alone gives."""
-        findings, model = self._reaches(claim), title_of(claim.model)
-        outcomes = {finding.outcome for finding in findings}
-        table = f"The paper's {claim.table.title}"
+        outcomes, table = {each.outcome for each in self._findings(claim)}, f"The paper's {claim.table.title}"
         if outcomes == {UNTESTED}:
             return f"{table} is {UNTESTED}."
         state = "holds" if outcomes <= _FOR else "does not hold" if outcomes & _AGAINST else "is not settled"
         first = (
             f"{table} is not settled, because its settings or code were edited."
             if MODIFIED in outcomes
-            else f"{table} {state} for {model} when it is trained as the authors' code and their "
-            "replies to issues say."
+            else f"{table} {state} for {title_of(claim.model)} when it is trained as the authors' code and "
+            "their replies to issues say."
         )
         parts = []
         for dataset in claim.table.datasets:
             found = self._matching(Params(), dataset, claim.model, {"recipe": claim.text_recipe})
-            if found := [series for series in found if not runs.code_was_edited(series.records)]:
-                series = max(found, key=lambda each: len(each.scores))
-                theirs = claim.table.scores[dataset, claim.model]._replace(std=None)
+            if found := [sample for sample in found if not sample.caveats["edited"]]:
+                sample = max(found, key=lambda each: len(each.scores))
+                theirs = sample.unit.as_printed(claim.table.scores[dataset, claim.model]._replace(std=None))
                 parts.append(
-                    f"{_mean(series)} on {title_of(dataset)} "
-                    f"({counted(len(series.scores), 'seed')}; the paper has {series.unit.as_printed(theirs)})"
+                    f"{sample.unit.in_a_sentence(statistics.fmean(sample.scores))} on {title_of(dataset)} "
+                    f"({counted(len(sample.scores), 'seed')}; the paper has {theirs})"
                 )
         if not parts:
             return f"{first} What the paper's text alone gives is {UNTESTED}."
         name = Unit.of(claim.table.datasets[0]).metric_name
         return f"{first} The paper's text alone gives a mean test {name} of {listed(parts)}."
 
-    def _row(self, claim: Claim) -> dict[str, str]:
-        if isinstance(claim, Untestable):
-            evidence, verdict, pages = claim.evidence, claim.verdict, [claim.table.name]
-        else:
-            if isinstance(claim, Reaches):
-                findings, other = self._reaches(claim), "the paper's mean"
-            elif isinstance(claim, Leads):
-                findings, other = self._leads(claim), title_of(claim.rival)
-            else:
-                findings, other = self._leads_when_tuned(claim), "its strongest rival"
-            parts = [f"{title_of(each.dataset)}: {each.evidence}." for each in findings if each.evidence]
-            evidence = " ".join([f"{title_of(claim.model)} minus {other}.", *parts]) if parts else ""
-            verdict = _verdict(title_of(claim.model), findings)
-            pages = [page for finding in findings for page in finding.pages]
-        written = {Path(page).name: f"{page}.md" for page in pages if self.is_written(f"{page}.md")}
-        return {
-            "Claim": claim.text,
-            "Evidence [95% interval]": evidence,
-            "Verdict": verdict,
-            "More": Links(written),
-        }
+    def _findings(self, claim: Reaches | Leads | LeadsWhenTuned) -> list[Finding]:
+        if isinstance(claim, Reaches):
+            return [self._reaches(claim, dataset) for dataset in claim.table.datasets]
+        if isinstance(claim, LeadsWhenTuned):
+            return [self._leads_when_tuned(claim, dataset) for dataset in claim.datasets]
+        family = [pair for dataset in claim.datasets if (pair := self._pair(claim, dataset))]
+        found = {each.ours.dataset: each for each in contrasts(family, self.params.tie_margin) if each}
+        return [_lead(claim, found[name]) if name in found else Finding(name) for name in claim.datasets]
 
-    def _reaches(self, claim: Reaches) -> list[Finding]:
-        findings = []
-        for dataset in claim.table.datasets:
-            wanted = (claim.table, dataset, claim.model)
-            found = [s for s in self.series if not s.study and (s.table, s.dataset, s.model) == wanted]
-            series = max(
-                found,
-                key=lambda s: (bool(s.scores), not s.modified, s.converged, len(s.scores)),
-                default=None,
-            )
-            if series is None or series.difference is None:
-                findings.append(Finding(dataset))
-                continue
-            outcome = _AGREES if series.verdict == stats.INCONCLUSIVE and agrees(series) else series.verdict
-            evidence = _gap(series.unit, series.difference, len(series.scores))
-            findings.append(Finding(dataset, outcome, evidence, [claim.table.name]))
-        return findings
+    def _reaches(self, claim: Reaches, dataset: str) -> Finding:
+        rows = [
+            Reproduction(sample, self.params.margin)
+            for sample in self.samples
+            if (sample.page, sample.dataset, sample.model) == (claim.table.name, dataset, claim.model)
+            and sample.scores
+        ]
+        if not rows:
+            return Finding(dataset)
+        row = max(rows, key=lambda r: (r.verdict != MODIFIED, r.sample.converged, len(r.sample.scores)))
+        outcome = _AGREES if row.verdict == stats.INCONCLUSIVE and row.agrees else row.verdict
+        return Finding(
+            dataset, outcome, row.interval, _details(len(row.sample.scores), row.sample), [row.sample]
+        )
 
-    def _leads(self, claim: Leads) -> list[Finding]:
-        contests = {dataset: self._contest(claim, dataset) for dataset in claim.datasets}
-        p = {dataset: each.pairs.difference.p for dataset, each in contests.items() if each.pairs}
-        p_holm = dict(zip(p, stats.holm(list(p.values())), strict=True))
-        return [_judged(claim, dataset, each, p_holm.get(dataset, 1)) for dataset, each in contests.items()]
+    def _pair(self, claim: Leads, dataset: str) -> tuple[Sample, Sample] | None:
+        """With the settings of params.yaml if they have rows, or else the paper's. No score decides."""
 
-    def _contest(self, claim: Leads, dataset: str) -> Contest:
-        """The best evidence, with the settings of params.yaml if it has rows, or else with the paper's."""
-        best = []
+        def strength(pair: tuple[Sample, Sample]) -> tuple[int, ...]:
+            n = len(pair[0].by_unit.keys() & pair[1].by_unit.keys())
+            return n > 0, _trained_enough(claim, *pair), n, pair[0].page == pair[1].page
+
         for params in (self.params, Params()):
             ours, rivals = (
                 self._matching(params, dataset, model, claim.changes_of(model), claim.random_splits)
                 for model in (claim.model, claim.rival)
             )
-            contests = [
-                Contest(sides, runs.paired(sides[0].records, sides[1].records, claim.random_splits))
-                for sides in itertools.product(ours, rivals)
-            ] or [Contest([series]) for series in ours + rivals]
-            best.append(max(contests, key=lambda each: each.strength(claim), default=Contest([])))
-        return max(best, key=lambda each: len(each.sides))
+            if ours and rivals:
+                return max(itertools.product(ours, rivals), key=strength)
+        return None
 
     def _matching(
-        self,
-        params: Params,
-        dataset: str,
-        model: str,
-        changes: Mapping[str, Any],
-        random_splits: bool = False,
-    ) -> list[Series]:
-        return [
-            series
-            for series in self.series
-            if (series.dataset, series.model) == (dataset, model)
-            and series.scores
-            and _on_many_splits(series) == random_splits
-            and _fits(params, series, changes)
-        ]
+        self, params: Params, dataset: str, model: str, changes: Mapping[str, Any], by_split: bool = False
+    ) -> list[Sample]:
+        wanted = (dataset, model, by_split)
+        found = (s for s in self.samples if (s.dataset, s.model, s.by_split) == wanted and s.scores)
+        return [sample for sample in found if _fits(params, sample, changes)]
 
-    def _leads_when_tuned(self, claim: LeadsWhenTuned) -> list[Finding]:
-        found: dict[str, list[tuple[list[Rival], str]]] = {dataset: [] for dataset in claim.datasets}
-        for page in (f"comparisons/{name}" for name in self.params.comparisons):
-            for dataset, rivals in rivals_of(claim.model, self.folder / f"{page}.csv").items():
-                public = dataset in found and dataset not in self.params.paths
-                if public and rivals[0].unit == Unit.of(dataset):
-                    found[dataset].append((rivals, page))
-
-        def strength(candidate: tuple[list[Rival], str]) -> tuple[int, ...]:
-            """What decides between several comparisons. It never depends on a score."""
-            rivals, _ = candidate
-            n = min(rival.n for rival in rivals)
-            return n >= stats.MIN_SEEDS, -len(_untried(claim, rivals)), rivals[0].trials, n
-
-        return [
-            _against_tuned(claim, *max(candidates, key=strength)) if candidates else Finding(dataset)
-            for dataset, candidates in found.items()
-        ]
-
-
-def _fits(params: Params, series: Series, changes: Mapping[str, Any]) -> bool:
-    wanted = runs.asked_for(params, series.dataset, series.model, changes)
-    return wanted is not None and not runs.departures(wanted, series.records[0], _on_many_splits(series))
-
-
-def _judged(claim: Leads, dataset: str, contest: Contest, p_holm: float) -> Finding:
-    sides, pages = contest.sides, [_page(series) for series in contest.sides]
-    if contest.pairs is None:
-        # Rows with a claim's own changes are in no table on this page, so their score is given here.
-        alone = [
-            f"{title_of(s.model)} scores {_mean(s)}, n = {len(s.scores)}"
-            for s in sides
-            if claim.changes_of(s.model)
-        ]
-        return (
-            Finding(dataset, UNTESTED, f"no pair yet; {listed(alone)}", pages) if alone else Finding(dataset)
+    def _leads_when_tuned(self, claim: LeadsWhenTuned, dataset: str) -> Finding:
+        """Each comparison's own contrasts, turned round. All its models had one budget, so a cap is fair."""
+        candidates = []
+        on_graph = [e for e in self.tuned if e.sample.dataset == dataset and dataset not in self.params.paths]
+        for ours in (
+            e for e in on_graph if e.sample.model == claim.model and e.sample.unit == Unit.of(dataset)
+        ):
+            family = [(ours.sample, e.sample) for e in on_graph if e.sample.page == ours.sample.page]
+            if leads := [each for each in contrasts(family, self.params.tie_margin) if each]:
+                untried = [model for model in claim.rivals if model not in {e.theirs.model for e in leads}]
+                candidates.append((leads, untried, len(ours.searches[0].trials)))
+        if not candidates:
+            return Finding(dataset)
+        leads, untried, trials = max(
+            candidates, key=lambda c: (all(each.enough for each in c[0]), -len(c[1]), c[2], c[0][0].n)
         )
-    gap, n, _ = contest.pairs
-    if not contest.is_fair(claim):
+        # One rival that is ahead, or else the same, settles it. To be ahead takes all of them.
+        order = [stats.BEHIND, stats.SAME, *stats.TOO_FEW.values(), stats.NOT_SETTLED, stats.AHEAD]
+        lead = min(leads, key=lambda each: (order.index(each.verdict), each.difference.mean))
+        details = _details(lead.n, lead.ours, lead.theirs)
+        details += f", against {lead.theirs.title}, after {counted(trials, 'trial')} each"
+        details += f", without {listed([title_of(model) for model in untried])}" if untried else ""
+        outcome = _SOME_RIVALS if untried and lead.verdict == stats.AHEAD else lead.verdict
+        return Finding(dataset, outcome, lead.interval, details, [lead.ours, lead.theirs])
+
+
+def _fits(params: Params, sample: Sample, changes: Mapping[str, Any]) -> bool:
+    wanted = asked_for(params, sample.dataset, sample.model, changes)
+    return wanted is not None and not departures(wanted, sample)
+
+
+def _trained_enough(claim: Leads, *sides: Sample) -> bool:
+    same_cap = len({setting(sample.records[0], "max_epochs") for sample in sides}) == 1
+    return (claim.at_the_cap and same_cap) or all(sample.converged for sample in sides)
+
+
+def _lead(claim: Leads, lead: Contrast) -> Finding:
+    sides, dataset, outcome = (lead.ours, lead.theirs), lead.ours.dataset, lead.verdict
+    if not _trained_enough(claim, *sides):
         outcome = NOT_CONVERGED
-    elif n < stats.MIN_SEEDS:
-        outcome = too_few(claim.random_splits)
-    elif p_holm >= stats.LEVEL:
-        outcome = LEVEL
-    elif gap.mean < 0:
-        outcome = BEHIND
-    else:
-        outcome = LESS if (gap.high or gap.mean) < claim.by.get(dataset, 0) else AHEAD
-    evidence = _gap(sides[0].unit, gap, n) + (" splits" if claim.random_splits else "")
-    if outcome == NOT_CONVERGED:
-        evidence += "".join(f", with {title_of(s.model)} {s.cap}" for s in sides if not s.converged)
-    if not runs.same_device(sides[0].records, sides[1].records):
-        evidence += ", on different devices"
-    if not all(_fits(Params(), series, claim.changes_of(series.model)) for series in sides):
-        evidence += ", with settings changed in params.yaml"
-    if any(runs.code_was_edited(series.records) for series in sides):
-        evidence += ", with edited code"
-    return Finding(dataset, outcome, evidence, pages)
+    elif outcome == stats.AHEAD and (lead.difference.high or lead.difference.mean) < claim.by.get(dataset, 0):
+        outcome = _LESS
+    details = _details(lead.n, *sides) + ("" if lead.same_device else ", on different devices")
+    if not all(_fits(Params(), sample, claim.changes_of(sample.model)) for sample in sides):
+        details += ", with settings changed in params.yaml"
+    return Finding(dataset, outcome, lead.interval, details, sides)
 
 
-def _untried(claim: LeadsWhenTuned, rivals: Sequence[Rival]) -> list[str]:
-    return [model for model in claim.rivals if all(rival.model != model for rival in rivals)]
-
-
-def _against_tuned(claim: LeadsWhenTuned, rivals: Sequence[Rival], page: str) -> Finding:
-    strongest = min(rivals, key=lambda rival: rival.lead.mean)
-    verdicts, untried = {rival.verdict for rival in rivals}, _untried(claim, rivals)
-    if strongest.n < stats.MIN_SEEDS:
-        outcome = too_few(strongest.by_split)
-    elif verdicts == {HIGHER}:
-        outcome = _SOME_RIVALS if untried else AHEAD
-    else:
-        outcome = BEHIND if LOWER in verdicts else LEVEL
-    evidence = (
-        f"{_gap(strongest.unit, strongest.lead, strongest.n)}{' splits' if strongest.by_split else ''}, "
-        f"against {title_of(strongest.model)}, after {counted(strongest.trials, 'trial')} each"
-    )
-    if untried:
-        evidence += f", without {listed([title_of(model) for model in untried])}"
-    return Finding(strongest.dataset, outcome, evidence, [page])
-
-
-def _verdict(model: str, findings: Sequence[Finding]) -> str:
-    outcomes = {finding.outcome for finding in findings}
-    if outcomes <= {UNTESTED}:
-        return f"{UNTESTED.capitalize()}."
-    if outcomes <= _FOR:
-        opening = "It holds"
-    elif outcomes & (_FOR | {LESS}):
-        opening = "It holds in part" if outcomes & _AGAINST else "It holds so far"
-    else:
-        opening = "It is not supported" if outcomes & _AGAINST else "It is not settled"
-    clauses = [
-        words.format(
-            model=model, data=listed([title_of(f.dataset) for f in findings if f.outcome == outcome])
-        )
-        for outcome, words in _OUTCOMES.items()
-        if outcome in outcomes
-    ]
-    return f"{opening}: {'; '.join(clauses)}."
-
-
-def _gap(unit: Unit, difference: stats.Difference, n: int) -> str:
-    return (
-        f"{unit.interval(difference, n)} {'points' if unit.in_percent else f'in {unit.metric_name}'}, n = {n}"
-    )
-
-
-def _mean(series: Series) -> str:
-    return series.unit.in_a_sentence(statistics.fmean(series.scores))
-
-
-def _page(series: Series) -> str:
-    return f"studies/{series.study}" if series.study else series.table.name if series.table else "own"
-
-
-def _on_many_splits(series: Series) -> bool:
-    return len(set(map(runs.split_of, series.records))) > 1
+def _details(n: int, *sides: Sample) -> str:
+    unit = sides[0].unit
+    flags = "; ".join(f"{title_of(sample.model)}: {sample.flags}" for sample in sides if sample.flags)
+    count = f"n = {n}{' splits' if sides[0].by_split else ''}{f' ({flags})' if flags else ''}"
+    return f"{'points' if unit.in_percent else f'in {unit.metric_name}'}, {count}"

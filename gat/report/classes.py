@@ -3,11 +3,12 @@
 import statistics
 import textwrap
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from gat.drawing import house_style, panels, save
+from gat.drawing import panels
+from gat.report.page import Picture
 from gat.report.table import Table
 from gat.report.wording import counted
 from gat.settings import METRIC_TITLES
@@ -61,11 +62,12 @@ def class_table(found: ClassResults, title_prefix: str = "") -> Table:
     return Table(title, rows, [each._asdict() for each in scores], notes)
 
 
-@house_style()
-def draw_confusion(found: ClassResults, stem: Path, title: str) -> None:
-    """Write `stem`.png. Shading is by row, so that a rare class shows as clearly as a common one."""
-    if not found.seeds:
-        return
+def confusion_picture(found: ClassResults, stem: str, title: str) -> Picture:
+    return Picture(stem, _draw_confusion, (found, title), ("png",))
+
+
+def _draw_confusion(found: ClassResults, title: str) -> Any:
+    """Shading is by row, so that a rare class shows as clearly as a common one."""
     counts, rows, columns = _by_label(found) if found.multilabel else _by_class(found)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
     figure, ((axes,),) = panels(
@@ -88,7 +90,7 @@ def draw_confusion(found: ClassResults, stem: Path, title: str) -> None:
     mean = f", mean of {found.seeds:,} seeds" if found.seeds > 1 else ""
     figure.suptitle(f"{textwrap.fill(title, 60)}\nTest nodes{mean}", fontsize=9.5)
     figure.colorbar(image, ax=axes, label="Share of the row in %")
-    save(figure, stem, ("png",))
+    return figure
 
 
 def _by_class(found: ClassResults) -> tuple[np.ndarray, list[str], list[str]]:

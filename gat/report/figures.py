@@ -1,200 +1,232 @@
-"""The report's figures: a PNG to read and a PDF for a paper."""
+"""The report's figures. Each is drawn from plain data, by which `gat-bench verify` can check it."""
 
 import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gat.config.study import BASE, Study
-from gat.drawing import BLUE, COLOURS, GREY, ORANGE, house_style, panels, save
-from gat.report.effects import HIGHER, LOWER, SAME, Effect, too_few
-from gat.report.series import MODIFIED, NOT_CONVERGED, Series
-from gat.report.stats import LEVEL
-from gat.report.studies import base_title
+from gat.config.entries import BASE
+from gat.drawing import BLUE, COLOURS, GREY, ORANGE, panels
+from gat.references.reference import Reported
+from gat.report import stats
+from gat.report.page import Picture
+from gat.report.sample import Sample
+from gat.report.wording import Unit
+from gat.runs.plan import curves_path
+from gat.store.rows import read_table
 
+IS_BASE = "same as base"
 COLUMNS = 3
 MOST_VARIANTS = 60  # in one figure
-_NEAR = 5  # standard deviations, within which two series can share an axis
+_NEAR = 5  # standard deviations, within which two samples can share an axis
+_CURVES = ("train_loss", "val_loss", "val_score")
+_VERDICT_COLOURS = {stats.AHEAD: BLUE, stats.BEHIND: ORANGE, stats.SAME: COLOURS[2], stats.NOT_SETTLED: GREY}
+_DASHES = ("-", "--", "-.", ":")  # so that lines which coincide, or are printed in grey, can be told apart
 
 
-@house_style()
-def seed_distributions(everything: Sequence[Series], stem: Path) -> None:
+class Runs(NamedTuple):
+    graph: str
+    model: str
+    unit: Unit
+    scores: list[float]
+    reported: Reported | None
+    remark: str
+
+
+class Curves(NamedTuple):
+    graph: str
+    model: str
+    unit: Unit
+    columns: dict[str, list[float]]  # of reports/curves/NAME.csv
+
+
+class Budget(NamedTuple):
+    dataset: str
+    graph: str
+    model: str
+    unit: Unit
+    splits: int
+    best_so_far: list[float]
+
+
+def runs_picture(stem: str, samples: Sequence[Sample], remarks: Sequence[str], one_axis: bool) -> Picture:
+    """Samples that lie far apart would squash each other, and so come in later panels, unless `one_axis`."""
+
+    def near(*both: Runs) -> bool:
+        spreads = [max(np.std(each.scores), (each.reported and each.reported.std) or 0) for each in both]
+        return one_axis or bool(np.ptp([np.mean(each.scores) for each in both]) <= _NEAR * min(spreads))
+
+    groups: dict[tuple[int, str], list[Runs]] = {}
+    for sample, remark in ((s, remark) for s, remark in zip(samples, remarks, strict=True) if s.scores):
+        runs, rank = (
+            Runs(sample.data_title, sample.title, sample.unit, sample.scores, sample.reported, remark),
+            0,
+        )
+        while (rank, runs.graph) in groups and not near(groups[rank, runs.graph][0], runs):
+            rank += 1
+        groups.setdefault((rank, runs.graph), []).append(runs)
+    return Picture(stem, _draw_runs, ([groups[key] for key in sorted(groups, key=lambda key: key[0])],))
+
+
+def _draw_runs(groups: Sequence[Sequence[Runs]]) -> Any:
     """Every run as a dot, over the paper's mean ± std."""
-    groups = _sharing_an_axis([series for series in everything if series.scores])
     # A panel has room for four labels. With more, the panels widen and fewer share a row.
     stretch = max([1, *(len(group) / 4 for group in groups)])
-    columns = max(1, int(COLUMNS / stretch))
-    rows = max(1, math.ceil(len(groups) / columns))
-    figure, grid = panels(min(len(groups), columns), rows, height=0.4 + 2.6 * rows, width=3.0 * stretch)
-    for axes, group in zip(grid.flat, groups, strict=False):
-        for place, series in enumerate(group):
-            _draw_runs(axes, place, series)
-        names = [_tick_label(series, 40 // len(group)) for series in group]
+    figure, grid = _grid(len(groups), 2.6, 3.0 * stretch, columns=max(1, int(COLUMNS / stretch)))
+    for axes, group in zip(grid, groups, strict=True):
+        for place, (_, _, unit, values, theirs, _) in enumerate(group):
+            scores, ends = np.array(values) * unit.scale, (place - 0.42, place + 0.42)
+            if theirs and theirs.std:
+                band = (theirs.mean - theirs.std) * unit.scale, min(theirs.mean + theirs.std, 1) * unit.scale
+                axes.fill_between(ends, *band, color=ORANGE, alpha=0.2, lw=0, label="the paper's ± std")
+            if theirs:
+                style, kind = ("--", f" ({theirs.label})") if theirs.label else ("-", "")
+                axes.hlines(theirs.mean * unit.scale, *ends, ORANGE, style, label=f"the paper's mean{kind}")
+            across, size = (
+                place + np.linspace(-0.36, 0.36, len(scores) + 2)[1:-1],
+                9 if len(scores) > 30 else 18,
+            )
+            axes.scatter(across, scores, s=size, color=BLUE, alpha=0.6, lw=0, label="one run")
+            axes.hlines(scores.mean(), *ends, color=BLUE, label="our mean")
+        width = max(40 // len(group), 9)
+        names = [f"{textwrap.fill(e.model, width)}\nn = {len(e.scores)}\n{e.remark}".strip() for e in group]
         axes.set_xticks(range(len(group)), names, fontsize=9 if len(group) < 4 else 7)
-        axes.set(title=group[0].data_title, ylabel=f"test {group[0].unit.name}")
-    for axes in grid.flat[len(groups) :]:
-        axes.set_visible(False)
-    _one_legend(figure)
-    save(figure, stem)
+        axes.set(title=group[0].graph, ylabel=f"test {group[0].unit.name}")
+    return _with_legend(figure)
 
 
-def _tick_label(series: Series, width: int) -> str:
-    caveat = f"\n{series.verdict}" if series.verdict in (MODIFIED, NOT_CONVERGED) else ""
-    return f"{textwrap.fill(series.title, max(width, 9))}\nn = {len(series.scores)}{caveat}"
+def read_curves(path: Path) -> dict[str, list[float]]:
+    """By column. Empty if there is no such file, or it has no epochs."""
+
+    def parse(cells: dict[str, str]) -> dict[str, float]:
+        spreads = {name: float(cell or 0) for name, cell in cells.items() if name.endswith("_std")}
+        return {name: float(cells[name]) for name in ("epoch", "seeds", *_CURVES)} | spreads
+
+    rows = read_table(path, ("epoch", "seeds"), parse)
+    return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
 
 
-def _sharing_an_axis(chosen: Sequence[Series]) -> list[list[Series]]:
-    """Each data set's series. Those that lie far apart would squash each other, and come in later panels."""
-
-    def spread(series: Series) -> float:
-        return max(float(np.std(series.scores)), (series.reported and series.reported.std) or 0)
-
-    def near(one: Series, other: Series) -> bool:
-        if one.table and one.table.collapses:  # a collapse shows only beside the runs that learnt
-            return True
-        gap = abs(np.mean(one.scores) - np.mean(other.scores))
-        return bool(gap <= _NEAR * min(spread(one), spread(other)))
-
-    groups: dict[tuple[int, str], list[Series]] = {}
-    for series in chosen:
-        rank = 0
-        while (rank, series.dataset) in groups and not near(groups[rank, series.dataset][0], series):
-            rank += 1
-        groups.setdefault((rank, series.dataset), []).append(series)
-    return [groups[key] for key in sorted(groups, key=lambda key: key[0])]
+def curves_picture(stem: str, samples: Sequence[Sample], reports: Path) -> Picture:
+    found = [
+        Curves(sample.data_title, sample.title, sample.unit, columns)
+        for sample in samples
+        if sample.records and (columns := read_curves(curves_path(reports, sample.name)))
+    ]
+    return Picture(stem, draw_curves, (found,))
 
 
-def _draw_runs(axes: Any, place: int, series: Series) -> None:
-    scale, ends = series.unit.scale, (place - 0.42, place + 0.42)
-    scores = np.array(series.scores) * scale
-    if theirs := series.reported:
-        if theirs.std:
-            low, high = (theirs.mean - theirs.std) * scale, min(theirs.mean + theirs.std, 1) * scale
-            axes.fill_between(ends, low, high, color=ORANGE, alpha=0.2, lw=0, label="the paper's ± std")
-        style, label = ("--", f" ({theirs.label})") if theirs.label else ("-", "")
-        axes.hlines(theirs.mean * scale, *ends, color=ORANGE, ls=style, label=f"the paper's mean{label}")
-    across = place + np.linspace(-0.36, 0.36, len(scores) + 2)[1:-1]
-    axes.scatter(
-        across, scores, s=9 if len(scores) > 30 else 18, color=BLUE, alpha=0.6, lw=0, label="one run"
-    )
-    axes.hlines(scores.mean(), *ends, color=BLUE, label="our mean")
-
-
-@house_style()
-def learning_curves(everything: Sequence[Series], stem: Path) -> None:
+def draw_curves(found: Sequence[Curves]) -> Any:
     """A row of panels for each data set. The last panel gives the n behind each epoch's mean."""
-    chosen = [series for series in everything if series.curves]
-    datasets, titles = (
-        list(dict.fromkeys(getattr(s, name) for s in chosen)) for name in ("dataset", "title")
-    )
-    rows = max(len(datasets), 1)
-    figure, grid = panels(4 if chosen else 0, rows, height=0.6 + 2.0 * rows, width=2.3)
-    for series in chosen:
-        row, curves = grid[datasets.index(series.dataset)], series.curves
-        colour = COLOURS[titles.index(series.title) % len(COLOURS)]
-        quantities = [
-            ("train_loss", "training loss", 1, math.inf),
-            ("val_loss", "validation loss", 1, math.inf),
-            ("val_score", f"validation {series.unit.name}", series.unit.scale, series.unit.scale),
-        ]
-        for axes, (column, name, scale, ceiling) in zip(row, quantities, strict=False):
+    graphs, models = (list(dict.fromkeys(each[column] for each in found)) for column in (0, 1))
+    figure, grid = _grid(4 * len(graphs), 2.1, 2.3, columns=4)
+    for graph, model, unit, curves in found:
+        *row, count = grid[4 * graphs.index(graph) :][:4]
+        colour, titles = COLOURS[models.index(model) % len(COLOURS)], ("training loss", "validation loss")
+        for axes, column, title in zip(row, _CURVES, (*titles, f"validation {unit.name}"), strict=True):
+            scale, ceiling = (1, math.inf) if title in titles else (unit.scale, unit.scale)
             mean = np.array(curves[column]) * scale
-            axes.plot(curves["epoch"], mean, color=colour, lw=1.1, label=series.title)
+            axes.plot(curves["epoch"], mean, color=colour, lw=1.1, label=model)
             if f"{column}_std" in curves:
                 std = np.array(curves[f"{column}_std"]) * scale
                 # One stray seed can widen a band past any value that a run could have.
                 low, high = np.clip([mean - std, mean + std], 0, ceiling)
                 axes.fill_between(curves["epoch"], low, high, color=colour, alpha=0.25, lw=0)
-            axes.set(title=name)
+            axes.set(title=title)
         # Imported seeds may have a score but no curve, so this n can be less than the table's.
-        width = 0.9 + 1.1 * (len(titles) - 1 - titles.index(series.title))  # equal counts all stay in view
-        row[3].step(curves["epoch"], curves["seeds"], color=colour, lw=min(width, 6), where="post")
-        row[3].set(title="seeds in the mean")
-        row[0].set_ylabel(series.data_title, fontsize=11)
-    for axes in grid[:, -1]:
-        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+        width = 0.9 + 1.1 * (len(models) - 1 - models.index(model))  # equal counts all stay in view
+        count.step(curves["epoch"], curves["seeds"], color=colour, lw=min(width, 6), where="post")
+        row[0].set_ylabel(graph, fontsize=11)
+    for axes in grid[3::4]:
+        axes.set(title="seeds in the mean", ylim=(0, 1.05 * axes.get_ylim()[1]))
         axes.locator_params(axis="y", integer=True, nbins=5)
-    for axes in grid[-1]:
+    for axes in grid[-4:]:
         axes.set(xlabel="epoch")
-    banded = ["val_score_std" in series.curves for series in chosen]
-    spread = ", and bands are ± 1 std" if any(banded) else ". Their spread was not stored"
-    if any(banded) and not all(banded):
-        spread += ", where it was stored"
-    _one_legend(figure, f"Lines are means over the seeds still training{spread}")
-    save(figure, stem)
+    stored = "" if all("val_score_std" in each.columns for each in found) else ", where it was stored"
+    return _with_legend(
+        figure, f"Lines are means over the seeds still training, and bands are ± 1 std{stored}"
+    )
 
 
-@house_style()
-def forest(study: Study, effects: Sequence[Effect], stem: Path) -> None:
+def forest_picture(
+    stem: str, samples: Sequence[Sample], numbers: Sequence[dict[str, Any]], base: str
+) -> Picture:
+    """`numbers` are the rows of the study's CSV."""
+    fields = ("variant", "verdict", "difference", "low", "high")
+    variants = [row for row in numbers if row["variant"] != BASE]
+    graphs = [
+        (
+            s.data_title,
+            s.unit,
+            [[row[name] for name in fields] for row in variants if row["dataset"] == s.dataset],
+        )
+        for s in samples
+        if s.name == BASE and s.scores
+    ]
+    return Picture(stem, _draw_forest, (graphs, base))
+
+
+def _draw_forest(graphs: Sequence[tuple[str, Unit, list[Any]]], base: str) -> Any:
     """Each variant's paired difference from the base."""
-    names = [name for name in study.named_changes() if name != BASE]
-    variants = {name: place for place, name in enumerate(names[:MOST_VARIANTS])}
-    bases = [base for base in effects if base.variant == BASE and base.scores]
-    rows = max(1, math.ceil(len(bases) / COLUMNS))
-    height = 0.5 + rows * (1.1 + 0.26 * len(variants))
-    figure, grid = panels(min(len(bases), COLUMNS), rows, height, width=7 if len(bases) == 1 else 3.2)
-    for number, (axes, base) in enumerate(zip(grid.flat, bases, strict=False)):
+    names = [name for name, *_ in graphs[0][2]] if graphs else []
+    shown = min(len(names), MOST_VARIANTS)
+    figure, grid = _grid(len(graphs), 1.2 + 0.26 * shown, 7 if len(graphs) == 1 else 3.2)
+    for number, (axes, (graph, unit, variants)) in enumerate(zip(grid, graphs, strict=True)):
         axes.axvline(0, color="black", lw=0.8)
-        for effect in (e for e in effects if e.dataset == base.dataset and e.variant in variants):
-            _draw_effect(axes, variants[effect.variant], effect)
-        axes.set_yticks(range(len(variants)), [""] * len(variants) if number % COLUMNS else variants)
-        axes.set(title=base.data_title, xlabel=base.unit.gap_name, ylim=(len(variants) - 0.5, -0.5))
+        for place, (_, verdict, mean, low, high) in enumerate(variants[:shown]):
+            if verdict == IS_BASE:
+                axes.plot(0, place, "o", ms=4, color=GREY, mfc="white", label="the base itself")
+            elif mean is None:
+                style = {"color": GREY, "ha": "center", "va": "center", "backgroundcolor": "white"}
+                axes.text(0.5, place, "no result", transform=axes.get_yaxis_transform(), **style)
+            else:
+                colour = _VERDICT_COLOURS.get(verdict)
+                axes.plot(
+                    mean * unit.scale, place, "o" if colour else "x", ms=4, c=colour or GREY, label=verdict
+                )
+                if colour and low is not None:
+                    axes.hlines(place, low * unit.scale, high * unit.scale, color=colour)
+        axes.set_yticks(range(shown), [""] * shown if number % COLUMNS else names[:shown])
+        axes.set(title=graph, xlabel=unit.gap_name, ylim=(shown - 0.5, -0.5))
         axes.locator_params(axis="x", nbins=5)
         axes.grid(axis="y", alpha=0.25)
-    for axes in grid.flat[len(bases) :]:
+    which = "Each variant" if shown == len(names) else f"The first {shown} of {len(names):,} variants"
+    return _with_legend(figure, f"{which} minus the base, {base}: paired means with 95% intervals")
+
+
+def draw_budget(lines: Sequence[Budget]) -> Any:
+    """The best validation score against the trials spent. A line that still climbs at its end wants more."""
+    datasets = list(dict.fromkeys(line.dataset for line in lines))
+    figure, grid = _grid(len(datasets), 3.0, 3.6)
+    for axes, dataset in zip(grid, datasets, strict=True):
+        for index, (_, graph, model, unit, splits, best) in enumerate(
+            e for e in lines if e.dataset == dataset
+        ):
+            style = {"color": COLOURS[index % len(COLOURS)], "ls": _DASHES[index % len(_DASHES)], "ms": 2.5}
+            scores = np.array(best) * unit.scale
+            axes.step(range(1, len(best) + 1), scores, where="post", marker="o", label=model, **style)
+            axes.set_title(graph + (f", mean of {splits} splits" if splits > 1 else ""))
+            axes.set(xlabel="Trials spent", ylabel=f"Best validation {unit.name}")
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    return _with_legend(figure)
+
+
+def _grid(count: int, height: float, width: float, columns: int = COLUMNS) -> tuple[Any, list[Any]]:
+    """A figure with `count` panels of this size, row by row."""
+    rows = max(1, math.ceil(count / columns))
+    figure, grid = panels(min(count, columns), rows, 0.5 + height * rows, width)
+    for axes in grid.flat[count:]:
         axes.set_visible(False)
-    which = (
-        "Each variant"
-        if len(names) == len(variants)
-        else f"The first {len(variants)} of {len(names):,} variants"
-    )
-    _one_legend(figure, f"{which} minus the base, {base_title(study)}: paired means with 95% intervals")
-    save(figure, stem)
+    return figure, list(grid.flat[:count])
 
 
-def _draw_effect(axes: Any, place: int, effect: Effect) -> None:
-    if effect.verdict == SAME:
-        axes.plot(0, place, "o", ms=4, color=GREY, mfc="white", label="the base itself")
-    elif effect.pairs is None:
-        axes.text(
-            0.5,
-            place,
-            "no result",
-            transform=axes.get_yaxis_transform(),
-            color=GREY,
-            ha="center",
-            va="center",
-            backgroundcolor="white",
-        )
-    elif not effect.pairs.enough:
-        mean = effect.pairs.difference.mean * effect.unit.scale
-        axes.plot(mean, place, "x", ms=5, color=GREY, label=too_few(effect.by_split))
-    else:
-        (mean, low, high, _), scale = effect.pairs.difference, effect.unit.scale
-        clear = effect.verdict in (LOWER, HIGHER)
-        colour, label = (BLUE, f"clear (Holm-corrected p < {LEVEL})") if clear else (GREY, effect.verdict)
-        axes.plot(mean * scale, place, "o", ms=4, color=colour, label=label)
-        if low is not None and high is not None:
-            axes.hlines(place, low * scale, high * scale, color=colour)
-
-
-def _one_legend(figure: Any, title: str | None = None) -> None:
-    handles = {}
-    for axes in figure.axes:
-        handles.update(
-            {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-        )
-    if handles:
+def _with_legend(figure: Any, title: str = "") -> Any:
+    found = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    if handles := {label: handle for pairs in found for handle, label in pairs}:
         figure.set_figwidth(max(figure.get_figwidth(), 7))  # one panel is narrower than the legend
-        columns = min(len(handles), 5 if figure.get_figwidth() > 8 else 4)
-        figure.legend(
-            handles.values(),
-            handles,
-            loc="outside lower center",
-            ncols=columns,
-            frameon=False,
-            title=title and textwrap.fill(title, 90),
-        )
+        columns = max(1, int(figure.get_figwidth() / (0.55 + 0.05 * max(map(len, handles)))))
+        place = {"loc": "outside lower center", "ncols": columns, "frameon": False}
+        figure.legend(handles.values(), handles, title=textwrap.fill(title, 90) or None, **place)
+    return figure

@@ -9,6 +9,7 @@ from typing import Any
 from tabulate import tabulate
 
 from gat.files import write_csv, write_text
+from gat.report.wording import paragraphs
 
 
 class Bold(str):
@@ -40,8 +41,12 @@ class Table:
         return replace(self, rows=rows)
 
     def text(self) -> str:
-        """For a terminal."""
-        return "\n\n".join([self.title, tabulate(self.rows, "keys", disable_numparse=True), *self.notes])
+        """For a terminal, where a star stands for bold."""
+        rows = [
+            {name: f"{cell} *" if isinstance(cell, Bold) else cell for name, cell in row.items()}
+            for row in self.rows
+        ]
+        return "\n\n".join([self.title, tabulate(rows, "keys", disable_numparse=True), *self.notes])
 
     def markdown(self, level: int = 1) -> str:
         return "\n\n".join(
@@ -84,9 +89,7 @@ class Table:
         )
 
     def write(self, stem: Path, more_markdown: str = "") -> None:
-        write_text(
-            stem.with_suffix(".md"), "\n\n".join(filter(None, [self.markdown(), more_markdown])) + "\n"
-        )
+        write_text(stem.with_suffix(".md"), paragraphs(self.markdown(), more_markdown) + "\n")
         write_text(stem.with_suffix(".tex"), self.latex() + "\n")
         columns = list(dict.fromkeys(name for row in self.data for name in row))
         write_csv(

@@ -2,13 +2,13 @@
 
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gat.data.dataset import Dataset
 from gat.data.public import DATASET_NAMES, dataset_named, public_dataset
 from gat.models import MODEL_NAMES, model_named
 from gat.references.reference import Reported
-from gat.report.stats import MIN_SEEDS, Difference
+from gat.report.stats import MIN_PAIRS, Difference
 from gat.settings import METRIC_TITLES
 from gat.store.record import Record
 
@@ -27,13 +27,7 @@ def public_of(dataset: str, records: Sequence[Record] = ()) -> Dataset | None:
     return dataset_named(dataset) if dataset in DATASET_NAMES else None
 
 
-def data_title(dataset: str, records: Sequence[Record]) -> str:
-    public = public_of(dataset, records)
-    return public.title if public else dataset
-
-
-@dataclass(frozen=True)
-class Unit:
+class Unit(NamedTuple):
     """A metric, written as its data set's field writes it: in percent, or as a fraction."""
 
     metric: str  # "auto" for the default of a user's graph, which the rows do not record
@@ -91,13 +85,12 @@ class Unit:
     def signed(self, value: float) -> str:
         return f"{value * self.scale:+z.{self.digits}f}".replace("-", "−")
 
-    def interval(self, difference: Difference, n: int = MIN_SEEDS) -> str:
+    def interval(self, difference: Difference, n: int) -> str:
         """The difference alone, where too few seeds or no spread stand behind it."""
-        if difference.low is None or difference.high is None or n < MIN_SEEDS:
-            return self.signed(difference.mean)
-        return (
-            f"{self.signed(difference.mean)} [{self.signed(difference.low)}, {self.signed(difference.high)}]"
-        )
+        mean, low, high, _ = difference
+        if low is None or high is None or n < MIN_PAIRS:
+            return self.signed(mean)
+        return f"{self.signed(mean)} [{self.signed(low)}, {self.signed(high)}]"
 
 
 def score_name(units: Iterable[Unit]) -> str:
@@ -107,16 +100,6 @@ def score_name(units: Iterable[Unit]) -> str:
 
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def seed_count(records: Sequence[Record], wanted: int, noun: str = "seeds") -> str:
-    """The n behind a mean, with anything that makes it less than was asked for."""
-    failed = sum(bool(record.result.error) for record in records)
-    good = len(records) - failed
-    if not records:
-        return "not run"
-    count = str(good) if good >= wanted and not failed else f"{good} of {max(wanted, len(records))} {noun}"
-    return f"{count}, {failed} failed" if failed else count
 
 
 def places(records: Iterable[Record]) -> str:
@@ -139,5 +122,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(parts: Sequence[str]) -> str:
+def listed(parts: Sequence[str], most: int = 1000) -> str:
+    if len(parts) > most:
+        parts = [*parts[: most - 1], f"{len(parts) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -4,11 +4,9 @@ A seed has the same draws on every machine, so only rounding may set a rerun apa
 which of two nearly equal epochs is kept, so a row is compared at the epoch that it names.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from gat.config.execution import Execution
@@ -26,7 +24,6 @@ IDENTICAL, WITHIN_NOISE, DIFFERENT = "identical", "within seed noise", "differen
 LIMITS = {"test": 0.003, "val": 0.004, "val_loss": 0.002}
 # Some runs amplify rounding. Twins, whose learning rate differs in its last bits, measure by how much.
 TWINS, TWIN_FACTOR = 3, 3
-_TABLE_LINE = re.compile(r'^\||&|\d,-?\d|^ +"')  # in Markdown, LaTeX, CSV or JSON
 _WORDS = {"test": "test score", "val": "validation score", "val_loss": "validation loss"}
 
 
@@ -43,7 +40,7 @@ def verify(
     """Retrain the first `count` seeds of each experiment, with the settings that its rows record."""
     by_key = defaultdict(list)
     for record in (record for record in published if record.settled):
-        by_key[record.identity.key].append(record)
+        by_key[record.identity.key, record.result.test is None].append(record)  # trials count apart
     olds, load, jobs = [old for group in by_key.values() for old in group[:count]], graph_loader(params), []
     for old in olds:
         identity, seeds = old.identity, [old.result.seed]
@@ -57,7 +54,8 @@ def verify(
             )
         )
 
-    news = _train(jobs, execution)
+    pairs = list(map(_comparable, olds, _train(jobs, execution)))
+    olds, news = [old for old, _ in pairs], [new for _, new in pairs]
     verdicts = [judge(old, new, job.graph) for old, new, job in zip(olds, news, jobs, strict=True)]
     unsettled = [number for number, verdict in enumerate(verdicts) if verdict is None]
     again = iter(
@@ -79,10 +77,8 @@ def judge(old: Record, new: Record, graph: Graph) -> tuple[str, str] | None:
         return DIFFERENT, "the data has changed"
     if old.result.outcome == new.result.outcome:
         return IDENTICAL, ""
-    if old.result.test is None or new.result.test is None:
+    if old.result.error or new.result.error:
         return DIFFERENT, new.result.error or "the published seed had failed"
-    if old.identity.behaviour.partition(".")[0] != new.identity.behaviour:
-        return DIFFERENT, "the model's code behaves otherwise than that which gave the row"
     same_way = old.identity.key == new.identity.key and old.provenance.rounds_like(new.provenance)
     if same_way and new.identity.device == "cpu":
         return DIFFERENT, "the same code, hardware and versions must give the same bits"
@@ -105,26 +101,21 @@ def judge_by_twins(old: Record, reruns: Sequence[SeedResult], graph: Graph) -> t
         return DIFFERENT, f"in epoch {old.result.best_epoch}, {excess}"
     if not _could_be_kept(old.identity.experiment.settings, reruns[0], limits):
         return DIFFERENT, f"the stopping rule would not keep epoch {old.result.best_epoch}"
-    return (
-        WITHIN_NOISE,
-        f"rounding explains it: epoch {old.result.best_epoch} scores {reruns[0].test:.4f} here",
-    )
+    score = reruns[0].val if old.result.test is None else reruns[0].test
+    return WITHIN_NOISE, f"rounding explains it: epoch {old.result.best_epoch} scores {score:.4f} here"
 
 
-def altered_tables(reports: Path, rebuilt: Mapping[str, str]) -> list[str]:
-    """The files in `reports` with a line of figures that is not in their `rebuilt` text."""
-
-    def figures(text: str) -> set[str]:
-        lines = (line for line in text.splitlines() if re.search(r"\d\.\d", line))
-        # A CSV has all digits, of which the last may follow SciPy's version.
-        return {re.sub(r"(\.\d{6})\d+|\s", r"\1", line) for line in lines if _TABLE_LINE.search(line)}
-
-    return [
-        name
-        for name, text in rebuilt.items()
-        if (reports / name).exists()
-        and figures((reports / name).read_text("utf-8", "replace")) - figures(text)
-    ]
+def _comparable(old: Record, new: Record) -> tuple[Record, Record]:
+    """A trial's row has no test score. An older one has no kept epoch, so the nearest stands in for it."""
+    if old.result.error or old.result.test is not None or not new.result.curves:
+        return old, new
+    if not old.result.best_epoch:
+        losses = new.result.curves["val_loss"][: old.result.epochs]
+        gaps = [abs(loss - (old.result.val_loss or 0)) for loss in losses]
+        near = abs((new.result.val_loss or 0) - (old.result.val_loss or 0)) <= LIMITS["val_loss"]
+        epoch = new.result.best_epoch if near else gaps.index(min(gaps)) + 1
+        old = replace(old, result=replace(old.result, best_epoch=epoch))
+    return old, replace(new, result=replace(new.result, test=None))
 
 
 def _train(jobs: Sequence[Job], execution: Execution) -> list[Record]:
@@ -155,7 +146,7 @@ def _gap(name: str, one: SeedResult, other: SeedResult) -> float:
 
 def _excess(old: SeedResult, new: SeedResult, limits: dict[str, float]) -> str:
     for name, limit in limits.items():
-        if not (gap := _gap(name, old, new)) <= limit:
+        if getattr(old, name) is not None and not (gap := _gap(name, old, new)) <= limit:
             return f"the {_WORDS[name]} differs by {gap:.4f}, and rounding explains {limit:.4f}"
     return ""
 

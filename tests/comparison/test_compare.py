@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,13 +17,14 @@ import gat
 from gat.data.graph import TEST, TRAIN
 from gat.data.resplit import with_split
 from gat.randomness import Purpose, permutation
-from tests.helpers import ROOT, gat_bench, random_graph, start, wait_until
+from tests.helpers import ROOT, gat_bench, gat_json, random_graph, start, wait_until
 
 pytestmark = pytest.mark.slow
 
 # The torch backend has nothing to compile for each new shape.
 QUICK = {"seeds": 2, "max_epochs": 8, "backend": "torch", "workers": 1}
 COMMAND = "compare --dataset karate --seeds 2 --set max_epochs=8 --backend torch --workers 1"
+CASES = ROOT / "tests" / "samples" / "models" / "cases"
 CHOICES = ["model", "trial", "val", "val_loss", "epochs", "won"]
 
 
@@ -78,13 +80,13 @@ def test_the_chosen_settings_repeat_the_winner_on_fresh_seeds():
 
 def test_more_trials_reuse_the_store():
     first = gat_bench(f"{COMMAND} --model gat --model mlp --splits 2 --trials 2")
-    assert re.search(r"16 runs: 8 trials, then 8 of the winners\. Expect roughly", first.stderr)
+    assert re.search(r"16 runs: 8 trials, then 8 of the winners\.", first.stderr)
     assert "lr: 0.003 to 0.05" in first.stderr
     assert "mean test" not in first.stderr
     assert "2 splits, each the mean of 2 seeds" in first.stdout
 
     more = gat_bench(f"{COMMAND} --model gat --model mlp --splits 2 --trials 3 --json --out out")
-    assert "8 trials are in the store" in more.stderr
+    assert "8 of 12 seeds are in the store" in more.stderr
     rows = json.loads(more.stdout)["rows"]
     assert [(r["dataset"], r["model"], r["metric"], r["trials"], r["n"], len(r["chosen"])) for r in rows] == [
         ("karate", model, "accuracy", 3, 2, 2) for model in ("gat", "mlp")
@@ -106,10 +108,39 @@ def test_a_trial_that_diverges_or_runs_out_of_memory_loses():
     )
     command = f"{COMMAND} --model frail:Frail --splits 0 --trials 3"
     done = gat_bench(f"{command} --space args.fate=[memory,nan]")
-    assert re.search(r"so lost: 2 of 3 for Frail on Karate \((?=.*diverged)(?=.*out of memory)", done.stdout)
+    assert re.search(r"so lost: 2 of 3 for Frail on Karate \((?=.*diverged)(?=.*memory)", done.stdout)
 
     (row,) = json.loads(gat_bench(f"{command} --set args.fate=nan --json", code=1).stdout)["rows"]
     assert (row["failed_trials"], row["n"], row["mean"], row["chosen"]) == (3, 0, None, [None])
+
+
+def test_a_trial_that_raises_loses_and_a_class_that_always_does_stops_the_comparison(monkeypatch):
+    shutil.copy(CASES / "some-trials-raise" / "net.py", "raising.py")
+    monkeypatch.syspath_prepend(Path.cwd())
+    options = {**QUICK, "trials": 8, "splits": 0, "max_epochs": 12}
+    compared = gat.compare(random_graph(), "raising:Net", space={"width": [16, 64]}, out="out", **options)
+    settings, errors = compared.trials.settings, compared.trials.error
+    fails = [each["hidden"] == [64] and each["dropout"] > 0.3 for each in settings]
+    assert list(errors.str.contains("too wide", na=False)) == fails
+    assert 0 < sum(fails) == compared.rows.failed_trials[0] < 8
+    assert compared.rows.n[0] == 2
+    assert "too wide" in Path("out/compare.md").read_text()
+
+    with pytest.raises(gat.InputError, match=r"failed in every trial.*too wide"):
+        gat.compare(random_graph(), "raising:Net", hidden=[64], dropout=0.5, **options | {"trials": 2})
+
+
+def test_runs_at_chance_are_counted(monkeypatch):
+    shutil.copy(CASES / "some-seeds-collapse" / "net.py", "collapsing.py")
+    monkeypatch.syspath_prepend(Path.cwd())
+    # With two classes, guessing scores more than half of what a sound run does.
+    graph = random_graph(nodes=300, features=2, classes=2)
+    graph = replace(graph, labels=(graph.features[:, 0] > 0).astype(graph.labels.dtype))
+    options = {**QUICK, "trials": 1, "splits": 0, "seeds": 12, "max_epochs": 40, "lr": 0.1}
+    compared = gat.compare(graph, "collapsing:Net", out="out", **options)
+    at_chance = int((compared.seeds.test < 0.6).sum())
+    assert 0 < at_chance == compared.rows.collapsed[0] == 12 - (compared.seeds.test > 0.85).sum()
+    assert f"{at_chance} collapsed" in Path("out/compare.tex").read_text()
 
 
 def test_it_resumes_after_a_kill(home):
@@ -119,7 +150,8 @@ def test_it_resumes_after_a_kill(home):
         "    def __init__(self, inputs, num_classes):\n"
         "        super().__init__(inputs, num_classes)\n"
         "    def forward(self, x, edge_index):\n"
-        "        while self.training and 'HOLD' in os.environ:\n"
+        "        self.epochs = getattr(self, 'epochs', 0) + self.training  # the admission check has fewer\n"
+        "        while self.epochs > 6 and 'HOLD' in os.environ:\n"
         "            pathlib.Path('held').touch()\n"
         "            time.sleep(0.1)\n"
         "        return super().forward(x)\n"
@@ -133,7 +165,7 @@ def test_it_resumes_after_a_kill(home):
     assert len(stored) == 3
 
     resumed = gat_bench(command)
-    assert "3 trials are in the store" in resumed.stderr
+    assert "3 of 6 seeds are in the store" in resumed.stderr
     assert {path: path.stat().st_mtime_ns for path in stored} == stored
     for row in json.loads(resumed.stdout)["rows"]:
         runs = gat.train("karate", row["model"], seeds=3, backend="torch", **row["chosen"][0])
@@ -152,3 +184,5 @@ def test_the_stage_runs_the_entry_in_the_docs():
     assert [row["n"] for row in result["rows"]] == [1, 1, 1]
     assert result["space"]["width"] == [64, 128, 256]
     assert "Appnp" in Path("reports/comparisons/wide.md").read_text()
+    checked = gat_json("verify --seeds 1 --exact --workers 1")
+    assert [check["score"] for check in checked["checks"]] == ["val", "test"]

@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gat import compare
-from gat.comparison.cost import expected_seconds
 from gat.comparison.plan import plan_searches
 from gat.comparison.trials import sobol_points
-from gat.config.comparison import DEFAULT_SPACE, make_comparison, named_comparison
+from gat.config.comparison import DEFAULT_SPACE, make_comparison
 from gat.config.execution import Execution
 from gat.config.params import Params, read_params
 from gat.errors import InputError
@@ -110,6 +109,7 @@ def test_which_splits_are_used(graph, asked, splits):
     assert [search.split for search in plan(["gcn"], graph, splits=asked, trials=1)] == splits
 
 
+@pytest.mark.slow
 def test_an_argument_goes_to_the_classes_that_name_it():
     models = ["gcn", "torch_geometric.nn:ChebConv", "torch_geometric.nn:GCNConv"]
     gcn, cheb, conv = map(settings_of, plan(models, space={"args.K": [2, 3]}, trials=5))
@@ -121,7 +121,7 @@ def test_an_argument_goes_to_the_classes_that_name_it():
 def test_a_whole_model_is_searched_over_what_it_takes():
     (search,) = plan(["layers.appnp:Appnp"], trials=9)
     assert {each.hidden for each in settings_of(search)} == {(w,) for w in DEFAULT_SPACE["width"].values}
-    assert not any(trial.settings.keys() & {"heads", "skip", "norm"} for trial in search.trials)
+    assert not any(trial.changes.keys() & {"heads", "skip", "norm"} for trial in search.trials)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_whole_model_is_searched_over_what_it_takes():
     [
         ({"trails": 3}, "Did you mean 'trials'"),
         ({"trials": 0}, "trials must be a whole number"),
-        ({"models": []}, "at least one dataset and one model"),
+        ({"models": []}, "models must be a name"),
         ({"models": ["gatt"]}, "Did you mean 'gat'"),
         ({"split": 2}, "splits chooses them"),
         ({"space": {"widht": [8]}}, "space: .*Did you mean 'width'"),
@@ -144,8 +144,8 @@ def test_a_whole_model_is_searched_over_what_it_takes():
         ({"batch_graphs": 3}, "batch_graphs has no effect on any"),
         ({"args.K": 3}, "args.K has no effect on any"),
         ({"graph": random_graph(graphs=5), "splits": 2}, "random splits need a single graph"),
-        ({"models": ["torch_geometric.nn:ChebConv"], "space": {"args.K": [1, 0]}}, r"building ChebConv.*K=0"),
-        ({"models": ["gat", "torch.nn:Linear"]}, r"forward\(graph, features\)"),
+        ({"models": ["torch_geometric.nn:ChebConv"], "space": {"args.K": [0]}}, r"ChebConv.*K=0"),
+        ({"models": ["gat", "torch.nn:Linear"]}, "both a graph and features"),
     ],
 )
 def test_what_cannot_run_is_refused_before_training(entry, message):
@@ -158,13 +158,30 @@ def test_two_graphs_of_one_name_are_refused():
         compare([GRAPH, random_graph(1)], "gat")
 
 
-def test_the_expected_time_grows_with_the_work():
-    def seconds(graph=GRAPH, model="gat", **changes):
-        return expected_seconds([plan([model], graph, trials=1, **changes)[0].trials[0].job])[0]
+@pytest.mark.parametrize(
+    ("entry", "seeds"),
+    [({}, 5), ({"splits": 1}, 5), ({"splits": 2}, 3), ({"splits": 2, "seeds": 7}, 7), ({"seeds": 2}, 2)],
+)
+def test_there_are_five_fresh_seeds_where_the_seed_is_the_unit(entry, seeds):
+    assert plan(["gcn"], trials=1, **entry)[0].fresh_seeds == tuple(range(1, seeds + 1))
 
-    assert seconds(model="mlp") < seconds() < seconds(hidden=[64]) < seconds(hidden=[64, 64])
-    assert seconds(max_epochs=5) < seconds() < seconds(random_graph(nodes=300))
-    assert seconds(random_graph(features=70, density=0.1), "gcn") > 0 < seconds(random_graph(graphs=5))
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("models", "weights", "features"),
+    [
+        (["gat", "mlp", "torch_geometric.nn:GCNConv"], True, False),
+        (["gat", "torch_geometric.nn:GCNConv", "torch_geometric.nn:SAGEConv"], False, False),
+        (["gcn", "torch_geometric.nn:GATConv"], False, False),
+        (["mlp", "torch_geometric.nn:GATConv"], False, True),
+    ],
+)
+def test_all_models_get_the_same_edge_data(models, weights, features):
+    column = (1 + GRAPH.edges.sum(0)).astype("float32")
+    graph = replace(GRAPH, edge_weights=column, edge_features=column[:, None])
+    for search in (each for each in plan(models, graph, trials=3) if each.model != "mlp"):
+        given = {(each.edge_weights, bool(each.arguments.get("edge_dim"))) for each in settings_of(search)}
+        assert given == {(weights, features)}
 
 
 def params_with(entry, top=""):
@@ -178,15 +195,15 @@ def test_a_misspelt_key_is_refused_on_reading_and_a_bad_value_on_running():
             params_with(entry)
     params = params_with("models: [nonesuch]")
     with pytest.raises(InputError, match=r"comparisons\.mine: Unknown model"):
-        named_comparison(params, "mine")
+        params.comparison("mine")
 
 
 def test_flags_replace_an_entrys_keys():
     params = params_with(
         "models: [gat, gcn], seeds: 9, dropout: 0.1, space: {lr: [0.1], depth: 4}", "max_seeds: 2"
     )
-    assert named_comparison(params, "mine").seeds == 2
+    assert params.comparison("mine").seeds == 2
     flags = {"model": ("mlp",), "seeds": 5, "lr": 0.5, "space": {"dropout": [0.2]}}
-    changed = named_comparison(params, "mine", flags)
+    changed = params.comparison("mine", flags)
     assert (changed.models, changed.seeds, changed.changes) == (("mlp",), 5, {"lr": 0.5})
     assert [changed.space[key].values for key in ("depth", "dropout")] == [(4,), (0.2,)]

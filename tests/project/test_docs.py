@@ -13,7 +13,9 @@ import pytest
 
 from gat.config.execution import Execution
 from gat.config.params import read_params
-from gat.report.build import Report
+from gat.project import Project
+from gat.report.audit import audit
+from gat.report.build import FINDINGS, Report
 from gat.settings import Settings
 from tests.helpers import HANG_SECONDS, MIRROR, ROOT, gat_bench, mirror_file
 
@@ -30,19 +32,16 @@ def table_rows(text):
     ]
 
 
-def test_the_readmes_tables_are_the_reports():
-    published = table_rows("".join((ROOT / "reports" / f"table{n}.md").read_text() for n in (2, 3)))
-    shown = table_rows(README.partition("\n## ")[0])
-    assert len(shown) >= 6
-    assert [row for row in shown if row not in published] == []
-
-
 @pytest.mark.slow
-def test_the_reports_follow_from_their_rows():
-    shutil.copytree(ROOT / "reports", "reports")
-    Report(read_params(ROOT / "params.yaml"), Path("reports")).write_all()
-    for path in (path for pattern in ("*.md", "*.tex") for path in Path("reports").rglob(pattern)):
-        assert path.read_text() == (ROOT / path).read_text(), path
+def test_the_reports_and_the_readmes_findings_follow_from_the_rows():
+    report = Report(Project(ROOT))
+    assert report.readme_text()
+    assert audit(report) == {}
+
+
+def test_the_readme_has_no_score_outside_its_generated_findings():
+    prose = re.sub(r"```.*?```|`.*?`|\]\(.*?\)", "", FINDINGS.sub("", README), flags=re.DOTALL)
+    assert re.findall(r"\d+\.\d+|\d+ ?%", prose) == []
 
 
 @pytest.mark.slow

@@ -3,13 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
+from gat.config.entries import Entry
 from gat.config.params import Params
 from gat.data.public import DATASET_NAMES, dataset_named
+from gat.project import Project
 from gat.report.build import Report
+from gat.report.searches import Search, Trial, write_searches
 from gat.store.rows import Row, write_rows
 from tests.helpers import record
 
 REPORTS = Path("reports")
+DIVERGED = "diverged: the loss was not finite in epoch 2"
 
 
 def seeds(scores, dataset="cora", device="cpu", **options):
@@ -52,7 +56,42 @@ def publish_curve(name, scores_by_epoch):
     (REPORTS / "curves" / f"{name}.csv").write_text(header + "".join(lines))
 
 
-def report(params=None, **requests):
-    """Draws no figure. `cora_gat=` names the experiment cora-gat."""
-    experiments = {name.replace("_", "-"): request for name, request in requests.items()}
-    return Report(replace(params or Params(), experiments=experiments), REPORTS, draft=REPORTS)
+def experiment(dataset, model="gat", seeds=100, changes=None):
+    return Entry("", (dataset,), model=model, seeds=seeds, changes=changes or {})
+
+
+def searches(scores, trials=2, metric="accuracy"):
+    """From {data set: {model: each split's test scores, or None where every trial failed}}.
+
+    The last trial wins, and the first has diverged.
+    """
+    found = []
+    for dataset, models in scores.items():
+        for model, splits in models.items():
+            for split, tests in enumerate(splits, start=1):
+                tried = []
+                for number in range(1, trials + 1):
+                    changes = {"split": split, "lr": number / 100}
+                    ending = {"val": 0.5 + number / 1000} if tests and number > 1 else {"error": DIVERGED}
+                    (run,) = seeds([0.5], dataset, model=model, changes=changes, **ending)
+                    tried.append(Trial(replace(run, result=replace(run.result, test=None)), changes))
+                runs = seeds([0, *tests], dataset, model=model, changes=changes)[1:] if tests else []
+                found.append(Search(dataset, model, split, metric, tried, runs))
+    return found
+
+
+def publish_comparison(name, scores, **options):
+    write_searches(REPORTS / "comparisons" / name, searches(scores, **options))
+
+
+def project(params=None, **entries):
+    """In the working directory. `cora_gat=` names the experiment cora-gat."""
+    params, made = params or Params(), Project()
+    named = {name.replace("_", "-"): entry for name, entry in entries.items()}
+    experiments = {name: replace(entry, name=name) for name, entry in named.items()}
+    vars(made)["params"] = replace(params, experiments=experiments)
+    return made
+
+
+def report(params=None, **entries):
+    return Report(project(params, **entries))

@@ -54,15 +54,12 @@ def test_the_picture_loses_no_node_where_classes_share_a_row():
 
 @pytest.mark.parametrize("found", [PETS, LABELS], ids=["classes", "labels"])
 def test_the_picture_is_drawn(found):
-    classes.draw_confusion(found, Path("matrix"), "$ title")
+    classes.confusion_picture(found, "matrix", "$ title").write(Path())
     assert Path("matrix.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_seeds_without_a_matrix_give_no_rows_and_no_picture():
-    old = replace(PETS, seeds=0, confusion=[])
-    classes.draw_confusion(old, Path("matrix"), "")
-    assert not cells(old)
-    assert not Path("matrix.png").exists()
+def test_seeds_without_a_matrix_give_no_rows():
+    assert not cells(replace(PETS, seeds=0, confusion=[]))
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gat.config.params import Params, Request
-from gat.config.study import make_study
+from gat.config.entries import make_study
+from gat.config.params import Params
 from gat.errors import InputError
 from gat.report import figures
-from gat.report.build import Report
-from gat.report.curves import read_curves
-from gat.report.series import Series
+from gat.report.figures import read_curves
+from gat.report.reading import command_sample
 from gat.report.table import Bold, Links, Table
+from gat.report.wording import Unit
 from gat.store.rows import Row, read_rows, write_rows
 from tests.helpers import ROOT, gat_bench, record
-from tests.report.rows import REPORTS, around, publish, publish_curve, publish_study, seeds
+from tests.report.rows import (
+    REPORTS,
+    around,
+    experiment,
+    publish,
+    publish_curve,
+    publish_study,
+    report,
+    seeds,
+)
 
 AWKWARD = r"=1+1 | *a* _b_ <i> $5 & 50% #1 {x} ~^\ [l](u)"
 
@@ -31,7 +40,7 @@ def test_bold_cells_and_links():
     table = Table("t", [{"a": Bold("1 ± 2*"), "b": Links({"x_": "x.md", "y": "z/y.md"})}])
     assert r"| **1 ± 2\*** | [x\_](x.md), [y](z/y.md) |" in table.grid()
     assert r"\textbf{\boldmath 1 $\pm$ 2*} & x\_, y" in table.latex()
-    assert "1 ± 2*  x_, y" in table.text()
+    assert "1 ± 2* *  x_, y" in table.text()
 
 
 def test_users_text_stays_text():
@@ -55,11 +64,11 @@ def test_the_latex_compiles():
     assert done.returncode == 0, done.stdout
 
 
-def test_figures_without_rows_say_so(monkeypatch):
-    drawn = []
-    monkeypatch.setattr(figures, "save", lambda figure, stem: drawn.append(figure))
+def test_figures_without_rows_say_so():
     study = make_study("s", {"dataset": "cora", "variants": {"v": {"lr": 0.1}}})
-    Report(Params(experiments={"x": Request("cora")}, studies={"s": study}), REPORTS).write_all()
+    drawn = [
+        each.draw(*each.data) for each in report(Params(studies={"s": study}), x=experiment("cora")).pictures
+    ]
     assert [[text.get_text() for text in figure.texts] for figure in drawn] == [["not run"]] * 5
 
 
@@ -84,28 +93,23 @@ def test_curves_saved_by_a_spreadsheet_or_edited(old, new, cause):
         assert clean["val_score"] == [0.5, 0.6]
 
 
-@pytest.fixture
-def drawn(monkeypatch):
-    """The panels of the figures that a test draws, which are not saved."""
-    panels = []
-    monkeypatch.setattr(figures, "save", lambda figure, stem: panels.extend(figure.axes))
-    return panels
+def curve_panels(curves):
+    return figures.draw_curves([figures.Curves("Cora", "GAT", Unit("accuracy"), curves)]).axes
 
 
-def test_a_wide_spread_does_not_squash_a_narrow_one(drawn):
+def test_a_wide_spread_does_not_squash_a_narrow_one():
     scores = {"gat": around(0.72, 0.005), "gcn64": around(0.71, 0.005), "mlp": around(0.45, 0.08)}
-    chosen = [
-        Series(f"citeseer-{m}", "citeseer", m, seeds(s, "citeseer", model=m), 5) for m, s in scores.items()
-    ]
-    figures.seed_distributions(chosen, Path("x"))
+    samples = [command_sample("citeseer", seeds(s, "citeseer", model=m), None) for m, s in scores.items()]
+    picture = figures.runs_picture("x", samples, [""] * 3, one_axis=False)
+    drawn = picture.draw(*picture.data).axes
     assert [len(axes.get_xticks()) for axes in drawn] == [2, 1]
     assert "the paper's mean (quoted)" in drawn[1].get_legend_handles_labels()[1]
 
 
-def test_curves_show_the_spread_and_the_seeds_at_each_epoch(drawn):
+def test_curves_show_the_spread_and_the_seeds_at_each_epoch():
     curves = {"epoch": [1, 2], "seeds": [5, 3], "train_loss": [2, 1], "val_loss": [2, 1]}
     curves |= {"val_score": [0.5, 0.7], "val_score_std": [0.1, 0.2]}
-    figures.learning_curves([Series("x", "cora", "gat", seeds(around(0.8)), 5, curves=curves)], Path("x"))
+    drawn = curve_panels(curves)
     _, loss, score, count = drawn
     assert not loss.collections
     band = score.collections[0].get_paths()[0].vertices
@@ -113,36 +117,32 @@ def test_curves_show_the_spread_and_the_seeds_at_each_epoch(drawn):
     assert count.lines[0].get_ydata().tolist() == [5, 3]
 
 
-def test_bands_hold_no_negative_loss_and_no_score_above_the_best_possible(drawn):
+def test_bands_hold_no_negative_loss_and_no_score_above_the_best_possible():
     curves = {"epoch": [1, 2], "seeds": [3, 3]}
     for column in ("train_loss", "val_loss", "val_score"):
         curves |= {column: [0.25, 0.75], f"{column}_std": [0.5, 0.5]}
-    figures.learning_curves([Series("x", "cora", "gat", seeds(around(0.8)), 5, curves=curves)], Path("x"))
+    drawn = curve_panels(curves)
     bands = [axes.collections[0].get_paths()[0].vertices[:, 1] for axes in drawn[:3]]
     assert [(band.min(), band.max()) for band in bands] == [(0, 1.25), (0, 1.25), (0, 100)]
 
 
 @pytest.mark.slow
-def test_a_rerun_alters_no_file_and_texts_foretells_it(monkeypatch):
+def test_a_rerun_alters_no_file(monkeypatch):
     publish("cora-gat", seeds(around(0.83)))
     publish_curve("cora-gat", {1: 0.5, 2: 0.6})
     publish_study("s", {"base": seeds(around(0.83)), "v": seeds(around(0.8, 0.002), changes={"lr": 0.1})})
     study = make_study("s", {"dataset": "cora", "variants": {"v": {"lr": 0.1}}})
-    params = Params(experiments={"cora-gat": Request("cora")}, studies={"s": study})
+    built = report(Params(studies={"s": study}), cora_gat=experiment("cora"))
 
     def files():
         return {path.relative_to(REPORTS).as_posix(): path.read_bytes() for path in REPORTS.rglob("*.*")}
 
-    before, texts = files(), Report(params, REPORTS).texts()
-    assert files() == before
     written = []
     for moment in ("0", "1000000000"):  # the date that matplotlib would put in a PDF
         monkeypatch.setenv("SOURCE_DATE_EPOCH", moment)
-        Report(params, REPORTS).write_all()
+        built.write(redraw=True)
         written.append(files())
     assert written[0] == written[1]
-    new = {name: content for name, content in files().items() if name not in before}
-    assert {name: new[name].decode() for name in new if name[-3:] not in ("png", "pdf")} == texts
 
 
 # The table reader strips each cell and reads all line ends alike, so that a spreadsheet may save the rows.
@@ -192,7 +192,7 @@ def test_a_studys_stage_writes_the_papers_table_that_it_feeds():
     subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": str(ROOT)})
     assert "81.00 ± 0.16" in (REPORTS / "kipf.md").read_text()
     assert "(kipf.md)" in (REPORTS / "README.md").read_text()
-    assert sorted(path.name for path in (REPORTS / "figures").iterdir()) == [
+    assert sorted(path.name for path in REPORTS.glob("figures/kipf*")) == [
         "kipf-seeds.pdf",
         "kipf-seeds.png",
     ]

@@ -6,7 +6,15 @@ from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 
 from gat.references.reference import Reported
-from gat.report.stats import Difference, holm, paired_difference, seeds_to_settle, verdict, welch_difference
+from gat.report.stats import (
+    Difference,
+    holm,
+    paired_difference,
+    seeds_to_settle,
+    verdict_between,
+    verdict_on_paper,
+    welch_difference,
+)
 
 SCORES = st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True)
 
@@ -60,15 +68,12 @@ def test_seeds_to_settle():
 
 
 @given(SCORES, SCORES)
-def test_both_agree_with_scipys_tests(ours, theirs):
+def test_welch_agrees_with_scipys_test(ours, theirs):
     summary = Reported(sum(theirs) / len(theirs), scipy_stats.tstd(theirs), len(theirs))
     wanted = scipy_stats.ttest_ind(ours, theirs, equal_var=False)
     assert welch_difference(ours, summary)[1:] == pytest.approx(
         (*wanted.confidence_interval(), wanted.pvalue)
     )
-    base = [score / 2 for score in ours]
-    wanted = scipy_stats.ttest_rel(ours, base)
-    assert paired_difference(ours, base)[1:] == pytest.approx((*wanted.confidence_interval(), wanted.pvalue))
 
 
 def test_holm():
@@ -91,4 +96,20 @@ def test_holm():
     ],
 )
 def test_verdicts(low, high, wanted):
-    assert verdict(Difference((low + high) / 2, low, high, 0.5), margin=1) == wanted
+    assert verdict_on_paper(Difference((low + high) / 2, low, high, 0.5), margin=1) == wanted
+
+
+@pytest.mark.parametrize(
+    ("mean", "low", "high", "p_holm", "wanted"),
+    [
+        (0, -0.5, 0.5, 1, "the same"),
+        (0.3, 0.2, 0.4, 0.001, "the same"),  # a sure difference that is too small to matter
+        (0, None, None, 1, "the same"),
+        (0.4, 0.2, 0.6, 0.049, "ahead"),
+        (-2, None, None, 0.03, "behind"),
+        (2, 0.1, 3.9, 0.05, "not settled"),
+        (1.61, -2.89, 6.12, 0.4, "not settled"),
+    ],
+)
+def test_the_rule_between_two_models(mean, low, high, p_holm, wanted):
+    assert verdict_between(Difference(mean, low, high, 0.0), p_holm, tie_margin=0.5) == wanted

@@ -1,9 +1,9 @@
 """A study's variants against their base."""
 
+from gat.config.entries import make_study
 from gat.config.params import Params
-from gat.config.study import make_study
-from gat.report.effects import effects_of
-from gat.report.studies import study_table
+from gat.report.reading import study_samples
+from gat.report.studies import study_page
 from tests.report.rows import around, seeds, study_rows
 
 DIFFERENCE = "Difference [95% interval]"
@@ -12,7 +12,8 @@ BASE = [0.6, 0.65, 0.7, 0.75, 0.8]
 
 def table_of(entry, variants, params=None):
     study = make_study("s", {"dataset": "cora", "seeds": 5, **entry})
-    return study_table(study, effects_of(study, study_rows(variants)), params or Params())
+    params = params or Params()
+    return study_page(study, study_samples(params, study, study_rows(variants)), params).table
 
 
 def shifted(gaps, **options):
@@ -28,15 +29,15 @@ def test_a_study_pairs_by_seed_corrects_p_and_picks_on_validation():
     }
     table = table_of({"grid": {"lr": [0.1, 0.2, 0.005]}}, variants)
     # The error is 0.707 points and t(4) is 2.776. t = 1.414 has p = 0.230, and t = 5.657 has p = 0.0048.
-    assert [(row[DIFFERENCE], row["p"]) for row in table.rows] == [
-        ("", ""),
-        ("+1.00 [−0.96, +2.96]", "0.230"),
-        ("−4.00 [−5.96, −2.04]", "0.010"),
-        ("same as base", ""),
+    assert [(row[DIFFERENCE], row["p"], row["Verdict"]) for row in table.rows] == [
+        ("", "", ""),
+        ("+1.00 [−0.96, +2.96]", "0.230", "not settled"),
+        ("−4.00 [−5.96, −2.04]", "0.010", "behind"),
+        ("", "", "same as base"),
     ]
     assert table.notes[:2] == [
         "On Cora, the base, GAT, has a mean test accuracy of 70.00% over 5 seeds. "
-        "The score is lower with “lr=0.2” (by 4.00 points). There is no clear difference with “lr=0.1”.",
+        "It is ahead of “lr=0.2” (by 4.00 points). Its difference from “lr=0.1” is not settled.",
         "The best by mean validation score: “lr=0.2” on Cora.",
     ]
 
@@ -50,7 +51,7 @@ def test_the_split_is_the_unit_where_there_are_splits():
     table = table_of(entry, variants)
     assert (table.rows[1]["n"], table.rows[1][DIFFERENCE]) == ("5 × 2", "+3.00 [+1.04, +4.96]")
     assert "last edit" not in table.text()
-    assert table_of(entry, {**variants, "v": variants["v"][:8]}).rows[1]["p"] == "too few splits"
+    assert table_of(entry, {**variants, "v": variants["v"][:8]}).rows[1]["Verdict"] == "too few splits"
 
 
 def test_variants_with_few_seeds_or_none():
@@ -62,16 +63,12 @@ def test_variants_with_few_seeds_or_none():
         "f1": seeds(BASE, changes=changes["f1"]),
     }
     table = table_of({"variants": changes}, variants)
-    assert [(row["n"], row[DIFFERENCE], row["p"]) for row in table.rows[1:]] == [
-        ("2 of 5 seeds", "−1.00", "too few seeds"),
-        ("5", "−1.00", "0.125"),
-        ("not run", "", ""),
-        ("5", "another metric", ""),
+    assert [(row["n"], row[DIFFERENCE], row["p"], row["Verdict"]) for row in table.rows[1:]] == [
+        ("2 of 5 seeds", "−1.00", "", "too few seeds"),
+        ("5", "−1.00", "0.125", "not settled"),
+        ("not run", "", "", ""),
+        ("5", "", "", "another metric"),
     ]
-    assert table.notes[0].endswith(
-        "There is no clear difference with “alike”. "
-        "There are too few seeds to judge “two” (so far 1.00 points lower)."
-    )
     assert "Trained on another device than the base: “two” on Cora." in table.notes
     assert all(row["p"] is None or row["p"] > 0 for row in table.data)
 
@@ -87,9 +84,8 @@ def test_what_has_no_runs_is_named():
         "This study has not been run, so it shows nothing yet.",
         "The base is GAT.",
     ]
-    assert (
-        table_of(entry, {"base": seeds(BASE)}).notes[0] == "There are no runs of “v” on Cora, or on Pubmed."
-    )
+    (missing, *_) = table_of(entry, {"base": seeds(BASE)}).notes
+    assert missing == "There are no runs of “v” on Cora, the base on Pubmed and “v” on Pubmed."
 
 
 def test_a_variant_may_ask_for_fewer_seeds():
@@ -103,7 +99,7 @@ def test_the_table_says_why_a_variant_is_left_out():
     entry = {"variants": {"one mask": {"per_head_masks": False}, "no dropout": edit}}
     variants = {"base": seeds(BASE, changes=edit), "no dropout": seeds(BASE, changes=edit)}
     table = table_of(entry, variants, Params(datasets={"cora": edit}))
-    assert [(row["n"], row[DIFFERENCE]) for row in table.rows[1:]] == [
+    assert [(row["n"], row["Verdict"]) for row in table.rows[1:]] == [
         ("left out", ""),
         ("5", "same as base"),
     ]
@@ -117,14 +113,3 @@ def test_a_broken_base_leaves_the_rows_readable():
     table = table_of({"variants": {"v": {"lr": 0.1}}}, {"base": seeds(BASE)}, params)
     assert table.rows[0]["Test"] == "70.00 ± 7.91"
     assert "cannot run as params.yaml now stands. The base of s on cora: heads needs 3" in table.notes[0]
-
-
-def test_a_study_counts_the_runs_that_collapsed():
-    entry = {"variants": {"patient": {"patience": 200}}}
-    patient = seeds(around(0.8), changes={"patience": 200})
-    notes = table_of(entry, {"base": seeds([0.8, 0.1, 0.8, 0.2, 0.8]), "patient": patient}).notes
-    (note,) = [note for note in notes if "collapsed" in note]
-    assert note.startswith("2 of 5 runs of the base on Cora collapsed,")
-    assert "collapsed" not in " ".join(
-        table_of(entry, {"base": seeds(around(0.8)), "patient": patient}).notes
-    )

@@ -8,6 +8,7 @@ import pytest
 
 from gat.config.execution import Execution
 from gat.config.params import Params
+from gat.report.searches import read_searches
 from gat.runs.verify import DIFFERENT, IDENTICAL, WITHIN_NOISE, judge, verify
 from gat.store.rows import Row, read_rows, write_rows
 from tests.helpers import ROOT, gat_bench, gat_json, record
@@ -63,6 +64,14 @@ def test_a_row_that_was_touched_up_fails():
         touched(true, seed=1),
     ]
     assert verdicts(forged) == [DIFFERENT] * 4
+
+
+@pytest.mark.slow
+def test_published_trials_pass_and_a_flattered_one_fails():
+    (search, _) = read_searches(ROOT / "tests/samples/v2/comparisons/cora", Params())
+    true = [touched(trial.record) for trial in search.trials[:3]]
+    flattered = touched(search.trials[3].record, val=search.trials[3].record.result.val + 0.05)
+    assert [each == DIFFERENT for each in verdicts([*true, flattered])] == [False] * 3 + [True]
 
 
 @pytest.mark.slow

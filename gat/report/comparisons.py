@@ -1,0 +1,255 @@
+"""A comparison's page: each tuned model against the best one, and against GAT."""
+
+import json
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gat.config.entries import describe
+from gat.report import figures, stats
+from gat.report.experiments import BASELINE
+from gat.report.notes import caveat_notes, findings, rule
+from gat.report.page import Page, Picture
+from gat.report.sample import Contrast, Sample, contrast_numbers, contrasts
+from gat.report.searches import Search
+from gat.report.table import Bold, Table, escape_markdown
+from gat.report.wording import counted, listed, p_value, paragraphs, ran_on, title_of
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """One model on one data set."""
+
+    searches: Sequence[Search]  # one for each split
+    sample: Sample
+    rank: float
+    is_best: bool
+    from_best: Contrast | None
+    from_baseline: Contrast | None
+
+    @property
+    def among_best(self) -> bool:
+        return self.is_best or (self.from_best is not None and self.from_best.verdict != stats.BEHIND)
+
+    def numbers(self) -> dict[str, Any]:
+        """A row of --json, of the CSV and of the DataFrame."""
+        sample, first = self.sample, self.searches[0]
+        tried = [trial.record.result for search in self.searches for trial in search.trials]
+        parameters = sample.mean("parameters")
+        return {
+            "dataset": sample.dataset,
+            "model": sample.model,
+            "metric": sample.unit.metric,
+            "trials": len(first.trials),
+            "failed_trials": sum(bool(result.error) for result in tried),
+            "val": _winners_val(self.searches),
+            **sample.numbers(),
+            "unit": sample.unit_name,
+            "rank": self.rank,
+            **contrast_numbers(self.from_best),
+            "among_best": self.among_best,
+            **contrast_numbers(self.from_baseline, f"{BASELINE}_"),
+            "parameters": parameters and round(parameters),
+            "seconds": sample.mean("seconds"),
+            "search_seconds": sum(result.seconds for result in tried),
+            "chosen": [search.winner and search.winner.changes for search in self.searches],
+        }
+
+    def best_so_far(self) -> list[float]:
+        """After each trial, the mean of the splits' best validation scores; NaN while one has none."""
+        splits = [[trial.record.result.val for trial in search.trials] for search in self.searches]
+        scores = np.array(list(zip(*splits, strict=False)), float)
+        return np.fmax.accumulate(scores).mean(axis=1).tolist()
+
+
+def tuned_models(searches: Sequence[Search], tie_margin: float, page: str = "") -> list[Tuned]:
+    from scipy.stats import rankdata
+
+    graphs: dict[str, dict[str, list[Search]]] = defaultdict(lambda: defaultdict(list))
+    for search in searches:
+        graphs[search.dataset][search.model].append(search)
+    # A user's class goes by its own name, unless another model has that too.
+    short = {search.model: title_of(search.model).rpartition(":")[2] for search in searches}
+    titles = {model: name if [*short.values()].count(name) == 1 else model for model, name in short.items()}
+    tuned: list[Tuned] = []
+    for dataset, models in graphs.items():
+        samples = [
+            Sample(
+                model,
+                dataset,
+                model,
+                [record for search in own for record in search.runs],
+                by_split=len(own) > 1,  # seeds on one split share its test nodes
+                title=titles[model],
+                metric=own[0].metric,
+                page=page,
+                known_score=_winners_val(own) or 0,
+            )
+            for model, own in models.items()
+        ]
+        # Equal scores share a rank, however their sums were rounded. A model without a score comes last.
+        ranks = rankdata([-round(statistics.fmean(s.scores), 9) if s.scores else 1 for s in samples]).tolist()
+        best, baseline = samples[ranks.index(min(ranks))], [s for s in samples if s.model == BASELINE]
+        from_best = contrasts([(each, best) for each in samples], tie_margin)
+        from_baseline = contrasts([(each, baseline[0] if baseline else each) for each in samples], tie_margin)
+        is_best = [each is best and bool(each.scores) for each in samples]
+        tuned += map(Tuned, models.values(), samples, ranks, is_best, from_best, from_baseline)
+    return tuned
+
+
+def _winners_val(searches: Sequence[Search]) -> float | None:
+    scores = [search.winner.record.result.val or 0 for search in searches if search.winner]
+    return statistics.fmean(scores) if scores else None
+
+
+def mean_ranks(tuned: Sequence[Tuned]) -> dict[str, float]:
+    models = dict.fromkeys(each.sample.model for each in tuned)
+    return {model: statistics.fmean(e.rank for e in tuned if e.sample.model == model) for model in models}
+
+
+def comparison_page(stem: str, title: str, tuned: Sequence[Tuned], tie_margin: float) -> Page:
+    summary, name = summary_table(title, tuned, tie_margin), Path(stem).name
+    lines = [
+        figures.Budget(s.dataset, s.data_title, s.title, s.unit, len(each.searches), each.best_so_far())
+        for each in tuned
+        for s in [each.sample]
+    ]
+    more = paragraphs(
+        detail_table(tuned).markdown(2),
+        "## Was the budget enough?",
+        "A line that still climbs at its right end belongs to a model that more trials would help.",
+        f"![The best validation score against the trials spent]({name}.png)",
+        *(table.markdown(2) for table in _settings_tables(tuned)),
+    )
+    found = [*_findings(tuned), *caveat_notes([each.sample for each in tuned])]
+    overview = paragraphs(
+        f"## {escape_markdown(summary.title)}", summary.grid(), *map(escape_markdown, found)
+    )
+    return Page(stem, summary, more, [Picture(stem, figures.draw_budget, (lines,))], overview)
+
+
+def summary_table(title: str, tuned: Sequence[Tuned], tie_margin: float) -> Table:
+    """For a paper: models as rows, and data sets as columns."""
+    graphs = {each.sample.dataset: each for each in sorted(tuned, key=lambda each: len(each.sample.records))}
+    units = {each.sample.unit.name for each in graphs.values()}
+    # A user's graph may be called anything, even what another column is.
+    taken = Counter(["Model", "Mean rank", *(each.sample.data_title for each in graphs.values())])
+    rows = {each.sample.model: {"Model": each.sample.title} for each in tuned}
+    for each in tuned:
+        sample, graph = each.sample, graphs[each.sample.dataset].sample
+        column = graph.data_title if taken[graph.data_title] == 1 else f"“{graph.dataset}”"
+        column += f" ({graph.unit.name})" if len(units) > 1 else ""
+        cell = sample.unit.spread(sample.scores) or "failed"
+        cell += f" ({sample.flags})" if sample.flags else ""
+        rows[sample.model][column] = Bold(cell) if each.among_best else cell
+    for model, rank in mean_ranks(tuned).items() if len(graphs) > 1 else ():
+        rows[model]["Mean rank"] = f"{rank:.2f}"
+
+    counts = defaultdict(list)
+    for each in graphs.values():
+        seeds = counted(max(len(search.runs) for search in each.searches), "seed")
+        splits = f"{len(each.searches)} splits, each the mean of " if each.sample.by_split else ""
+        counts[splits + seeds].append(each.sample.data_title)
+    over = "; ".join(f"{n} ({listed(data)})" if len(counts) > 1 else n for n, data in counts.items())
+    notes = [
+        f"Test {units.pop() if len(units) == 1 else 'scores'}, mean ± std over {over}. Each model had "
+        f"{counted(len(tuned[0].searches[0].trials), 'trial')} on each split, which chose among them by "
+        "validation alone. The best mean is marked, and so is every model that is not shown to be behind it. "
+        + rule(tie_margin, "each data set"),
+        *caveat_notes([each.sample for each in tuned]),
+    ]
+    for name in ("edge_weights", "edge_features"):
+        off = [
+            e.sample.data_title
+            for e in tuned
+            if all(t.changes.get(name) is False for t in e.searches[0].trials)
+        ]
+        if off:
+            notes.append(
+                f"No model is given the {name.replace('_', ' ')} of {listed([*dict.fromkeys(off)])}."
+            )
+    for each in tuned:
+        if lost := sum(not search.winner for search in each.searches):
+            notes.append(f"Every trial of {each.sample.long_title} failed on {counted(lost, 'split')}.")
+    data = [{**row, "chosen": json.dumps(row["chosen"])} for row in map(Tuned.numbers, tuned)]
+    return Table(title or "Models compared after equal tuning", list(rows.values()), data, notes)
+
+
+def detail_table(tuned: Sequence[Tuned]) -> Table:
+    rows, failures, against_baseline = [], [], f"Minus {title_of(BASELINE)}"
+    baseline_is_best = all(each.is_best for each in tuned if each.sample.model == BASELINE)
+    for each in tuned:
+        sample, numbers, gap, other = each.sample, each.numbers(), each.from_best, each.from_baseline
+        rows.append(
+            {
+                "Data": sample.data_title,
+                "Model": sample.title,
+                "Test": sample.unit.spread(sample.scores) or "failed",
+                "n": counted(numbers["n"], sample.unit_name),
+                "Minus the best": gap.interval if gap else "best" if each.is_best else "",
+                "p": p_value(gap.p_holm) if gap and gap.enough else "",
+                "Verdict": gap.verdict if gap else "",
+                against_baseline: other.summary if other and not baseline_is_best else "",
+                "Validation": "" if numbers["val"] is None else sample.unit.score(numbers["val"]),
+                "Parameters": f"{numbers['parameters']:,}" if sample.scores else "",
+                "Seconds": f"{numbers['seconds']:,.2f}" if sample.scores else "",
+            }
+        )
+        errors = [trial.record.result.error for search in each.searches for trial in search.trials]
+        if kinds := {error.partition(":")[0]: error for error in reversed(errors) if error}:
+            why = "; ".join(kinds.values())
+            failures.append(f"{numbers['failed_trials']} of {len(errors)} for {sample.long_title} ({why})")
+    searches = [search for each in tuned for search in each.searches]
+    notes = [
+        *_findings(tuned),
+        *([f"Trials that failed, and so lost: {listed(failures)}."] if failures else []),
+        "Differences are paired, with a 95% interval. Validation is the winning trial's, and so is "
+        "flattering. Parameters and seconds are means over the winners' runs.",
+        *ran_on(record for s in searches for record in [*(trial.record for trial in s.trials), *s.runs]),
+    ]
+    return Table("Each model against the best", rows, notes=notes).without_empty("p", against_baseline)
+
+
+def _findings(tuned: Sequence[Tuned]) -> list[str]:
+    return [
+        f"On {best.data_title}, {best.title} has the best mean. {findings(own)}"
+        for best in (each.sample for each in tuned if each.is_best)
+        if (own := [each.from_best for each in tuned if each.from_best and each.from_best.theirs is best])
+    ]
+
+
+def _settings_tables(tuned: Sequence[Tuned]) -> tuple[Table, Table]:
+    """What won, and what was tried. Both come from the rows, so no later edit can make them untrue."""
+    searches = [(each.sample, search) for each in tuned for search in each.searches]
+    tried: dict[str, dict[str, Any]] = defaultdict(dict)
+    for trial in (trial for _, search in searches for trial in search.trials[1:] or search.trials):
+        for key, value in trial.changes.items():
+            tried[key][describe({"": value}).removeprefix("=")] = value
+    tried.pop("split", None)
+    varied = [key for key, values in tried.items() if len(values) > 1]
+    chosen = [
+        {
+            "Data": sample.data_title,
+            "Model": sample.title,
+            "Split": str(search.split),
+            "Trial": str(search.trials.index(search.winner) + 1) if search.winner else "all failed",
+            "Settings": describe({key: own[key] for key in varied if key in own}),
+        }
+        for sample, search in searches
+        for own in [search.winner.changes if search.winner else {}]
+    ]
+
+    def in_words(values: dict[str, Any]) -> str:
+        if len(values) > 8 and all(isinstance(value, float) for value in values.values()):
+            return f"{len(values)} values from {min(values.values()):g} to {max(values.values()):g}"
+        return ", ".join(sorted(values, key=lambda text: (len(text), text)))
+
+    space = [{"Setting": key, "Values tried": in_words(values)} for key, values in tried.items()]
+    note = "The first trial has each model's own defaults, and this table covers the later ones."
+    notes = [note] if len(searches[0][1].trials) > 1 else []
+    return Table("What each split chose", chosen), Table("The search space", space, notes=notes)

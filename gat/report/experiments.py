@@ -1,0 +1,312 @@
+"""The tables of experiments: a paper's, a user's own, the training command's and the cross-check."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gat.config.entries import describe
+from gat.config.params import Params
+from gat.models import model_named
+from gat.references.reference import PaperTable
+from gat.report import figures, stats
+from gat.report.classes import class_table, confusion_picture, majority_warning
+from gat.report.notes import caveat_notes, rule
+from gat.report.page import Page
+from gat.report.reading import departures
+from gat.report.sample import Sample, contrast_numbers, contrasts, pools
+from gat.report.table import Table
+from gat.report.wording import Unit, listed, p_value, paragraphs, places, ran_on, score_name, title_of
+from gat.runs.plan import classes_path, crosscheck_rows_path
+from gat.settings import Changes, Experiment
+from gat.store.rows import read_rows
+from gat.training.classes import ClassResults
+
+BASELINE = Experiment.model  # what a user's graphs and classes are compared with
+MODIFIED, NOT_CONVERGED = "modified", "not converged"
+_MAJORITY = "Always guessing the largest class"
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A sample beside a paper's number, if there is one."""
+
+    sample: Sample
+    margin: float | None = None  # None is the paper's standard deviation
+
+    @property
+    def allowed_gap(self) -> float | None:
+        """None if the paper gives too little for a verdict."""
+        theirs = self.sample.reported
+        return (self.margin or theirs.std) if theirs and theirs.std and theirs.n else None
+
+    @cached_property
+    def modifications(self) -> Changes:
+        """The settings that differ from the paper's protocol."""
+        sample, table = self.sample, self.sample.table
+        if not sample.records:
+            return {}
+        recipe = {"recipe": table and table.recipe}
+        protocol = Params().experiment(sample.dataset, sample.model, recipe, inductive=True).settings
+        return departures(protocol, replace(sample, by_split=bool(table and table.random_splits)))
+
+    @cached_property
+    def difference(self) -> stats.Difference | None:
+        scores, theirs = self.sample.scores, self.sample.reported
+        return stats.welch_difference(scores, theirs) if theirs and scores else None
+
+    @property
+    def interval(self) -> str:
+        return self.sample.unit.interval(self.difference, len(self.sample.scores)) if self.difference else ""
+
+    @property
+    def agrees(self) -> bool:
+        """Whether seed noise could explain the whole difference."""
+        return self.difference is not None and self.difference.p >= stats.LEVEL
+
+    @property
+    def verdict(self) -> str:
+        if self.modifications or self.sample.caveats["edited"]:
+            return MODIFIED
+        if not (self.difference and self.allowed_gap):
+            return ""
+        if not self.sample.converged:
+            return NOT_CONVERGED
+        if len(self.sample.scores) < stats.MIN_PAIRS:
+            return stats.TOO_FEW["seed"]
+        return stats.verdict_on_paper(self.difference, self.allowed_gap)
+
+    def shown(self) -> dict[str, str]:
+        sample = self.sample
+        return {
+            "Model": sample.title,
+            "Data": sample.data_title,
+            "Ours": sample.unit.spread(sample.scores),
+            "n": sample.count,
+            "Paper": sample.unit.as_printed(sample.reported) if sample.reported else "",
+            "Difference [95% interval]": self.interval,
+            "Verdict": self.verdict,
+            "Caveats": sample.flags,
+        }
+
+    def numbers(self) -> dict[str, Any]:
+        sample, reported = self.sample, self.sample.reported
+        return {
+            "experiment": sample.name,
+            "dataset": sample.dataset,
+            "model": sample.model,
+            **sample.numbers(),
+            "paper_mean": reported and reported.mean,
+            "paper_std": reported and reported.std,
+            **dict(zip(("difference", "low", "high"), self.difference or [None] * 3, strict=False)),
+            "verdict": self.verdict or None,
+        }
+
+    def remark(self) -> str:
+        """Why it has no verdict, or no clear one."""
+        sample, gap, margin, theirs = self.sample, self.difference, self.allowed_gap, self.sample.reported
+        if self.modifications:
+            # A variant has the same changes on each data set, so a table can say them once.
+            name = sample.title if sample.page.startswith("studies/") else sample.name
+            return f"{name} is modified: {describe(self.modifications)}."
+        if self.verdict == NOT_CONVERGED:
+            return f"{sample.long_title} has no verdict: most runs were capped, and not seen to be flat."
+        if self.verdict != stats.INCONCLUSIVE or not (gap and margin and theirs):
+            return ""
+        standing = "agrees with the paper within" if self.agrees else "differs from the paper by more than"
+        if needed := stats.seeds_to_settle(gap.mean, sample.scores, theirs, margin):
+            outlook = f"About {needed} seeds would settle it, if they kept this mean and spread."
+        else:
+            outlook = (
+                f"At this mean, even {stats.MOST_SEEDS_CONSIDERED:,} seeds would not settle it, because the "
+                f"paper's own {theirs.n} runs leave its mean uncertain."
+            )
+            if needed := stats.seeds_to_settle(0, sample.scores, theirs, margin):
+                outlook += f" About {needed} would, if our mean came to equal the paper's."
+        return (
+            f"{sample.long_title} {standing} seed noise, but the interval does not show whether the true gap "
+            f"is within {sample.unit.gap(margin)}. {outlook}"
+        )
+
+
+def _table(title: str, samples: Sequence[Sample], margin: float | None, notes: Sequence[str]) -> Table:
+    rows = [Reproduction(sample, margin) for sample in samples]
+    remarks = [*dict.fromkeys(filter(None, (row.remark() for row in rows))), *caveat_notes(samples)]
+    if any(row.allowed_gap and row.verdict not in ("", MODIFIED) for row in rows):
+        size = f"{margin:g} on a scale of 0 to 1" if margin else "the paper's own standard deviation"
+        remarks.append(
+            f"The verdict is reproduced if the 95% interval (Welch) of ours minus the paper's lies within "
+            f"± {size}, above or below if it lies wholly outside, and otherwise inconclusive. "
+            f"It needs at least {stats.MIN_PAIRS} seeds."
+        )
+    where = {sample.long_title: places(sample.records) for sample in samples if sample.records}
+    if len(kinds := dict.fromkeys(where.values())) > 1:
+        groups = {place: [name for name in where if where[name] == place] for place in kinds}
+        notes = [*notes, " ".join(f"{listed(names)} ran with {place}." for place, names in groups.items())]
+    notes = [*remarks, *notes, *ran_on(record for sample in samples for record in sample.records)]
+    table = Table(title, [row.shown() for row in rows], [row.numbers() for row in rows], notes)
+    return table.without_empty("Caveats")
+
+
+def paper_rows(theirs: PaperTable, experiments: Sequence[Sample], variants: Sequence[Sample]) -> list[Sample]:
+    """Only a table with a recipe takes studies' variants, or it would hold every ablation."""
+    rows = [sample for sample in experiments if sample.table is theirs]
+    for each in (sample for sample in variants if sample.table is theirs and theirs.recipe):
+        title = model = title_of(each.model)
+        if each.name.startswith(f"{model} "):
+            title = each.name
+        elif Reproduction(each).modifications:
+            title = f"{model} ({each.name})"
+        if not each.records or all(each.records != row.records for row in rows):  # studies can share a base
+            name = f"{Path(each.page).name}/{each.dataset}/{each.name}"
+            rows.append(replace(each, name=name, title=title))
+    return rows
+
+
+def paper_page(
+    theirs: PaperTable, rows: Sequence[Sample], experiments: Sequence[Sample], params: Params, reports: Path
+) -> Page:
+    notes = [*_effect_of_recipe(rows if theirs.recipe else [], experiments, params), theirs.source]
+    if not any(reported.std and reported.n for reported in theirs.scores.values()):
+        notes.append("A difference has no interval or verdict without the paper's spread and number of runs.")
+    notes += theirs.notes
+    if theirs.assumptions and any(model_named(sample.model).assumed for sample in rows):
+        notes.append(theirs.assumptions)
+    over = "random splits" if theirs.random_splits else "seeds"
+    title = f"{theirs.title}: test {score_name(map(Unit.of, theirs.datasets))}, mean ± std over {over}"
+    table = _table(title, rows, params.margin, notes)
+
+    verdicts = [row["Verdict"] if row["Verdict"] in (MODIFIED, NOT_CONVERGED) else "" for row in table.rows]
+    pictures = [figures.runs_picture(f"figures/{theirs.name}-seeds", rows, verdicts, theirs.collapses)]
+    curves = figures.curves_picture(f"figures/{theirs.name}-curves", rows, reports)
+    if curves.data[0] or not theirs.recipe:  # a recipe's table usually comes from a study, without curves
+        pictures.append(curves)
+    captions = zip(["Each run against the paper", "Learning curves"], pictures, strict=False)
+    shown = paragraphs(*(f"![{caption}]({each.stem}.png)" for caption, each in captions if each.data[0]))
+    quoted = [
+        {"Method (quoted)": method, **dict(zip(map(title_of, theirs.datasets), cells, strict=True))}
+        for method, cells in theirs.quoted.items()
+    ]
+    more = Table("Rows that the paper quotes from other work", quoted).markdown(2) if quoted else ""
+    table = table.without_empty("Verdict")
+    return Page(theirs.name, table, paragraphs(shown, more), pictures, paragraphs(table.markdown(2), shown))
+
+
+def _effect_of_recipe(rows: Sequence[Sample], experiments: Sequence[Sample], params: Params) -> list[str]:
+    """Each row against the same model and seeds without the recipe."""
+    family = [
+        (row, usual)
+        for row in rows
+        for usual in experiments
+        if (usual.dataset, usual.model) == (row.dataset, row.model) and usual.table and not usual.table.recipe
+        if MODIFIED not in (Reproduction(row).verdict, Reproduction(usual).verdict)
+    ]
+    sentences = []
+    for each in filter(None, contrasts(family, params.tie_margin)):
+        here, there = (
+            statistics.median(r.result.epochs for r in s.finished) for s in (each.ours, each.theirs)
+        )
+        sentences.append(
+            f"{each.ours.long_title} trains for a median of {here:,.0f} epochs here, and {there:,.0f} in "
+            f"{each.theirs.table and each.theirs.table.title}. Seed by seed, this row minus that one is "
+            f"{each.interval} {each.ours.unit.gap_name} (n = {each.n}): {each.verdict}."
+        )
+    return sentences
+
+
+def own_page(experiments: Sequence[Sample], params: Params, reports: Path) -> Page:
+    """Experiments in no paper's table, each against the first baseline on its graph with its metric."""
+
+    def baseline(sample: Sample) -> Sample:
+        wanted = (sample.dataset, BASELINE, sample.unit)
+        return next((each for each in experiments if (each.dataset, each.model, each.unit) == wanted), sample)
+
+    samples = [sample for sample in experiments if not sample.table]
+    against = contrasts([(sample, baseline(sample)) for sample in samples], params.tie_margin)
+    rows, data, more, pictures = [], [], [], []
+    notes = [rule(params.tie_margin, "this table")] if any(against) else []
+    for sample, contrast in zip(samples, against, strict=True):
+        classes = ClassResults.read(classes_path(reports, sample.name)) if sample.records else None
+        majority, unit = classes.majority if classes else None, sample.unit
+        rows.append(
+            {
+                "Model": sample.title,
+                "Data": sample.data_title,
+                "Metric": unit.name,
+                "Ours": unit.spread(sample.scores),
+                "n": sample.count,
+                _MAJORITY: "" if majority is None else unit.score(majority),
+                f"Minus {title_of(BASELINE)} [95% interval]": contrast.summary if contrast else "",
+                "Caveats": sample.flags,
+            }
+        )
+        own = {"metric": None if unit.metric == "auto" else unit.metric, "majority": majority}
+        data.append(Reproduction(sample).numbers() | own | contrast_numbers(contrast, f"{BASELINE}_"))
+        if classes and (warning := majority_warning(classes, sample.scores)):
+            notes.append(f"{sample.long_title}: {warning}")
+        if classes and classes.seeds:
+            pictures.append(confusion_picture(classes, f"classes/{sample.name}", sample.long_title))
+            more.append(class_table(classes, f"{sample.long_title}. ").markdown(2))
+            more.append(f"![The confusion matrix](classes/{sample.name}.png)")
+    table = _table("Your own experiments: test score, mean ± std over seeds", samples, None, notes)
+    table = replace(table, rows=rows, data=data).without_empty(_MAJORITY, "Caveats")
+    return Page("own", table, paragraphs(*more), pictures, table.markdown(2) if rows else "")
+
+
+def command_table(samples: Sequence[Sample], params: Params, metric: str, notes: Sequence[str] = ()) -> Table:
+    """One experiment, or a user's class followed by the baseline. `metric` is the one that scored them."""
+    ours, *baseline = samples = [replace(sample, metric=metric) for sample in samples]
+    for each in filter(None, contrasts([(ours, other) for other in baseline], params.tie_margin)):
+        p = p_value(each.p_holm)
+        test = f" (95% interval, p {p if '<' in p else f'= {p}'})" if "[" in each.interval else ""
+        gap = f"{ours.model} minus {each.theirs.title}, seed by seed: {each.interval}{test}, {each.verdict}."
+        notes = [gap, *notes]
+    table = _table(f"Test {ours.unit.name}, mean ± std over seeds", samples, params.margin, notes)
+    return table.without_empty(*table.rows[0])
+
+
+def crosscheck_page(
+    datasets: Sequence[str], experiments: Sequence[Sample], wanted: int, reports: Path
+) -> Page:
+    """The same seeds on the dgl backend and on the default one."""
+    rows, data, samples = [], [], []
+    for dataset in datasets:
+        records, *_ = pools(row.record for row in read_rows(crosscheck_rows_path(reports, dataset))) or [[]]
+        samples.append(on_dgl := Sample(dataset, dataset, BASELINE, records, wanted))
+        task = [(each.identity.fingerprint, each.identity.experiment) for each in records[:1]]
+        default = {
+            record.result.seed: record.result
+            for sample in reversed(experiments)
+            if task == [(each.identity.fingerprint, each.identity.experiment) for each in sample.records[:1]]
+            for record in sample.finished
+        }
+        pairs = [
+            (each.result, default[each.result.seed])
+            for each in on_dgl.finished
+            if each.result.seed in default
+        ]
+        theirs = [other.test or 0 for _, other in pairs]
+        gap = max((abs((one.test or 0) - (other.test or 0)) for one, other in pairs), default=None)
+        same = sum((one.test, one.best_epoch) == (other.test, other.best_epoch) for one, other in pairs)
+        rows.append(
+            {
+                "Data": title_of(dataset),
+                "On DGL": on_dgl.unit.spread(on_dgl.scores),
+                "n": on_dgl.count,
+                "Default backend, same seeds": on_dgl.unit.spread(theirs),
+                "Same score and kept epoch": f"{same} of {len(pairs)}" if pairs else "",
+                "Largest gap": "" if gap is None else on_dgl.unit.score(gap),
+            }
+        )
+        means = {"dgl_mean": on_dgl.mean("test"), "default_mean": statistics.fmean(theirs) if pairs else None}
+        data.append({"dataset": dataset, "n": len(on_dgl.scores), **means, "same": same, "largest_gap": gap})
+    note = (
+        "A backend is one way to compute the model. All backends draw the same weights and dropout masks, "
+        "so a seed can differ between them only through rounding."
+    )
+    notes = [note, *caveat_notes(samples), *ran_on(record for each in samples for record in each.records)]
+    title = f"Cross-check: GAT on the dgl backend, test {score_name(each.unit for each in samples)}"
+    table = Table(title, rows, data, notes)
+    return Page("crosscheck", table, summary=table.markdown(2))

@@ -1,0 +1,126 @@
+"""A comparison's rows: for each graph, model and split, the trials and the runs of their winner."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gat.config.params import Params
+from gat.files import unguard_formula
+from gat.report.reading import asked_for
+from gat.report.sample import setting
+from gat.settings import Changes, Settings
+from gat.store.record import Identity, Provenance, Record
+from gat.store.rows import COLUMNS, Row, as_dict, parse_row, read_rows, read_table, write_rows
+from gat.training.result import SeedResult
+
+TRIALS, WINNERS = ".trials.csv", ".seeds.csv"
+
+
+class Trial(NamedTuple):
+    record: Record  # without a test score, which only winners show
+    changes: Changes  # those that have an effect, so that --set or gat.run takes them as they are
+
+
+@dataclass(frozen=True)
+class Search:
+    dataset: str
+    model: str
+    split: int
+    metric: str
+    trials: Sequence[Trial]
+    runs: Sequence[Record] = ()  # of the winner, on fresh seeds
+
+    @cached_property
+    def winner(self) -> Trial | None:
+        """The best validation score. Among equals, the lowest validation loss, and then the earliest."""
+        finished = [trial for trial in self.trials if not trial.record.result.error]
+        return max(
+            finished,
+            key=lambda each: (each.record.result.val, -(each.record.result.val_loss or 0)),
+            default=None,
+        )
+
+    def trial_columns(self) -> list[dict[str, Any]]:
+        """What a trial's row has besides the ordinary columns."""
+        return [
+            {"split": self.split, "trial": number, "won": trial is self.winner, "metric": self.metric}
+            for number, trial in enumerate(self.trials, start=1)
+        ]
+
+
+def write_searches(stem: Path, searches: Sequence[Search]) -> None:
+    trials = [trial for search in searches for trial in search.trials]
+    places = [columns for search in searches for columns in search.trial_columns()]
+    extra = [{**own, "changes": json.dumps(trial.changes)} for own, trial in zip(places, trials, strict=True)]
+    write_rows(stem.with_suffix(TRIALS), [Row(trial.record) for trial in trials], extra)
+    write_rows(stem.with_suffix(WINNERS), [Row(record) for search in searches for record in search.runs])
+
+
+def read_searches(stem: Path, params: Params) -> list[Search]:
+    runs, trials = defaultdict(list), defaultdict(list)
+    for record, _ in read_rows(stem.with_suffix(WINNERS)):
+        runs[record.identity.dataset, record.identity.model, setting(record, "split")].append(record)
+
+    def parse(cells: dict[str, str]) -> None:
+        place = unguard_formula(cells["dataset"]), unguard_formula(cells["model"]), int(cells["split"])
+        cells = cells if "key" in cells else _completed(cells, place[0], runs[place], params)
+        trials[*place, cells["metric"]].append(Trial(parse_row(cells).record, json.loads(cells["changes"])))
+
+    read_table(stem.with_suffix(TRIALS), COLUMNS, parse)
+    return [Search(*place, own, runs[place[:3]]) for place, own in trials.items()]
+
+
+def _completed(cells: dict[str, str], dataset: str, runs: Sequence[Record], params: Params) -> dict[str, str]:
+    """Trials were once published with their changes and validation scores alone.
+
+    One command trained them and their winner, whose row has the rest. Their kept epoch stays unknown, as 0.
+    """
+    blank = Record(Identity(dataset, "", cells["model"], "", {}, "", ""), SeedResult(0), Provenance())
+    like = runs[0] if runs else blank
+    if cells["won"].lower() != "true":
+        settings = asked_for(params, dataset, cells["model"], json.loads(cells["settings"])) or Settings()
+        like = replace(like, identity=replace(like.identity, settings=settings.differences()))
+    rest = {
+        name: "" if value is None else str(value)
+        for name, value in as_dict(replace(like, result=blank.result)).items()
+    }
+    return (
+        rest
+        | cells
+        | {
+            "settings": json.dumps(like.identity.settings),
+            "changes": cells["settings"],
+            "metric": setting(like, "metric"),
+        }
+    )
+
+
+def search_faults(searches: Sequence[Search]) -> list[str]:
+    """Where the rows are not those of a fair search, in sentences."""
+    faults = []
+    for search in searches:
+        place, winner = f"{search.model} on {search.dataset}, split {search.split}", search.winner
+        if {record.identity.key for record in search.runs} != (
+            {winner.record.identity.key} if winner else set()
+        ):
+            faults.append(f"The tested runs of {place} are not those of the trial with the best validation.")
+        if winner and winner.record.result.seed in {record.result.seed for record in search.runs}:
+            faults.append(f"The winner of {place} was tested on the seed that chose it.")
+        if any(
+            settings.get(name) != value
+            for record, changes in search.trials
+            for settings in [record.identity.experiment.settings.as_dict()]
+            for name, value in changes.items()
+        ):
+            faults.append(f"A trial of {place} names other changes than its settings have.")
+    if len({len(search.trials) for search in searches}) > 1:
+        faults.append("The models did not all have the same number of trials.")
+    if len({(each.dataset, *(run.result.seed for run in each.runs)) for each in searches if each.runs}) > len(
+        {search.dataset for search in searches if search.runs}
+    ):
+        faults.append("The winners on one graph were not all tested on the same seeds.")
+    return faults
