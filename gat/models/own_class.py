@@ -64,12 +64,6 @@ class OwnClass:
         return self.constructor.takes_any
 
     @property
-    def takes(self) -> Mapping[str, Any]:
-        import inspect
-
-        return inspect.signature(self.type).parameters
-
-    @property
     def takes_edge_weights(self) -> bool:
         # PyG's whole models all name the argument, and say here whether they use it.
         return "edge_weight" in self.forward.names and getattr(self.type, "supports_edge_weight", True)

@@ -1,8 +1,7 @@
 """The check that admits a user's class to training. It makes one update on the real graph."""
 
-import logging
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 
 import torch
 from torch import Tensor, nn
@@ -23,8 +22,6 @@ _RANDOM_IN_EVALUATION = (
     r"|[\w.]*Dropout\(.*\)\(|[\w.]*\.(randn?_like|bernoulli)"
 )
 
-log = logging.getLogger(__name__)
-
 
 def check_class(batches: Batches, backend: Backend) -> str:
     """Refuse a class whose score would be wrong. Returns a sentence that says what was built."""
@@ -34,9 +31,11 @@ def check_class(batches: Batches, backend: Backend) -> str:
         del other_seed
         for instance in _instances(trained):
             _check_settings(instance, batches.experiment.settings)
-        _update_once(trained)
+        ending = _update_once(trained)
         _check_evaluation(trained, Training(batches, [0], backend))
-    return _description(trained)
+        if batches.graph.graph_ids is not None:
+            _check_for_a_kept_graph(Training(batches, [0], backend), Training(batches, [0], backend))
+    return _description(trained, ends_in_relu=ending == "relu")
 
 
 def _instances(training: Training) -> list[Instance]:
@@ -89,7 +88,8 @@ def _kind_of_norm(part: nn.Module) -> str | None:
     return "batch" if isinstance(part, nn.BatchNorm1d) else None
 
 
-def _update_once(training: Training) -> None:
+def _update_once(training: Training) -> str | None:
+    """Returns the function that the logits end in, if any."""
     outputs: dict[nn.Module, Tensor] = {}
     hooks = [
         each.module.register_forward_hook(lambda module, _, out: outputs.update({module: out}))
@@ -105,6 +105,8 @@ def _update_once(training: Training) -> None:
         if instance.sets_the_seed:
             fault = "forward sets torch's seed, so every seed and epoch would draw alike. Remove that call."
             raise _refusal(instance, fault, r"[\w.]*seed\w*\(")
+    last = getattr(training.network.layers[-1], "instance", None)
+    return _ending(outputs[last.module]) if last else None
 
 
 def _ending(out: Tensor) -> str | None:
@@ -130,11 +132,8 @@ def _check_output(instance: Instance, ending: str | None, gives_logits: bool, mu
             f"next one. Set kind=model, or remove the {ending}."
         )
         raise _refusal(instance, fault, pattern)
-    if not gives_logits or ending is None or (ending == "log_softmax" and not multilabel):
-        return  # log_softmax changes nothing in a cross-entropy
-    if ending == "relu" and not multilabel:
-        advice = "Remove it." if own.is_whole else "output_layer=true puts a linear layer after it."
-        log.warning("%s ends in relu, so no logit is below 0, which can cost accuracy. %s", own.name, advice)
+    # log_softmax changes nothing in a cross-entropy, and after a ReLU any class can still come first.
+    if not gives_logits or ending is None or (ending in ("log_softmax", "relu") and not multilabel):
         return
     loss = "a sigmoid for each label" if multilabel else "a softmax"
     advice = "" if own.is_whole else ", or set output_layer=true"
@@ -161,20 +160,28 @@ def _check_evaluation(trained: Training, fresh: Training) -> None:
                 "is F.dropout without training=self.training.",
                 _RANDOM_IN_EVALUATION,
             )
-        try:
-            agree = _agree(expected, trained.objective.logits(batch))
-        except ClassRaisedError:
-            agree = False
-    if not agree:
-        inductive = trained.batches.graph.graph_ids is not None
-        changing = "the graphs change" if inductive else "its input changes"
-        raise _refusal(
-            instance,
-            "its output depends on an earlier call, through something that is neither a parameter nor a "
-            f"buffer. If that is a cache, as with cached=True, turn it off: {changing} from call to call. "
-            "Keep any other state with register_buffer, so that it is restored with the best weights.",
-            r".*cache",
-        )
+        _check_for_a_memory(trained, expected)
+
+
+@torch.no_grad()
+def _check_for_a_kept_graph(one: Training, other: Training) -> None:
+    """A cache that is a buffer passes the check above, but would serve the first graphs' edges for all."""
+    one.objective.logits(next(one.batches.training(0, 1)))
+    _check_for_a_memory(one, other.objective.logits(other.batches.validation))
+
+
+def _check_for_a_memory(used: Training, expected: Tensor) -> None:
+    with suppress(ClassRaisedError):  # the edges of another graph may not even fit
+        if _agree(expected, used.objective.logits(used.batches.validation)):
+            return
+    changing = "its input changes" if used.batches.graph.graph_ids is None else "the graphs change"
+    raise _refusal(
+        _instances(used)[0],
+        f"its output depends on an earlier call. If it has a cache, as with cached=True, turn it off: "
+        f"{changing} from call to call. Keep any other state with register_buffer, so that it is restored "
+        "with the best weights.",
+        r".*cache",
+    )
 
 
 def _agree(one: Tensor, other: Tensor) -> bool:
@@ -183,7 +190,7 @@ def _agree(one: Tensor, other: Tensor) -> bool:
     return torch.allclose(one, other, rtol=0, atol=1e-4 * scale, equal_nan=True)
 
 
-def _description(training: Training) -> str:
+def _description(training: Training, ends_in_relu: bool) -> str:
     instances, batches = _instances(training), training.batches
     own, block = instances[0].call.own, batches.validation.blocks[0]
     count = sum(each.numel() for each in training.network.trainable().values())
@@ -195,6 +202,7 @@ def _description(training: Training) -> str:
         is not None
         and not own.takes_edge_weights,
         " It adds self loops itself, so it gets none from us.": instances[0].habits.doubles_self_loops,
+        " It ends in a ReLU, so no logit is below 0, which can cost accuracy.": ends_in_relu,
     }
     return f"{own.name} is {own.title}, built as {calls}, with {count:,} parameters." + "".join(
         note for note, holds in notes.items() if holds

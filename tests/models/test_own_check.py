@@ -187,6 +187,14 @@ def test_a_cache_of_features_is_refused_only_where_they_change(name):
     np.testing.assert_allclose(cached, plain, rtol=1e-6)
 
 
+def test_a_graph_kept_in_a_buffer_is_refused_only_where_the_graphs_change():
+    out = "self.a(x, self.edges if self.edges is not None else setattr(self, 'edges', e) or e)"
+    source = model(ONE + "; self.register_buffer('edges', None)", out, gets="x, e")
+    assert np.isfinite(losses(own_training(GRAPH, source), 2)).all()
+    with pytest.raises(InputError, match="the graphs change"):
+        own_job(random_graph(graphs=5), source, batch_graphs=1)
+
+
 def test_numpy_and_python_are_seeded_for_the_class_alone():
     parts = "self.w = nn.Parameter(torch.tensor(numpy.random.rand(i, o)).float() * random.random())"
     source = written("import numpy, random\n" + model(parts, "x @ self.w"))

@@ -42,6 +42,7 @@ class Own(nn.Module):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [

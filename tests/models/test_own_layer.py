@@ -27,6 +27,7 @@ def test_the_example_is_compared_with_gat_and_an_edit_retires_its_seeds():
     assert results(gat_json(f"{QUICK} --model mine:DotAttention")) != results(first)
 
 
+@pytest.mark.slow
 def test_dgls_stock_layer_learns_and_repeats():
     together = gat.train("karate", "dgl.nn:GATConv", seeds=2, max_epochs=30)
     torch.manual_seed(123)
