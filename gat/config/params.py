@@ -33,7 +33,7 @@ from gat.data.public import DATASET_NAMES, dataset_named
 from gat.data.reading import READING_RULES, Reading
 from gat.errors import InputError, UnknownKeyError, at, unknown_name
 from gat.models import model_named
-from gat.references import MEASURED
+from gat.references import MEASURED, PAPERS
 from gat.rules import POSITIVE, one_of, or_null, whole
 from gat.settings import Changes, Experiment, Settings, check_settings
 
@@ -41,11 +41,6 @@ T = TypeVar("T")
 
 # A small validation set ties all the time, and if ties count as progress, patience never runs out.
 OWN_GRAPH_SETTINGS: Changes = {"ties_count": False}
-
-
-def Request(dataset: str, model: str = "gat", seeds: int = 100, changes: Changes | None = None) -> Entry:
-    """Moving to `Entry`."""
-    return Entry(f"{dataset}-{model}", (dataset,), model=model, seeds=seeds, changes=changes or {})
 
 
 @dataclass(frozen=True)
@@ -226,7 +221,7 @@ _SCALARS = {
     "backend": one_of(*BACKENDS),
     "margin": or_null(POSITIVE),
     "tie_margin": POSITIVE,
-    "paper": or_null(one_of("velickovic")),
+    "paper": or_null(one_of(*PAPERS)),
     "max_seeds": or_null(SEEDS),
 }
 _SECTIONS = ("crosscheck", "datasets", "models", "recipes", "experiments", "studies", "comparisons")

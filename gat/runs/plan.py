@@ -50,9 +50,6 @@ def plan_entry(
     return plan
 
 
-plan_study = plan_entry
-
-
 def announce(params: Params, study: Entry, plan: Plan) -> None:
     for dataset, variant, reason in params.skipped(study):
         log.warning("Leaving out %r on %s: %s", variant, dataset, reason)

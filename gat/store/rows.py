@@ -82,9 +82,6 @@ def of_main_device(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row.record.identity.device == counts[row.cell].most_common(1)[0][0]]
 
 
-leading = of_main_device
-
-
 def read_rows(path: Path) -> list[Row]:
     return read_table(path, COLUMNS, parse_row)
 

@@ -1,4 +1,4 @@
-"""What was written against the first release keeps working. tests/samples/v1 has what that release gave."""
+"""What was written against a release keeps working. tests/samples/v1 and v2 have what the releases gave."""
 
 import json
 import os
@@ -19,8 +19,9 @@ from tests.project.surface import surface
 SAMPLES = ROOT / "tests" / "samples" / "v1"
 
 
-def test_no_command_flag_or_argument_is_gone():
-    assert set(json.loads((SAMPLES / "surface.json").read_text())) <= set(surface())
+@pytest.mark.parametrize("release", ["v1", "v2"])
+def test_no_command_flag_or_argument_is_gone(release):
+    assert set(json.loads((SAMPLES.with_name(release) / "surface.json").read_text())) <= set(surface())
 
 
 @pytest.mark.slow
@@ -53,3 +54,12 @@ def test_its_params_yaml_still_leads_to_the_published_keys(real):
     for path, plan in plans.items():
         published = {row.record.identity.key for row in read_rows(ROOT / "reports" / "seeds" / path)}
         assert {job.identity.key for _, job in plan} <= published, path
+
+
+@pytest.mark.parametrize("release", ["v1", "v2"])
+def test_a_releases_params_yaml_opens_whole(release):
+    params = read_params(SAMPLES.with_name(release) / "params.yaml")
+    assert not params.faults
+    assert params.experiment("cora", "gat", {"recipe": "pyg-example"}, inductive=False).settings.init == "pyg"
+    # These files set one cap for all of PPI's models, and it still holds.
+    assert params.experiment("ppi", "const-gat", {}, inductive=True).settings.max_epochs == 500

@@ -1,0 +1,373 @@
+# Edit this file, then run `dvc repro`: only what an edit touches is trained again.
+# docs/settings.md explains the settings, docs/commands.md the other keys, and docs/ablations.md the studies.
+
+backend: auto                     # auto | dgl | numba | torch; auto is numba on a CPU, torch on a GPU
+margin: null                      # for the verdicts, on a scale of 0 to 1; null is the paper's own std
+max_seeds: null                   # for a quick look: a cap on the seeds of everything below
+
+crosscheck:
+  seeds: 10                       # of each citation graph, trained on the dgl backend
+
+# The authors' settings. For your own graph, add `my-graph: {path: graphs/mine}` and an experiment on it.
+datasets:
+  cora:
+    path: data/raw/cora           # written by the download stage
+    hidden: [8]                   # width of one head, in each hidden layer
+    heads: [8, 1]                 # in each layer; the last layer's are averaged
+    activation: elu               # elu | relu
+    output_activation: none       # none | elu
+    negative_slope: 0.2           # of the LeakyReLU on attention scores
+    score_bias: true              # learned scalars in the attention scores
+    bias: per_head                # per_head | merged | none
+    skip: []                      # layers, from 1, with a skip connection
+    init: authors                 # authors | dgl | pyg | pygat
+    dropout: 0.6                  # at each site below that is null
+    input_dropout: null           # on a layer's input
+    attention_dropout: null       # on the attention weights
+    value_dropout: null           # on the projected features
+    per_head_masks: true          # each head draws its own input mask
+    self_loops: true              # a node attends to itself
+    feature_scaling: auto         # auto | row_sum | standard | none
+    split: 0                      # 0: the data set's own; 1, 2, ...: random ones
+    lr: 0.005                     # Adam's learning rate
+    weight_decay: 0.0005          # L2
+    weight_decay_on: all          # all | first_layer
+    patience: 100                 # epochs without progress; null never stops early
+    patience_on: either           # progress is a best validation: either | score | loss
+    keep_on: both                 # test the last best: both | score | loss | last
+    ties_count: true              # equalling the best counts as a best
+    max_epochs: 100000            # the cap
+  citeseer:
+    path: data/raw/citeseer       # written by the download stage
+    hidden: [8]                   # width of one head, in each hidden layer
+    heads: [8, 1]                 # in each layer; the last layer's are averaged
+    activation: elu               # elu | relu
+    output_activation: none       # none | elu
+    negative_slope: 0.2           # of the LeakyReLU on attention scores
+    score_bias: true              # learned scalars in the attention scores
+    bias: per_head                # per_head | merged | none
+    skip: []                      # layers, from 1, with a skip connection
+    init: authors                 # authors | dgl | pyg | pygat
+    dropout: 0.6                  # at each site below that is null
+    input_dropout: null           # on a layer's input
+    attention_dropout: null       # on the attention weights
+    value_dropout: null           # on the projected features
+    per_head_masks: true          # each head draws its own input mask
+    self_loops: true              # a node attends to itself
+    feature_scaling: auto         # auto | row_sum | standard | none
+    split: 0                      # 0: the data set's own; 1, 2, ...: random ones
+    lr: 0.005                     # Adam's learning rate
+    weight_decay: 0.0005          # L2
+    weight_decay_on: all          # all | first_layer
+    patience: 100                 # epochs without progress; null never stops early
+    patience_on: score            # progress is a best validation: either | score | loss
+    keep_on: score                # test the last best: both | score | loss | last
+    ties_count: true              # equalling the best counts as a best
+    max_epochs: 100000            # the cap
+  pubmed:
+    path: data/raw/pubmed         # written by the download stage
+    hidden: [8]                   # width of one head, in each hidden layer
+    heads: [8, 8]                 # in each layer; the last layer's are averaged
+    activation: elu               # elu | relu
+    output_activation: none       # none | elu
+    negative_slope: 0.2           # of the LeakyReLU on attention scores
+    score_bias: true              # learned scalars in the attention scores
+    bias: per_head                # per_head | merged | none
+    skip: []                      # layers, from 1, with a skip connection
+    init: authors                 # authors | dgl | pyg | pygat
+    dropout: 0.6                  # at each site below that is null
+    input_dropout: null           # on a layer's input
+    attention_dropout: null       # on the attention weights
+    value_dropout: null           # on the projected features
+    per_head_masks: true          # each head draws its own input mask
+    self_loops: true              # a node attends to itself
+    feature_scaling: auto         # auto | row_sum | standard | none
+    split: 0                      # 0: the data set's own; 1, 2, ...: random ones
+    lr: 0.01                      # Adam's learning rate
+    weight_decay: 0.001           # L2
+    weight_decay_on: all          # all | first_layer
+    patience: 100                 # epochs without progress; null never stops early
+    patience_on: either           # progress is a best validation: either | score | loss
+    keep_on: loss                 # test the last best: both | score | loss | last
+    ties_count: true              # equalling the best counts as a best
+    max_epochs: 100000            # the cap
+  ppi:
+    path: data/raw/ppi            # written by the download stage
+    hidden: [256, 256]            # width of one head, in each hidden layer
+    heads: [4, 4, 6]              # in each layer; the last layer's are averaged
+    activation: elu               # elu | relu
+    output_activation: none       # none | elu
+    negative_slope: 0.2           # of the LeakyReLU on attention scores
+    score_bias: true              # learned scalars in the attention scores
+    bias: per_head                # per_head | merged | none
+    skip: [2]                     # layers, from 1, with a skip connection
+    init: authors                 # authors | dgl | pyg | pygat
+    dropout: 0.0                  # at each site below that is null
+    input_dropout: null           # on a layer's input
+    attention_dropout: null       # on the attention weights
+    value_dropout: null           # on the projected features
+    self_loops: true              # a node attends to itself
+    feature_scaling: auto         # auto | row_sum | standard | none
+    batch_graphs: 2               # graphs in one update
+    lr: 0.005                     # Adam's learning rate
+    weight_decay: 0.0             # L2
+    patience: 100                 # epochs without progress; null never stops early
+    patience_on: either           # progress is a best validation: either | score | loss
+    keep_on: score                # test the last best: both | score | loss | last
+    ties_count: true              # equalling the best counts as a best
+    max_epochs: 500               # the cap
+  karate:
+    path: data/raw/karate         # written by the download stage
+    max_epochs: 200               # the cap
+  # More public graphs, which docs/datasets.md describes. They start from Cora's settings.
+  cora-lcc: {path: data/raw/cora-lcc}
+  citeseer-lcc: {path: data/raw/citeseer-lcc}
+  coauthor-cs: {path: data/raw/coauthor-cs}
+  coauthor-physics: {path: data/raw/coauthor-physics}
+  amazon-computers: {path: data/raw/amazon-computers}
+  amazon-photo: {path: data/raw/amazon-photo}
+  minesweeper: {path: data/raw/minesweeper}
+  tolokers: {path: data/raw/tolokers}
+  chameleon-filtered: {path: data/raw/chameleon-filtered}
+  squirrel-filtered: {path: data/raw/squirrel-filtered}
+
+# Applied over the data set's settings. The paper gives only GCN-64's 64 ReLU units:
+# all else here is an assumption, taken from Kipf and Welling (2017).
+models:
+  gcn64:
+    hidden: [64]
+    activation: relu
+    bias: none
+    skip: []
+    dropout: 0.5
+    lr: 0.01
+    weight_decay: 0.0005
+    weight_decay_on: first_layer
+    patience: null
+    keep_on: last
+    max_epochs: 200
+  mlp:
+    hidden: [16]
+    activation: relu
+    bias: none
+    skip: []
+    dropout: 0.5
+    lr: 0.01
+    weight_decay: 0.0005
+    weight_decay_on: first_layer
+    patience: null
+    keep_on: last
+    max_epochs: 200
+
+# What other people run. `recipe: NAME` in an experiment or a variant applies one over the model's settings.
+recipes:
+  paper-text:
+    value_dropout: 0.0
+    per_head_masks: false
+    score_bias: false
+    bias: none
+    patience_on: either
+    keep_on: both
+  dgl-example:
+    value_dropout: 0.0
+    per_head_masks: false
+    score_bias: false
+    heads: [8, 1]
+    lr: 0.005
+    weight_decay: 0.0005
+    patience: null
+    keep_on: last
+    max_epochs: 200
+    init: dgl
+  pyg-example:
+    value_dropout: 0.0
+    per_head_masks: false
+    score_bias: false
+    heads: [8, 1]
+    lr: 0.005
+    weight_decay: 0.0005
+    patience: null
+    keep_on: score
+    max_epochs: 200
+    init: pyg
+    bias: merged
+    ties_count: false
+  pygat-tutorial:
+    value_dropout: 0.0
+    per_head_masks: false
+    score_bias: false
+    heads: [8, 1]
+    lr: 0.005
+    weight_decay: 0.0005
+    patience: null
+    keep_on: last
+    max_epochs: 200
+    init: pygat
+    bias: none
+    output_activation: elu
+  kipf:
+    activation: relu
+    bias: none
+    skip: []
+    dropout: 0.5
+    feature_scaling: row_sum
+    lr: 0.01
+    weight_decay: 0.0005
+    weight_decay_on: first_layer
+    l2_in_val_loss: true
+    patience: 10
+    patience_on: window
+    keep_on: last
+    max_epochs: 200
+    models:                       # these come last, each for one model
+      gcn: {hidden: [16]}
+      mlp: {hidden: [16]}
+  shchur:
+    bias: per_head
+    skip: []
+    feature_scaling: binary
+    lr: 0.01
+    decay_biases: false
+    l2_in_val_loss: true
+    patience: 50
+    patience_on: loss
+    keep_on: loss
+    ties_count: true
+    max_epochs: 100000
+    models:                       # these come last, each for one model
+      gat: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
+      const-gat: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
+      gatv2: {hidden: [8], heads: [8, 1], activation: elu, dropout: 0.6, attention_dropout: 0.3, weight_decay: 0.01, weight_decay_on: all}
+      gcn: {hidden: [64], activation: relu, dropout: 0.8, weight_decay: 0.001, weight_decay_on: first_layer, self_loops: false}
+      gcn64: {hidden: [64], activation: relu, dropout: 0.8, weight_decay: 0.001, weight_decay_on: first_layer, self_loops: false}
+
+# Each is a stage, train@NAME, and a row of a table. An entry may also change any setting.
+experiments:
+  cora-gat: {dataset: cora, model: gat, seeds: 100}
+  citeseer-gat: {dataset: citeseer, model: gat, seeds: 100}
+  pubmed-gat: {dataset: pubmed, model: gat, seeds: 100}
+  cora-gcn64: {dataset: cora, model: gcn64, seeds: 100}
+  citeseer-gcn64: {dataset: citeseer, model: gcn64, seeds: 100}
+  pubmed-gcn64: {dataset: pubmed, model: gcn64, seeds: 100}
+  cora-mlp: {dataset: cora, model: mlp, seeds: 100}
+  citeseer-mlp: {dataset: citeseer, model: mlp, seeds: 100}
+  pubmed-mlp: {dataset: pubmed, model: mlp, seeds: 100}
+  ppi-gat: {dataset: ppi, model: gat, seeds: 10}
+  # Const-GAT is still improving at epoch 500. Its seeds go on from there until patience stops them.
+  ppi-const-gat-500: {dataset: ppi, model: const-gat, seeds: 10}
+  ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10, cpu_seeds: 3, max_epochs: 3000}
+
+# Each is a stage, compare@NAME: every model gets the same search, and each split chooses by validation.
+# An entry may also have trials, splits, seeds, any setting, and a `space`: see docs/compare.md.
+comparisons:
+  cora:
+    title: Five models on Cora, tuned alike
+    dataset: cora
+    models: [gat, const-gat, gcn, sage, mlp]
+  citeseer:
+    title: Five models on Citeseer, tuned alike
+    dataset: citeseer
+    models: [gat, const-gat, gcn, sage, mlp]
+  pubmed:
+    title: Five models on Pubmed, tuned alike
+    dataset: pubmed
+    models: [gat, const-gat, gcn, sage, mlp]
+  minesweeper:
+    title: Five models on Minesweeper, tuned alike
+    dataset: minesweeper
+    models: [gat, const-gat, gcn, sage, mlp]
+  chameleon-filtered:
+    title: Five models on the filtered Chameleon, tuned alike
+    dataset: chameleon-filtered
+    models: [gat, const-gat, gcn, sage, mlp]
+  squirrel-filtered:
+    title: Five models on the filtered Squirrel, tuned alike
+    dataset: squirrel-filtered
+    models: [gat, const-gat, gcn, sage, mlp]
+
+# Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
+studies:
+  ablations:
+    title: What the score depends on
+    dataset: cora
+    seeds: 30
+    variants:
+      one head of 64: {heads: [1, 1], hidden: [64]}
+      one head of 8: {heads: [1, 1]}
+      eight output heads: {heads: [8, 8]}
+      constant attention: {model: const-gat}
+      GATv2: {model: gatv2}
+      no input dropout: {input_dropout: 0.0}
+      no attention dropout: {attention_dropout: 0.0}
+      no value dropout: {value_dropout: 0.0}
+      no dropout: {dropout: 0.0}
+      one input mask: {per_head_masks: false}
+      no L2: {weight_decay: 0.0}
+      no self loops: {self_loops: false}
+      raw features: {feature_scaling: none}
+      DGL's initialisation: {init: dgl}
+      PyG's initialisation: {init: pyg}
+  stopping:
+    title: Does the stopping rule matter?
+    dataset: [cora, citeseer, pubmed]
+    seeds: 30
+    variants:
+      Cora's rule: {patience_on: either, keep_on: both}
+      Citeseer's rule: {patience_on: score, keep_on: score}
+      Pubmed's rule: {patience_on: either, keep_on: loss}
+  recipes:
+    title: Why the usual examples differ
+    dataset: [cora, citeseer, pubmed]
+    seeds: 30
+    variants:
+      the paper's text: {recipe: paper-text}
+      DGL's example: {recipe: dgl-example}
+      PyG's example: {recipe: pyg-example}
+      pyGAT-style tutorial: {recipe: pygat-tutorial}
+  splits:
+    title: Does the ranking survive other splits?
+    dataset: [cora, citeseer, pubmed]
+    splits: 10
+    seeds: 3
+    variants:
+      GCN-64: {model: gcn64}
+  attention:
+    title: Does attention help?
+    dataset: [cora, citeseer, pubmed]
+    seeds: 100
+    variants:
+      Const-GAT: {model: const-gat}
+  kipf:
+    title: GCN and the MLP as Kipf and Welling train them
+    dataset: [cora, citeseer, pubmed]
+    model: gcn
+    recipe: kipf
+    seeds: 100
+    variants:
+      MLP: {model: mlp}
+  shchur:
+    title: GAT and its rivals as Shchur et al. train them
+    dataset: [cora-lcc, citeseer-lcc, coauthor-cs, coauthor-physics, amazon-computers, amazon-photo]
+    recipe: shchur
+    splits: 30
+    seeds: 1
+    variants:
+      GCN: {model: gcn}
+      GCN with self loops: {model: gcn, self_loops: true}
+      Const-GAT: {model: const-gat}
+  collapses:
+    title: Does GAT collapse because training stops too soon?
+    dataset: amazon-photo
+    recipe: shchur
+    splits: 30
+    seeds: 1
+    variants:
+      GAT with patience 100: {patience: 100}   # the GAT paper's, where Shchur et al. have 50
+  ppi-skip:
+    title: What is attention worth on PPI?
+    dataset: ppi
+    seeds: 10
+    variants:
+      Const-GAT: {model: const-gat}
+      Const-GAT with an output skip: {model: const-gat, skip: [2, 3], seeds: 5}
+      GAT with an output skip: {skip: [2, 3], seeds: 2}
