@@ -135,7 +135,8 @@ def test_runs_at_chance_are_counted(monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
     # With two classes, guessing scores more than half of what a sound run does.
     graph = random_graph(nodes=300, features=2, classes=2)
-    graph = replace(graph, labels=(graph.features[:, 0] > 0).astype(graph.labels.dtype))
+    labels = (np.arange(300) % 2).astype(graph.labels.dtype)
+    graph = replace(graph, labels=labels, features=graph.features + 4 * labels[:, None].astype("float32") - 2)
     options = {**QUICK, "trials": 1, "splits": 0, "seeds": 12, "max_epochs": 40, "lr": 0.1}
     compared = gat.compare(graph, "collapsing:Net", out="out", **options)
     at_chance = int((compared.seeds.test < 0.6).sum())

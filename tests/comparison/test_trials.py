@@ -14,7 +14,9 @@ from gat.config.comparison import DEFAULT_SPACE, make_comparison
 from gat.config.execution import Execution
 from gat.config.params import Params, read_params
 from gat.errors import InputError
-from tests.helpers import random_graph
+from gat.project import Project
+from gat.report.searches import read_searches
+from tests.helpers import ROOT, random_graph
 
 GRAPH = random_graph()
 
@@ -151,6 +153,23 @@ def test_a_whole_model_is_searched_over_what_it_takes():
 def test_what_cannot_run_is_refused_before_training(entry, message):
     with pytest.raises(InputError, match=message):
         plan(**entry)
+
+
+@pytest.mark.slow
+def test_the_published_trials_are_those_that_params_yaml_asks_for(real):
+    project = Project(ROOT)
+    for name in project.params.comparisons:
+        asked = project.params.comparison(name)
+        planned = plan_searches(
+            project.params, asked, list(map(real, asked.datasets)), Execution(device="cpu")
+        )
+        published = read_searches(project.reports / "comparisons" / name, project.params)
+        assert [[(job.identity.key, changes) for job, changes in each.trials] for each in planned] == [
+            [(record.identity.key, changes) for record, changes in each.trials] for each in published
+        ]
+        assert [each.fresh_seeds for each in planned] == [
+            tuple(run.result.seed for run in each.runs) for each in published
+        ]
 
 
 def test_two_graphs_of_one_name_are_refused():
