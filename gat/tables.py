@@ -31,6 +31,12 @@ def plain_name(name: str) -> str:
     return " ".join(name.lower().split())
 
 
+def repeated_name(header: list[str]) -> str | None:
+    """The fault of a header that has a name twice."""
+    counts = Counter(filter(None, map(plain_name, header))).items()
+    return next((f"the column {quote(name)} appears {n} times." for name, n in counts if n > 1), None)
+
+
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
@@ -96,18 +102,14 @@ class Table:
 
     def records(self) -> Iterator[tuple[int, dict[str, str]]]:
         """The line number of each row, and its stripped cells by the `plain_name` of their columns."""
-        self.refuse_repeated_names()
+        if cause := repeated_name(self.header):
+            raise self.error(self.first_line, cause)
         names = list(map(plain_name, self.header))
         for line, cells in self.rows():
             texts = [cell.strip() for cell in cells]
             if self.delimiter == ";":  # then a spreadsheet may have written decimal commas
                 texts = [text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text for text in texts]
             yield line, dict(zip(names, texts, strict=True))
-
-    def refuse_repeated_names(self) -> None:
-        for name, count in Counter(map(plain_name, self.header)).items():
-            if name and count > 1:
-                raise self.error(self.first_line, f"the column {quote(name)} appears {count} times.")
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         for line, match in enumerate(re.finditer(r".*\n|.+", self._text), 1):
@@ -141,15 +143,17 @@ def _named_row(
     is_one_column = not any(each in texts[-1].strip() for each in readings)
     for (at, line), (delimiter, rows) in product(enumerate(start), readings.items()):
         names, width = set(filter(is_known, map(plain_name, rows[at]))), _filled_width(rows[at])
-        if not names or (width == 1 and not is_one_column):
+        usual = _filled_width(rows[-1])
+        # One name in a line that is far shorter than the rows is a title, such as "Source,Our survey".
+        if not names or (width == 1 and not is_one_column) or (len(names) == 1 and width < usual - 1):
             continue
-        if delimiter == " " and (set(delimiters) & set(texts[at]) or width != _filled_width(rows[-1])):
+        if delimiter == " " and (set(delimiters) & set(texts[at] + texts[-1]) or width != usual):
             continue
         # Under a line that fills the table, this may be data that happens to say "target" or "node1".
         is_first = all(_filled_width(rows[above]) < width or _is_comment(texts[above]) for above in range(at))
         heads_numbers = not any(map(is_number, rows[at])) and any(map(is_number, rows[(at + 1) % len(rows)]))
         if is_first or heads_numbers or sum(not name[-1:].isdigit() for name in names) > 1:
-            counts[line, delimiter] = len(names), width > 1
+            counts[line, delimiter] = len(names), width >= usual
     return max(counts, key=counts.__getitem__, default=None)
 
 

@@ -96,9 +96,9 @@ def explain(
     files = [] if numbers_only else explanation.write_all(out)
     if as_json:
         return print_json({**explanation.summary(), "files": list(map(str, files))})
-    click.echo(
-        f"On {explanation.scope}, over the {explanation.measures[0].nodes:,} nodes with two or more edges:"
-    )
+    nodes = f"the {explanation.measures[0].nodes:,} nodes with two or more edges"
+    weighted = "" if explanation.layers[0].edge_weights is None else ", with the edge weights divided out"
+    click.echo(f"On {explanation.scope}, over {nodes}{weighted}:")
     for layer in explanation.measures:
         click.echo(in_words(layer))
     for path in files:

@@ -82,17 +82,17 @@ def _is_binary(features: Features) -> np.ndarray:
 
 def choose_scaling(features: Features, one_hot: np.ndarray) -> tuple[str, np.ndarray | None, str]:
     """The scaling that suits these features, the kind of each column if they differ, and the reason."""
-    row_sums, binary = features.sum(axis=1, dtype=np.float64), _is_binary(features)
+    row_sums = features.sum(axis=1, dtype=np.float64)
     if features.min() >= 0 and np.allclose(row_sums[row_sums > 0], 1, atol=1e-3):
         return "none", None, "each node's features already sum to 1"
-    words = bag_of_words(features, one_hot)
+    kinds = column_kinds(features, one_hot)
+    words, binary = kinds == WORD, _is_binary(features)
     if words.all() or (binary.all() and not one_hot.any()):
         return "row_sum", None, "the features are like a bag of words"
     if binary.all() and not words.any():
         return "none", None, "the features are all 0 or 1"
     if binary.sum() < LEAST_WORDS and not words.any():
         return "standard", None, "the features hold measurements"
-    kinds = column_kinds(features, one_hot)
     counts = np.bincount(kinds, minlength=3)
     found = f"{counts[MEASUREMENT]:,} measurement(s), {counts[WORD]:,} word(s)"
     return (

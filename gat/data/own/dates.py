@@ -10,6 +10,7 @@ from gat.data.own.draft import Column, Sheet
 from gat.data.own.names import MISSING
 from gat.tables import quote
 
+_START = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(st|nd|rd|th|\.)?", r"[12]\d{3}"
 # The order of day and month is open only in this form. A version such as 1.2.10 is not in it.
@@ -51,8 +52,11 @@ def read_dates(sheet: Sheet, column: Column, cells: list[str]) -> np.ndarray:
         try:
             if not _DATE.fullmatch(cell):
                 raise ValueError
-            date = parse(cell, default=datetime(1970, 1, 1), dayfirst=day_first and cell in parts)
-            days[cell] = date.replace(tzinfo=date.tzinfo or UTC).timestamp() / 86_400
+            # A zone's name counts as UTC, since what dateutil knows of names depends on the machine.
+            date = parse(
+                cell, default=_START, dayfirst=day_first and cell in parts, tzinfos=lambda _, by: by or 0
+            )
+            days[cell] = date.timestamp() / 86_400
         except (ValueError, OverflowError):
             raise error(cell, "which is not a date") from None
     return np.array([days[cell] for cell in cells], np.float32)

@@ -207,6 +207,8 @@ def _one_hot(column: Column, cells: list[str]) -> Encoded:
 def _missing_value(sheet: Sheet, column: Column, cells: list[str]) -> Exception:
     rows = [row for row, cell in enumerate(cells) if cell.lower() in names.MISSING]
     found = f"holds {quote(cells[rows[0]])}" if cells[rows[0]] else "is empty"
+    if sheet.lines and not sheet.lines[rows[0]]:
+        found = "has no row for this id, which another table has"
     return sheet.error(
         rows[0],
         f"column {quote(column.name)} {found}, so a value is missing ({len(rows):,} of {len(cells):,} rows). "

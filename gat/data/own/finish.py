@@ -38,21 +38,21 @@ def finish_graph(draft: Draft, name: str, *, for_training: bool) -> Graph:
     labelled = (labels.reshape(nodes.size, -1) != UNLABELLED).any(axis=1)
     ignore_bookkeeping(nodes)
     ignore_exact_copies(nodes, labels)
-    features = read_features(
-        draft, nodes, draft.reading.training.features if draft.reading.training else None
-    )
+    training = draft.reading.training
+    features = read_features(draft, nodes, training.features if training else None)
 
     if for_training:
-        _require_classes(draft, _classes_of(labels[labelled], class_names))
+        if len(classes := _classes_of(labels[labelled], class_names)) < 2:
+            found = f"only the class {quote(classes[0])}" if classes else "no labels"
+            raise InputError(f"{nodes.source} has {found}. Training needs at least two classes.")
         if not labelled.all():
             notes.append(f"{np.sum(~labelled):,} node(s) have no label and belong to no split.")
         splits = training_splits(draft, given, labels, labelled, graph_ids)
-        _note_small_classes(
-            draft, labels, labelled, class_names, splits[0], given is None and graph_ids is None
-        )
-        features = features and without_label_copies(
-            draft, features, labels, np.flatnonzero(splits[0] == TRAIN)
-        )
+        is_stratified = given is None and graph_ids is None
+        untested = "too small ever to be tested" if is_stratified else "never tested, for lack of a test node"
+        for code, fault in ((TRAIN, "never learned, for lack of a training node"), (TEST, untested)):
+            notes += _absent_classes(classes, _classes_of(labels[splits[0] == code], class_names), fault)
+        features = features and without_label_copies(draft, features, labels, splits[0] == TRAIN)
     else:
         splits = np.where(labelled, UNUSED if given is None else given, UNUSED)
     edges = read_edges(draft, ends, weights)
@@ -152,27 +152,11 @@ def _classes_of(labels: np.ndarray, class_names: tuple[str, ...]) -> list[str]:
     return [class_names[label] for label in present]
 
 
-def _require_classes(draft: Draft, classes: list[str]) -> None:
-    if len(classes) < 2:
-        found = f"only the class {quote(classes[0])}" if classes else "no labels"
-        raise InputError(f"{draft.nodes.source} has {found}. Training needs at least two classes.")
-
-
-def _note_small_classes(
-    draft: Draft,
-    labels: np.ndarray,
-    labelled: np.ndarray,
-    class_names: tuple[str, ...],
-    split: np.ndarray,
-    is_stratified: bool,
-) -> None:
-    classes = _classes_of(labels[labelled], class_names)
-    untested = "too small ever to be tested" if is_stratified else "never tested, for lack of a test node"
-    for code, fault in ((TRAIN, "never learned, for lack of a training node"), (TEST, untested)):
-        present = set(_classes_of(labels[split == code], class_names))
-        if absent := [name for name in classes if name not in present]:
-            subject = f"{len(absent):,} classes are" if absent[1:] else "1 class is"
-            note = f"{subject} {fault}: {', '.join(map(quote, absent[:3]))}{' and more' * (len(absent) > 3)}."
-            if 2 * len(absent) > len(classes):
-                note += " If the label is a count or a measurement, group it into a few classes."
-            draft.notes.append(note)
+def _absent_classes(classes: list[str], present: list[str], fault: str) -> list[str]:
+    """A note, if a part of the split lacks any."""
+    absent = sorted(set(classes) - set(present), key=classes.index)
+    subject = f"{len(absent):,} classes are" if absent[1:] else "1 class is"
+    note = f"{subject} {fault}: {', '.join(map(quote, absent[:3]))}{' and more' * (len(absent) > 3)}."
+    if 2 * len(absent) > len(classes):
+        note += " If the label is a count or a measurement, group it into a few classes."
+    return [note] if absent else []

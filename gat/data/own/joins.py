@@ -1,38 +1,36 @@
 """One table of edges, with any number of tables of nodes that are joined on the id."""
 
+from collections.abc import Container
 from dataclasses import replace
+from itertools import chain
 
 from gat.data.own import names
 from gat.data.own.cells import plain_integer
 from gat.data.own.draft import Column, Draft, Sheet, pack
-from gat.data.own.links import number_ids, share_known
-from gat.data.own.roles import EDGE_ROLES, id_candidates, named
-from gat.data.own.table_files import TableFile, knows
+from gat.data.own.links import number_ids, row_numbers, share_known
+from gat.data.own.roles import EDGE_ROLES, candidates, id_candidates, named
+from gat.data.own.table_files import TableFile
 from gat.data.reading import Reading
 from gat.errors import InputError
-from gat.tables import plain_name, quote
-
-
-def ids_in(edges: TableFile, reading: Reading) -> list[set[str]]:
-    """The cells of each column that may hold an end of the edges."""
-    columns, is_end = edges.sheet.columns, knows(reading, *EDGE_ROLES)
-    ends = [column for column, name in zip(columns, edges.first_row, strict=True) if is_end(name)]
-    header = {name for name in edges.first_row if is_end(name)}
-    return [set(column.cells()) - header for column in (ends if ends[1:] else columns[:3])]
+from gat.tables import plain_name, quote, repeated_name
 
 
 def id_columns(tables: list[TableFile], ids: set[str], reading: Reading) -> dict[TableFile, Column]:
     """The tables that are keyed by node id: most of a column is among the `ids`, or the other way round."""
-    sheets = {table: table.headed(table.heads_nodes(ids, reading)) for table in tables}
+    sheets = {table: table.headed(table.heads_nodes(ids)) for table in tables}
     found: dict[TableFile, Column] = {}
     for _ in range(2):  # the tables that are found also name the nodes without an edge
         for table, sheet in sheets.items():
             choices = _id_choices(sheet, reading) if sheet.size and table not in found else []
             cells = {column: set(column.cells()) for column in choices}
             shares = {each: (share_known(ids, own), share_known(own, ids)) for each, own in cells.items()}
-            # Under the same header as one that is keyed, a table holds more rows of that one.
-            least = 0 if any(table.first_row == other.first_row for other in found) else 0.5
-            if fit := [column for column in choices if max(shares[column]) > least]:
+            # To name a few nodes is chance, as with seeds 0 to 2, unless the table is said to hold nodes.
+            parts, keys = names.parts_in(table.file.name.stem), {column.key for column in found.values()}
+            may_be_short = {
+                column: bool(table.kind or parts) or column.key in keys - {"1"} for column in choices
+            }
+            least = 0 if parts else 0.5  # few of the test nodes may have edges
+            if fit := [each for each in choices if max(shares[each][: 1 + may_be_short[each]]) > least]:
                 found[table] = max(fit, key=shares.__getitem__)
         ids = ids.union(*(column.cells() for column in found.values()))
     return found
@@ -43,91 +41,80 @@ def _id_choices(sheet: Sheet, reading: Reading) -> list[Column]:
 
 
 def draft_of_tables(tables: list[TableFile], edges: TableFile, reading: Reading) -> Draft:
-    notes, ids = list[str](), set[str]().union(*ids_in(edges, reading))
-    sheets = {table: _nodes(table, ids, reading, notes, is_alone=not tables[1:]) for table in tables}
+    notes: list[str] = []
+    sheets = {table: _nodes(table, edges, notes, is_alone=not tables[1:]) for table in tables}
+    nodes = sheets[tables[0]]
     if tables[1:]:
-        nodes = _join(sheets, edges, ids, reading, notes)
-        reading = replace(
-            reading, columns={role: name for role, name in reading.columns.items() if role != "id"}
-        )
-    else:
-        nodes = sheets[tables[0]]
-    is_linqs = any(table.file.name.suffix == ".content" for table in tables)
-    return Draft(
-        nodes, _edges(edges, nodes, reading, notes), reading, names_features=not is_linqs, notes=notes
-    )
+        nodes = _join({sheets[table]: ids for table, ids in _take_ids(sheets, edges, notes).items()}, notes)
+        others = {role: name for role, name in reading.columns.items() if role != "id"}
+        reading = replace(reading, columns=others)
+    has_names = not any(table.file.name.suffix == ".content" for table in tables)
+    return Draft(nodes, _edges(edges, nodes, reading, notes), reading, names_features=has_names, notes=notes)
 
 
-def _nodes(table: TableFile, ids: set[str], reading: Reading, notes: list[str], *, is_alone: bool) -> Sheet:
-    has_header = table.heads_nodes(ids, reading)
-    advice = " If a node has several classes, write them in one cell, as in 1|4." * (not has_header)
-    advice += f" To leave the table out, use {table.sheet.flag('ignore', table.file.path.name)}." * (
-        not is_alone
-    )
-    table.check(has_header, ids, notes, advice)
-    if has_header:
-        table.refuse_repeated_names()
+def _nodes(table: TableFile, ids: Container[str], notes: list[str], *, is_alone: bool) -> Sheet:
+    has_header, ignore = table.heads_nodes(ids), table.sheet.flag("ignore", table.file.path.name)
+    advice = "" if has_header else " If a node has several classes, write them in one cell, as in 1|4."
+    table.check(has_header, ids, notes, advice if is_alone else f"{advice} To do without it, use {ignore}.")
+    if has_header and (cause := repeated_name(table.first_row)):
+        raise table.sheet.error(0, cause)
     sheet = table.headed(has_header)
-    keys = [column.key for column in sheet.columns]
     for column in sheet.columns:
         column.lists_features |= "featureamount" in column.key  # in Geom-GCN's graph of films
+    holds_labels = names.LABEL_WORDS & set(names.words_of(sheet.short_name)) and len(sheet.columns) in (1, 2)
     if table.file.name.suffix == ".content":  # LINQS: an id, the features and the class
         if len(sheet.columns) < 2:
             raise sheet.error(0, "expected rows of two or more cells, separated by tabs.")
         sheet.columns[0].role, sheet.columns[-1].role = "id", "label"
-    elif (
-        table.words & names.LABEL_WORDS and len(keys) in (1, 2) and not {*keys} & {*names.ROLE_KEYS["label"]}
-    ):
+    elif holds_labels and not candidates(sheet, "label"):
         sheet.columns[-1].key = "class"  # the file's name stands for the column's
     return sheet
 
 
-def _join(
-    sheets: dict[TableFile, Sheet], edges: TableFile, ids: set[str], reading: Reading, notes: list[str]
-) -> Sheet:
-    """The nodes of all the tables, in the order of the longest. A table that lacks a node has empty cells."""
-    keys, rows = id_columns(list(sheets), ids, reading), {}
-    numbered = [table for table in sheets if not table.heads_nodes(ids, reading)]
+def _take_ids(sheets: dict[TableFile, Sheet], edges: TableFile, notes: list[str]) -> dict[TableFile, Column]:
+    """Take each table's column of ids out of it, and name the other columns for the join."""
+    keys = id_columns(list(sheets), edges.ids, edges.reading)
+    numbered = [table for table in sheets if not table.heads_nodes(edges.ids)]
     for table, sheet in sheets.items():
-        cells = keys[table].cells() if table in keys else _row_numbers(sheet, ids, notes)
-        sheet.columns = [each for each in sheet.columns if table not in keys or each.name != keys[table].name]
-        rows[table] = {plain_integer(node): (row, node) for node, row in number_ids(sheet, cells).items()}
-        for column in sheet.columns if table in numbered and numbered[1:] else []:
-            column.name = f"{sheet.short_name}:{column.name}"
-        parts = [word for word in table.words - edges.words if names.SPLIT_SPELLINGS.get(word)]
-        if len(parts) == 1 and not any(column.key == "split" for column in sheet.columns):  # as in train.csv
+        if table not in keys:
+            advice = f"Add them, or use {sheet.flag('ignore', sheet.short_name)}."
+            keys[table] = Column("id", pack(row_numbers(sheet, edges.ids, notes, advice)))
+        sheet.columns = [column for column in sheet.columns if column.name != keys[table].name]
+        parts = names.parts_in(table.file.name.stem)
+        words = names.words_of(table.file.name.name)
+        prefix = "_".join(word for word in words if word not in (*parts, "csv", "tsv", "txt"))
+        for column in sheet.columns if prefix and table in numbered and numbered[1:] else []:
+            column.name = f"{prefix}:{column.name}"
+            column.key = column.key if column.key == "class" else names.key_of(column.name)
+        # As in train.csv. A graph whose edges are in test_edges.csv is only called so.
+        if len(parts) == 1 and parts[0] not in edges.file.name.stem and not candidates(sheet, "split"):
             sheet.columns.append(Column("split", pack(parts * sheet.size)))
-    main, *others = sorted(sheets, key=lambda table: (table.file.name.suffix == ".json", -sheets[table].size))
-    nodes = {plain: node for table in (main, *others) for plain, (_, node) in rows[table].items()}
-    nodes |= {plain: node for plain, (_, node) in rows[main].items()}
-    origins, columns, node_ids = {}, dict[str, Column](), list(nodes.values())
-    for table, sheet in sheets.items():
-        places = [rows[table].get(node, (-1,))[0] for node in nodes]  # -1 picks what is appended below
-        lines = [*(sheet.lines or ()), 0]
-        origins[table] = replace(sheet, size=len(nodes), lines=[lines[row] for row in places], ids=node_ids)
-        for column in [each for each in sheet.columns if not names.ROW_NUMBER.fullmatch(each.key)]:
-            if places != list(range(sheet.size)):
-                cells = [*column.cells(), ""]
-                column.data = pack(cells[row] for row in places)
-            column.origin = origins[table]
-            if (first := columns.setdefault(plain_name(column.name), column)) is not column:
-                _merge(first, column)
+    return {table: keys[table] for table in sheets}
+
+
+def _join(keys: dict[Sheet, Column], notes: list[str]) -> Sheet:
+    """The nodes of all the tables, in the order of the longest. A table that lacks a node has empty cells."""
+    rows = {sheet: number_ids(sheet, key.cells()) for sheet, key in keys.items()}
+    by_size = sorted(keys, key=lambda sheet: (sheet.source.endswith(".json"), -sheet.size))
+    nodes, columns = dict[str, str](), dict[str, Column]()
+    for node in chain(*map(rows.__getitem__, by_size)):
+        nodes.setdefault(plain_integer(node), node)
+    for sheet in keys:
+        by_id = {plain_integer(node): row for node, row in rows[sheet].items()}
+        places = [by_id.get(node, -1) for node in nodes]  # -1 picks what is appended below
         if lacks := len(nodes) - sheet.size:
             notes.append(f"{sheet.short_name} lacks {lacks:,} of the {len(nodes):,} nodes.")
-    notes.append(f"Joined {' and '.join(sheet.short_name for sheet in sheets.values())} on the id.")
-    key = Column(keys[main].name if main in keys else "id", pack(node_ids), "id")
-    return replace(origins[main], columns=[key, *columns.values()])
-
-
-def _row_numbers(sheet: Sheet, ids: set[str], notes: list[str]) -> list[str]:
-    numbers = list(map(str, range(sheet.size)))
-    if "0" not in ids or share_known(ids, numbers) <= 0.5:
-        advice = f"Add them, spelt as the edges spell them, or use {sheet.flag('ignore', sheet.short_name)}."
-        raise InputError(
-            f"{sheet.source} has no column with the nodes' ids, so it cannot be joined. {advice}"
-        )
-    notes.append(f"{sheet.short_name} has no ids, so its rows are numbered from 0.")
-    return numbers
+        is_in_order, lines = places == list(range(sheet.size)), [*(sheet.lines or ()), 0]
+        sheet.size, sheet.lines, sheet.ids = len(nodes), [lines[row] for row in places], list(nodes.values())
+        for column in [each for each in sheet.columns if not names.ROW_NUMBER.fullmatch(each.key)]:
+            column.origin = sheet
+            if not is_in_order:
+                column.data = pack(map([*column.cells(), ""].__getitem__, places))
+            if (first := columns.setdefault(plain_name(column.name), column)) is not column:
+                _merge(first, column)
+    notes.append(f"Joined {' and '.join(sheet.short_name for sheet in keys)} on the id.")
+    key = Column(keys[by_size[0]].name, pack(nodes.values()), "id")
+    return replace(by_size[0], columns=[key, *columns.values()])
 
 
 def _merge(first: Column, later: Column) -> None:
@@ -144,7 +131,7 @@ def _merge(first: Column, later: Column) -> None:
 
 def _edges(table: TableFile, nodes: Sheet, reading: Reading, notes: list[str]) -> Sheet:
     ids = {cell for column in _id_choices(nodes, reading) for cell in column.cells()}
-    has_header = table.heads_edges(ids, reading)
+    has_header = table.heads_edges(ids)
     if len(table.first_row) == 1:
         raise table.sheet.error(0, f"expected a source and a target, found {quote(table.first_row[0])}.")
     table.check(has_header, ids, notes)

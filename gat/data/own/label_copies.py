@@ -33,7 +33,7 @@ def without_label_copies(
     asked = [column for name in draft.reading.features for column in named([nodes], name)]
     classes = np.unique(labels[train], axis=0, return_inverse=True)[1].ravel()
     words, one_hot = bag_of_words(features.values, features.one_hot), features.one_hot
-    values = sparse.csc_array(features.values[train])
+    values = sparse.csc_array(features.values[np.flatnonzero(train)])
     for column, same in groupby(features.columns):
         first, start = start, start + len(list(same))
         is_alike = column in alike

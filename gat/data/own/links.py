@@ -26,7 +26,9 @@ def link_tables(draft: Draft) -> np.ndarray:
     if chosen and (not is_guess or share_known(sample, set(chosen.cells())) > 0.5):
         chosen.role, ids = "id", chosen.cells()
     else:
-        ids = _row_numbers(draft, columns, sample)
+        flag = nodes.flag("id", _column_that_fits(nodes, sample) or "NAME")
+        advice = f"Name it with {flag}, and spell them alike. There are {listed(nodes.columns)}."
+        ids = row_numbers(nodes, {cell for column in columns for cell in column.cells()}, draft.notes, advice)
 
     prefixes: list[str] = []
     graphs = [candidates(sheet, "graph") for sheet in (nodes, edges)]
@@ -81,21 +83,17 @@ def _end_columns(edges: Sheet, ids: set[str]) -> list[Column]:
     return [candidates(edges, role)[0] for role in EDGE_ROLES]
 
 
-def _row_numbers(draft: Draft, ends: list[Column], sample: list[str]) -> list[str]:
+def row_numbers(nodes: Sheet, used: set[str], notes: list[str], advice: str) -> list[str]:
     """Ids for a table without any. Only an edge that names row 0 shows that the count starts there."""
-    nodes = draft.nodes
-    ids = list(map(str, range(nodes.size)))
-    used = {plain_integer(cell) for column in ends for cell in set(column.cells())}
+    ids, used = list(map(str, range(nodes.size))), set(map(plain_integer, used))
     if used and not ("0" in used and used <= set(ids)):
-        flag = nodes.flag("id", _column_that_fits(nodes, sample) or "NAME")
-        advice = f"Name it with {flag}, and spell them alike. There are {listed(nodes.columns)}."
         raise InputError(f"{nodes.source}: found no column with the ids that the edges use. {advice}")
-    draft.notes.append(f"{nodes.short_name} has no ids, so its rows are numbered from 0.")
+    notes.append(f"{nodes.short_name} has no ids, so its rows are numbered from 0.")
     return ids
 
 
 def _column_that_fits(nodes: Sheet, sample: list[str]) -> str:
-    return next((each.name for each in nodes.free() if share_known(sample, set(each.cells())) == 1), "")
+    return next((each.name for each in nodes.free()[:100] if share_known(sample, set(each.cells())) == 1), "")
 
 
 def _without_unknown_ids(

@@ -3,21 +3,21 @@
 import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from itertools import takewhile
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from gat.data.own import names
 from gat.data.own.archives import RawFile, members_of
-from gat.data.own.array_files import OGB, TU, draft_of_array_files
-from gat.data.own.dgl_layout import draft_of_dgl_layout, read_dgl_meta
 from gat.data.own.draft import Draft
-from gat.data.own.joins import draft_of_tables, id_columns, ids_in
-from gat.data.own.links import share_known
-from gat.data.own.table_files import TableFile, knows, read_table
+from gat.data.own.joins import draft_of_tables
+from gat.data.own.layouts import OGB, TU, draft_of_array_files, draft_of_dgl_layout, read_dgl_meta
+from gat.data.own.names import kind_of_file
+from gat.data.own.pairing import pair_tables
+from gat.data.own.table_files import read_table
 from gat.data.own.whole_files import draft_of_npz, draft_of_xml
 from gat.data.reading import Reading
 from gat.errors import InputError
@@ -74,14 +74,10 @@ def _list_files(path: Path) -> tuple[str, Path, list[RawFile]]:
         advice = f"Give a folder, zip or tgz that holds {_EXPECTED}.{_ADVICE.get(file.name.suffix, '')}"
         raise InputError(f"{path} is not a graph. {advice}")
     patterns = ["*", "*/*", "split/*/*"] if path.is_dir() else ["*"]
-    if folder.resolve().name == "raw" and any(
-        folder.glob("num-node-list.csv*")
-    ):  # OGB's splits are beside it
-        folder, patterns = folder.resolve().parent, ["raw/*", "split/*/*"]
+    if folder.resolve().name == "raw" and any(folder.glob("num-node-list.csv*")):
+        folder, patterns = folder.resolve().parent, ["raw/*", "split/*/*"]  # OGB's splits are beside raw
     next(folder.iterdir(), None)  # raises if the folder may not be read, where glob would find nothing
-    paths = [
-        each for pattern in patterns for each in folder.glob(pattern) if _is_wanted(each.relative_to(folder))
-    ]
+    paths = [each for glob in patterns for each in folder.glob(glob) if _is_wanted(each.relative_to(folder))]
     name = stem if path.is_file() and file.name.suffix in (".content", ".cites") else folder.resolve().name
     return name, folder, [RawFile.on_disk(each) for each in paths if each.is_file()]
 
@@ -95,46 +91,57 @@ def _is_wanted(name: Path) -> bool:
 
 def _choose(path: Path, root: Path, files: list[RawFile], reading: Reading) -> Choice:
     """The first kind of search that finds anything decides, and a folder's own graph comes before others."""
-    read = cache(partial(read_table, reading=reading))
-    folders = [
-        [file for file in files if file.path.parent == each]
-        for each in sorted({f.path.parent for f in files})
-    ]
+    given = path.name if path.is_file() and path != root and path.suffix not in (".json", ".yaml") else None
     nodes = [_find(name, root, files) for name in reading.nodes]
     edges = [_find(reading.edges, root, files)] if reading.edges else []
-    searches: list[Callable[[list[RawFile]], Iterator[Choice]]] = [
-        lambda folder: _layouts(folder, files, reading),
-        *(partial(_pair_tables, sign, read, nodes, edges, reading) for sign in _SIGNS_OF_EDGES[:-1]),
-        lambda folder: (
-            Choice([f], partial(_WHOLE[f.name.suffix], f, reading)) for f in folder if f.name.suffix in _WHOLE
-        ),
-        partial(_pair_tables, _SIGNS_OF_EDGES[-1], read, nodes, edges, reading),
-    ]
-    given = path.name if path.is_file() and path != root and path.suffix not in (".json", ".yaml") else None
-    levels = [
-        [each for each in folders if (each[0].path.parent == root) == is_top] for is_top in (True, False)
-    ]
+    given, faults = None if nodes or edges else given, list[str]()
+
+    def tables(folder: list[RawFile]) -> Iterator[Choice]:
+        rest = [] if nodes and edges else [each for each in _tables_in(folder) if each not in nodes + edges]
+        named, linking, others = (
+            [read_table(each, reading) for each in part] for part in (nodes, edges, rest)
+        )
+        faults.extend(table.fault for table in (*linking, *others) if table.fault)
+        for *chosen, table in pair_tables(named, linking, others, reading, given):
+            read = partial(draft_of_tables, chosen, table, reading)
+            yield Choice([each.file for each in (*chosen, table)], read, is_tables=True)
+
+    def wholes(folder: list[RawFile]) -> Iterator[Choice]:
+        for file in folder:
+            if file.name.suffix in _WHOLE:
+                yield Choice([file], partial(_WHOLE[file.name.suffix], file, reading))
+
+    searches: list[Callable[..., Iterator[Choice]]] = [partial(_layouts, files, reading), tables, wholes]
+    folders = defaultdict(list)
+    for file in files:
+        folders[file.path.parent].append(file)
+    levels = [[folders.pop(root, [])], list(folders.values())]
     if nodes or edges:
-        beside = [file for file in files if file.path.parent == (nodes + edges)[0].path.parent] or files
-        searches, levels, given = [each for each in searches if isinstance(each, partial)], [[beside]], None
-    for search in searches:
-        for level in levels:
-            choices = [choice for folder in level for choice in search(folder)]
-            choices = [each for each in choices if given in (None, *(file.path.name for file in each.files))]
-            if choices[1:]:
-                ways = "; or ".join(_how_to_pick(choice, root) for choice in choices[:5])
-                raise InputError(
-                    f"{path} holds more than one graph, or can be read in two ways. Give {ways}."
-                )
-            if choices:
-                return choices[0]
-    tables = [file for file in files if _is_table(file)]
-    if len(tables) == 2 and (fault := read(tables[0]).fault or read(tables[1]).fault):
-        raise InputError(fault)
+        searches, levels = [tables], [[folders.get((nodes + edges)[0].path.parent, levels[0][0])]]
+    for search, level in product(searches, levels):
+        choices = [choice for folder in level for choice in search(folder)]
+        choices = [each for each in choices if given in (None, *(file.path.name for file in each.files))]
+        if choices[1:]:
+            ways = "; or ".join(_how_to_pick(choice, root) for choice in choices[:5])
+            raise InputError(f"{path} holds more than one graph, or can be read in two ways. Give {ways}.")
+        if choices:
+            return choices[0]
     found = f"only {', '.join(_shown(file, root) for file in files[:5])}" if files else "no graph"
-    advice = " If these are its tables, name them with --nodes FILE --edges FILE." * (len(tables) > 1)
+    advice = " If these are its tables, name them with --nodes FILE --edges FILE." * (len(files) > 1)
     advice += _ADVICE[".xlsx"] * any(root.glob("*.xls*"))
-    raise InputError(f"{root} holds {found}. Expected {_EXPECTED}.{advice}")
+    raise InputError(" ".join([*faults[:3], f"{root} holds {found}. Expected {_EXPECTED}.{advice}"]))
+
+
+def _tables_in(folder: list[RawFile]) -> list[RawFile]:
+    """Of JSON, only MUSAE's features. Those for Twitch are in musae_DE.json, beside musae_DE_target.csv."""
+    stems = {file.name.stem for file in folder}
+    tables = [
+        file
+        for file in folder
+        if file.name.suffix not in (*_WHOLE, ".yaml")
+        if file.name.suffix != ".json" or "feat" in file.name.stem or f"{file.name.stem}_target" in stems
+    ]
+    return [file for file in tables if len(tables) <= MOST_TABLES or kind_of_file(file.name.name)]
 
 
 def _shown(file: RawFile, root: Path) -> str:
@@ -161,143 +168,19 @@ def _find(name: str, root: Path, files: list[RawFile]) -> RawFile:
     raise InputError(f"{root} has no file {name!r}. It holds {there}.")
 
 
-def _layouts(folder: list[RawFile], files: list[RawFile], reading: Reading) -> Iterator[Choice]:
+def _layouts(files: list[RawFile], reading: Reading, folder: list[RawFile]) -> Iterator[Choice]:
     """Those of DGL, OGB and TUDataset, which fix the names of their files."""
-    by_name, by_stem = {str(file.name): file for file in folder}, {file.name.stem: file for file in folder}
-    if (meta_file := by_name.get("meta.yaml")) and (meta := read_dgl_meta(meta_file)):
-        by_path = {str(file.path).lower(): file for file in files}
-        tables = []
-        for name in (meta.get(kind, "") for kind in ("nodes", "edges")):
-            if not (table := by_path.get(str(meta_file.path.parent / name).lower())):
-                raise InputError(f"{meta_file.path} names {name!r}, but there is no such table beside it.")
-            tables.append(table)
-        yield Choice(tables, partial(draft_of_dgl_layout, meta, tables[0], tables[1], reading))
-    for stem, file in by_stem.items():
-        layout, prefix = (OGB, "") if stem == "edge" else (TU, stem[:-1])
+    by_stem, by_path = {file.name.stem: file for file in folder}, {str(f.path).lower(): f for f in files}
+    for file in folder:
+        if file.name.name == "meta.yaml" and (meta := read_dgl_meta(file)):
+            paths = [str(file.path.parent / meta.get(kind, "")).lower() for kind in ("nodes", "edges")]
+            if not (nodes := by_path.get(paths[0])) or not (edges := by_path.get(paths[1])):
+                name = meta.get("edges" if nodes else "nodes")
+                raise InputError(f"{file.path} names {name!r}, but there is no such table beside it.")
+            yield Choice([nodes, edges], partial(draft_of_dgl_layout, meta, nodes, edges, reading))
+        layout, prefix = (OGB, "") if file.name.stem == "edge" else (TU, file.name.stem[:-1])
         arrays = {role: by_stem[prefix + name] for name, role in layout.items() if prefix + name in by_stem}
         if arrays.get("edges") is file and arrays.keys() & {"sizes", "graph"}:
             parts = [each for each in files if each.name.stem in ("train", "valid", "test")]
             parts = [each for each in parts if each.path.parent.parent == file.path.parent.parent / "split"]
             yield Choice(list(arrays.values()), partial(draft_of_array_files, arrays, parts, reading))
-
-
-def _is_table(file: RawFile) -> bool:
-    return file.name.suffix not in (*_WHOLE, ".yaml", ".json")
-
-
-def _says(file: RawFile, words: set[str], others: set[str]) -> bool:
-    found = set(names.words_of(str(file.name)))
-    return bool(found & words) and not found & others
-
-
-def _looks_like_nodes(table: TableFile, reading: Reading) -> bool:
-    first = table.first_row
-    is_headed = any(map(knows(reading, "id", "label"), first)) and first[:1] != first[1:2]
-    return is_headed or _says(table.file, names.NODE_WORDS, names.EDGE_WORDS)
-
-
-def _is_called_edges(table: TableFile, others: list[TableFile], reading: Reading) -> bool:
-    return table.file.name.stem == "edges" or table.file.name.suffix == ".cites"
-
-
-def _is_named_like_edges(table: TableFile, others: list[TableFile], reading: Reading) -> bool:
-    """By its file's name, or by a header that names both ends."""
-    is_headed = all(any(map(knows(reading, role), table.first_row)) for role in ("source", "target"))
-    is_headed = is_headed and not _says(table.file, names.NODE_WORDS, names.EDGE_WORDS)
-    return is_headed or _says(table.file, names.EDGE_WORDS, names.NODE_WORDS)
-
-
-def _holds_pairs_of_ids(table: TableFile, others: list[TableFile], reading: Reading) -> bool:
-    if _looks_like_nodes(table, reading):
-        return False
-    ends = ids_in(table, reading)
-    keys = id_columns(others, set[str]().union(*ends), reading).values()
-    ids = {cell for column in keys for cell in column.cells()}
-    return sum(share_known(end, ids) > 0.5 for end in ends) > 1
-
-
-def _repeats_pairs_of_ids(table: TableFile, others: list[TableFile], reading: Reading) -> bool:
-    """A table whose first column repeats an id cannot be one of nodes."""
-    repeats = any(len(set(column.cells())) < table.sheet.size for column in table.sheet.columns[:1])
-    return repeats and _holds_pairs_of_ids(table, others, reading)
-
-
-def _is_the_other_table(table: TableFile, others: list[TableFile], reading: Reading) -> bool:
-    is_pair = [_looks_like_nodes(each, reading) for each in (table, *others)] == [False, True]
-    return is_pair and len(table.first_row) > 1
-
-
-# How a table of edges is told, surest first.
-_SIGNS_OF_EDGES = (
-    _is_called_edges,
-    _is_named_like_edges,
-    _repeats_pairs_of_ids,
-    _holds_pairs_of_ids,
-    _is_the_other_table,
-)
-
-
-def _pair_tables(
-    sign: Callable[[TableFile, list[TableFile], Reading], bool],
-    read: Callable[[RawFile], TableFile],
-    nodes: list[RawFile],
-    edges: list[RawFile],
-    reading: Reading,
-    folder: list[RawFile],
-) -> Iterator[Choice]:
-    """Each table of edges with its tables of nodes. `nodes` and `edges` are what the user named."""
-    files = [file for file in folder if _is_table(file) or _holds_features(file, folder)]
-    if len(files) > MOST_TABLES:
-        files = [file for file in files if _says(file, names.NODE_WORDS | names.EDGE_WORDS, set())]
-    rest = [] if nodes and edges else [read(file) for file in files if file not in nodes + edges]
-    rest = [
-        table for table in rest if not any(name.startswith("p(") for name in table.first_row)
-    ]  # predict's
-    named = list(map(read, nodes))
-    found = [
-        each
-        for each in rest
-        if not edges and sign(each, named or [t for t in rest if t is not each], reading)
-    ]
-    rivals = [table for table in rest if _is_named_like_edges(table, [], reading)]
-    for table in list(map(read, edges)) or found:
-        others = [each for each in rest if each is not table and each not in rivals]
-        if chosen := named or _tables_of_nodes(
-            table, others, [each for each in rivals if each is not table], reading
-        ):
-            files = [each.file for each in (*chosen, table)]
-            yield Choice(files, partial(draft_of_tables, chosen, table, reading), is_tables=True)
-
-
-def _holds_features(file: RawFile, folder: list[RawFile]) -> bool:
-    """MUSAE's JSON. Its files for Twitch are called musae_DE.json and musae_DE_target.csv."""
-    is_twitch = any(each.name.stem == f"{file.name.stem}_target" for each in folder)
-    return file.name.suffix == ".json" and ("feat" in file.name.stem or is_twitch)
-
-
-def _tables_of_nodes(
-    edges: TableFile, tables: list[TableFile], rivals: list[TableFile], reading: Reading
-) -> list[TableFile]:
-    """Those that are keyed by the ids of the edges, and those whose names say that they should be."""
-
-    def shared(one: TableFile, other: TableFile) -> int:
-        words = (names.words_of(each.file.name.stem) for each in (one, other))
-        return len(list(takewhile(bool, map(str.__eq__, *words))))
-
-    if rivals:  # a_nodes.csv belongs with a_edges.csv
-        tables = [
-            each for each in tables if shared(each, edges) >= max(shared(each, rival) for rival in rivals)
-        ]
-        tables = [each for each in tables if shared(each, edges) == max(shared(t, edges) for t in tables)]
-    certain = [
-        each for each in tables if each.file.name.stem == "nodes" or each.file.name.suffix == ".content"
-    ]
-    if len(tables) < 2 or (certain and reading.by_old_rules):
-        return [each for each in tables if each in (certain or tables) or each.file.name.suffix == ".json"]
-    keyed = id_columns(tables, set[str]().union(*ids_in(edges, reading)), reading)
-    most = max((table.sheet.size for table in (*keyed, *certain)), default=0)
-    likely = [each for each in tables if _says(each.file, names.NODE_WORDS, names.EDGE_WORDS)]
-    likely = [each for each in likely if each.fault or 2 * each.sheet.size > most]  # not a list of classes
-    chosen = [each for each in tables if each in keyed or each in certain + likely]
-    chosen = chosen or [each for each in tables if _looks_like_nodes(each, reading)]
-    return sorted(chosen, key=lambda table: table.file.name.suffix == ".json")

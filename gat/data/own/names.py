@@ -30,22 +30,24 @@ SPLIT_SPELLINGS = {
 TRUTH = {**dict.fromkeys(("t", "y", "yes", "x"), "1"), **dict.fromkeys(("f", "n", "no", ""), "0")}
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "?", "-"}
 NO_LABEL = {"unknown", "?", "nan", "unlabelled", "unlabeled"}
-PERHAPS_NO_LABEL = {"na", "n/a", "#n/a", "<na>", "null"}  # NA is also North America
+PERHAPS_NO_LABEL = {
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "null",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+}  # NA is also North America
 
 # Words in the names of files.
 LABEL_WORDS = {"label", "labels", "class", "classes", "target", "targets"}
-NODE_WORDS = {
-    "node",
-    "nodes",
-    "nodelist",
-    "vertices",
-    "content",
-    "feat",
-    "features",
-    "attributes",
-    *LABEL_WORDS,
+_FILE_WORDS = {
+    "nodes": {"node", "nodes", "nodelist", "vertices", "content", "feat", "features", "attributes"}
+    | LABEL_WORDS,
+    "edges": {"edge", "edges", "edgelist", "links", "cites", "relationships"},
 }
-EDGE_WORDS = {"edge", "edges", "edgelist", "links", "cites", "relationships"}
 
 MASK = re.compile(
     r"(?P<prefix>is|in|mask|idx)?(?P<part>train(ing)?|val(id(ation)?)?|dev|test(ing)?)"
@@ -73,3 +75,14 @@ def key_of(name: str) -> str:
 
 def words_of(file_name: str) -> list[str]:
     return re.findall(r"[a-z]+|\d+", file_name.lower())
+
+
+def kind_of_file(name: str) -> str:
+    """Either "nodes" or "edges", where a file's name speaks of one and not of the other."""
+    kinds = [kind for kind, words in _FILE_WORDS.items() if words & set(words_of(name))]
+    return kinds[0] if len(kinds) == 1 else ""
+
+
+def parts_in(name: str) -> list[str]:
+    """The words of a file's name that name a part of a split."""
+    return [word for word in words_of(name) if SPLIT_SPELLINGS.get(word)]

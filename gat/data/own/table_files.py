@@ -3,9 +3,9 @@
 import io
 import json
 from array import array
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -18,7 +18,7 @@ from gat.data.own.objects import sheet_of
 from gat.data.own.roles import EDGE_ROLES
 from gat.data.reading import Reading
 from gat.errors import InputError
-from gat.tables import Table, decode, is_number, plain_name, quote
+from gat.tables import Table, decode, is_number, quote
 
 NODE_ROLES = ("id", "label", "split", "graph")
 BLOCK_CELLS = 200_000
@@ -37,15 +37,55 @@ class TableFile:
     """A table before it is known to hold nodes or edges. A fault waits, so that other files break nothing."""
 
     file: RawFile
+    reading: Reading
     sheet: Sheet  # of text: the rows up to any fault, with the first, under the names 1, 2 and so on
     first_row: list[str] = field(default_factory=list)
     is_text: bool = False
     titles: dict[int, list[str]] = field(default_factory=dict)  # by line
     fault: str = ""
 
+    @cached_property
+    def kind(self) -> str:
+        """Either "nodes" or "edges", where the file's name or else its header says so."""
+        source, target, node = (
+            any(map(knows(self.reading, *roles), self.first_row))
+            for roles in (["source"], ["target"], ["id", "label"])
+        )
+        by_header = (
+            "edges" if source and target else "nodes" if node and len(set(self.first_row[:2])) > 1 else ""
+        )
+        return names.kind_of_file(self.file.name.name) or by_header
+
+    @cached_property
+    def ends(self) -> list[set[str]]:
+        """The cells of the two columns that are likeliest to hold the ends of edges."""
+        asked, is_end = (
+            [self.reading.columns.get(role) for role in EDGE_ROLES],
+            knows(self.reading, *EDGE_ROLES),
+        )
+        ranks = {
+            column: (
+                column.name not in asked and not is_end(name),
+                names.key_of(name) in ("", *names.EDGE_DETAIL_KEYS),
+            )
+            for column, name in zip(self.sheet.columns, self.first_row, strict=True)
+        }
+        # The first row may be a header, unless it holds a number or what recurs below it.
+        ends = [column.cells() for column in sorted(ranks, key=ranks.__getitem__)[:2]]
+        is_edge = any(is_number(cells[0]) or cells[0] in cells[1:] for cells in ends if cells)
+        return [set(cells if is_edge or not self.is_text else cells[1:]) for cells in ends]
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return set[str]().union(*self.ends)
+
+    def __contains__(self, node: object) -> bool:
+        """As `ids`, which are slow to collect and seldom asked for."""
+        return node in self.ids
+
     @property
-    def words(self) -> set[str]:
-        return set(names.words_of(str(self.file.name)))
+    def repeats_an_id(self) -> bool:
+        return any(len(set(column.cells())) < self.sheet.size for column in self.sheet.columns[:1])
 
     def headed(self, has_header: bool) -> Sheet:
         sheet = replace(self.sheet, columns=[replace(column) for column in self.sheet.columns])
@@ -55,9 +95,9 @@ class TableFile:
             sheet.size, sheet.lines = sheet.size - 1, sheet.lines[1:]
         return sheet
 
-    def heads_nodes(self, ids: set[str], reading: Reading) -> bool:
+    def heads_nodes(self, ids: Container[str]) -> bool:
         """Whether the first row is a header, where the edges name `ids`."""
-        first, is_known = self.first_row, knows(reading, *NODE_ROLES)
+        first, is_known = self.first_row, knows(self.reading, *NODE_ROLES)
         if not self.is_text or self.file.name.suffix == ".content":
             return not self.is_text
         below = [column.data[:10_000].split("\0")[1:-1] for column in self.sheet.columns]
@@ -66,23 +106,21 @@ class TableFile:
         if is_number(first[0]) or first[0] in ids:
             return False
         # The first node may have no edge. Its other cells are still like those below, and do not count up.
-        counts_up = first[2:] and first[1].isdecimal() and first[2] == str(int(first[1][:9]) + 1)
-        alike = [
-            is_number(cell) or cell in column or cell.lower() in names.MISSING
-            for cell, column in zip(first[1:], below[1:], strict=True)
-        ]
-        return bool(
-            counts_up or not first[0] or not alike or not all(alike) or any(map(is_number, below[0][:1]))
+        pairs = list(zip(first, below, strict=True))[1:]
+        is_alike = all(
+            is_number(cell) or cell.lower() in names.MISSING or cell in rest for cell, rest in pairs
         )
+        counts_up = first[2:] and first[1].isdecimal() and first[2] == str(int(first[1][:9]) + 1)
+        return not (pairs and first[0] and is_alike) or bool(counts_up) or any(map(is_number, below[0][:1]))
 
-    def heads_edges(self, ids: set[str], reading: Reading) -> bool:
+    def heads_edges(self, ids: set[str]) -> bool:
         """Whether the first row is a header, where the nodes have `ids`. "node1,node2" may be an edge."""
-        start, is_known = self.first_row[:2], knows(reading, *EDGE_ROLES)
+        start, is_known = self.first_row[:2], knows(self.reading, *EDGE_ROLES)
         is_named = any(is_known(cell) and (cell not in ids or cell in EDGE_ROLES) for cell in self.first_row)
         is_edge = all(start) and any(cell in ids or is_number(cell) for cell in start)
         return not self.is_text or is_named or not is_edge
 
-    def check(self, has_header: bool, ids: set[str], notes: list[str], advice: str = "") -> None:
+    def check(self, has_header: bool, ids: Container[str], notes: list[str], advice: str = "") -> None:
         """For a table that is part of the graph."""
         if self.fault:
             raise InputError(self.fault + advice)
@@ -91,19 +129,12 @@ class TableFile:
                 cause = f"the row has {len(cells)} cell(s), but most have {len(self.first_row)}."
                 raise InputError(f"{self.sheet.source}, line {line}: {cause}{advice}")
         if self.titles:
-            start = quote(next(iter(self.titles.values()))[0])
-            notes.append(
-                f"Skipped {len(self.titles)} title line(s) in {self.sheet.short_name}, from {start} on."
-            )
-
-    def refuse_repeated_names(self) -> None:
-        for name, count in Counter(map(plain_name, self.first_row)).items():
-            if name and count > 1:
-                raise self.sheet.error(0, f"the column {quote(name)} appears {count} times.")
+            lines, start = f"{len(self.titles)} title line(s)", quote(next(iter(self.titles.values()))[0])
+            notes.append(f"Skipped {lines} in {self.sheet.short_name}, from {start} on.")
 
 
 def read_table(file: RawFile, reading: Reading, delimiter: str = "") -> TableFile:
-    table = TableFile(file, Sheet(str(file.path), [], 0, [], "."))
+    table = TableFile(file, reading, Sheet(str(file.path), [], 0, [], "."))
     try:
         if file.name.suffix in (".parquet", ".pq", ".json"):
             table.sheet = (_read_json if file.name.suffix == ".json" else _read_parquet)(file)

@@ -159,6 +159,7 @@ def test_bytes_outside_a_tars_members_count(monkeypatch):
         read_archive("tgz", gzip.compress(as_tar(FILES) + bytes(2**21)))
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(suffix=st.sampled_from(["zip", "tgz"]), data=st.data(), junk=st.binary(min_size=1, max_size=4))
 def test_a_damaged_archive_is_refused_or_gives_the_same_graph(suffix, data, junk):

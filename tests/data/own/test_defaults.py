@@ -100,7 +100,8 @@ def test_only_training_labels_decide_what_is_a_copy():
 
 SPELLINGS = (
     "%Y-%m-%d|%Y/%m/%d|%Y-%m-%d 00:00:00|%Y-%m-%dT02:00:00+02:00|%Y-%m-%dT00:00Z|%d/%m/%Y|%m/%d/%Y|%d.%m.%Y"
-    "|%d-%m-%Y|%m/%d/%y|%d.%m.%y|%m/%d/%Y 12:00 AM|%d %B %Y|%b %d, %Y|%d-%b-%y|%A, %B %d, %Y"
+    "|%d-%m-%Y|%m/%d/%y|%d.%m.%y|%m/%d/%Y 12:00 AM|%d %B %Y|%b %d, %Y|%d-%b-%y"
+    "|%A, %B %d, %Y|%Y-%m-%d 00:00 UTC"
 )
 
 

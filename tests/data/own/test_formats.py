@@ -253,6 +253,7 @@ FORMATS = {
 }
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 10**6), directed=st.booleans())
 def test_every_format_gives_the_same_graph(seed, directed):
     random = np.random.default_rng(seed)
@@ -291,6 +292,7 @@ def test_the_size_limit_holds_for_every_file(monkeypatch, kind):
         read_files(FORMATS[kind])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", FORMATS)
 @settings(max_examples=60)
 @given(data=st.data(), junk=st.binary(max_size=4) | st.text('\n\t,:"[]{}<>-e19 ', max_size=4).map(str.encode))

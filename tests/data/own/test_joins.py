@@ -155,6 +155,8 @@ def as_parquet(text, **options):
         {"a": LABELS, "b.dat": FEATURES, "c.lst": table("", PAIRS)},
         {"labels.txt": LABELS.partition("\n")[2], "x.txt": FEATURES.partition("\n")[2], "edges.csv": EDGES},
         {**WHOLE, "copy.csv": WHOLE["nodes.csv"], "classes.txt": "a\nb\n", "log.txt": "1 2 3\nend\n"},
+        {"g.labels": LABELS.partition("\n")[2], "g.feat": FEATURES.partition("\n")[2], "g.edges": EDGES},
+        {**WHOLE, "hubs.csv": "hub,degree\nn0,7\nn3,2\n"},
         {**WHOLE, "predictions.csv": "id,label,p(a),p(b)\nn0,b,0.4,0.6\n"},
         {"n.parquet": as_parquet(WHOLE["nodes.csv"]), "e.parquet": as_parquet(EDGES)},
         {
@@ -189,7 +191,7 @@ def test_a_table_may_lack_nodes():
     }
     assert read_files(files).labels.tolist() == [UNLABELLED] * 4 + [0, 1] * 4
     files["more.csv"] = "id,income\nn1,5\nn0,7\n"
-    (without,) = follow_advice(files, r"more\.csv, node n2: column 'income' is empty")
+    (without,) = follow_advice(files, r"more\.csv, node n2: column 'income' has no row for this id")
     assert without.feature_names == ("age", "height")
 
 
@@ -201,7 +203,9 @@ def test_tables_without_ids_go_by_their_rows():
     }
     graph = read_files(files)
     assert (graph.labels.tolist(), graph.features[2].tolist()) == ([0, 1] * 6, [122, 0.5])
-    (without,) = follow_advice(files | {"labels.csv": LABELS, "edges.csv": EDGES}, "cannot be joined")
+    (without,) = follow_advice(
+        files | {"labels.csv": LABELS, "edges.csv": EDGES}, "found no column with the ids"
+    )
     assert without.feature_names[0] == "id=n0"
 
 
@@ -269,6 +273,27 @@ def test_a_fault_in_a_joined_table_is_not_passed_over():
     ):
         with pytest.raises(InputError, match=rf"x\.csv, {cause}"):
             read_files(files | {"x.csv": f"{FEATURES}\n{fault}"})
+
+
+@pytest.mark.parametrize("text", [FEATURES + "\0", table("age", [row[2:3] for row in ROWS])])
+def test_a_table_that_may_hold_features_is_not_passed_over(text):
+    (without,) = follow_advice({"labels.csv": LABELS, "people.csv": text, "edges.csv": EDGES}, r"people\.csv")
+    assert without.feature_names[0] == "id=n0"
+
+
+@pytest.mark.parametrize("title", ["# Source: Our survey\n", "Source,Our survey\n", "Graph\n", "Label,x,,\n"])
+def test_a_title_with_a_usual_name_is_no_header(title):
+    assert contents(read_files(WHOLE | {"nodes.csv": title + WHOLE["nodes.csv"]})) == RIGHT
+
+
+def test_parts_without_headers_are_stacked():
+    files = {"edges.csv": EDGES}
+    for part, rows in (("train", ROWS[:8]), ("test", ROWS[8:])):
+        files[f"{part}_labels.txt"] = table("", [row[:2] for row in rows])
+        files[f"{part}_features.txt"] = table("", [(row[0], *row[2:]) for row in rows])
+    graph = read_files(files)
+    assert (contents(graph), graph.feature_names) == (RIGHT, ("features:2", "features:3"))
+    assert graph.nodes_in(TEST).tolist() == [8, 9, 10, 11]
 
 
 def test_files_are_named_in_python_and_in_params():

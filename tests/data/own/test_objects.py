@@ -222,6 +222,7 @@ def test_networkx_lists_of_labels():
     assert graph.labels.tolist() == [[1, 1], [1, 0], [0, 0], [0, 1]] * 3
 
 
+@pytest.mark.slow
 @given(pairs=st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), min_size=1), directed=st.booleans())
 def test_all_three_libraries_give_the_same_graph(pairs, directed):
     ends, reading = [list(end) for end in zip(*pairs, strict=True)], Reading(directed=directed)

@@ -305,6 +305,7 @@ def test_linqs_files_as_people_save_them(save):
     assert summary(read_linqs(save(CONTENT), save(CITES))) == summary(read_linqs())
 
 
+@pytest.mark.slow
 @quick
 @given(
     data=st.data(),
@@ -329,6 +330,7 @@ def test_what_is_written_is_read_back(data, ids, delimiter, encoding):
     assert links(graph) == {link for a, b in pairs if a != b for link in [(a, b), (b, a)]}
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=400)
 @given(
     name=st.sampled_from(["nodes.csv", "edges.csv", "g.content", "g.cites"]),
