@@ -1,7 +1,6 @@
 """gat-bench report and verify."""
 
 import os
-import random
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from gat.cli.common import (
     print_json,
 )
 from gat.config.execution import Execution
-from gat.errors import InputError, unknown_name
+from gat.errors import InputError
 from gat.exits import plain_exits
 from gat.project import Project
 
@@ -80,58 +79,21 @@ def verify(
     NAMES are experiments, studies or comparisons. The default is every experiment and comparison, but for
     those that take hours on a CPU.
     """
-    from gat.report.audit import audit
+    from gat.report.audit import audit, rows_to_retrain
     from gat.report.build import Report
     from gat.report.table import Table
     from gat.runs import verify as module
-    from gat.runs.plan import rows_path
-    from gat.runs.publish import is_slow
-    from gat.store.rows import read_rows
 
     params, built = local_params(), Report(Project(), reports)
-    for name in set(names) - (known := {*params.experiments, *params.studies, *built.searches}):
-        params.check(f"experiments.{name}", f"studies.{name}", f"comparisons.{name}")
-        raise unknown_name("experiment, study or comparison", name, known)
-    entries = [*params.experiments.values(), *(params.studies.values() if names else ())]
-    records = [
-        row.record
-        for e in entries
-        if e.name in names or not names
-        for row in read_rows(rows_path(reports, e))
-    ]
-    for searches in (each for name, each in built.searches.items() if name in names or not names):
-        trials = [trial.record for search in searches for trial in search.trials]
-        for kind in (trials, [record for search in searches for record in search.runs]):
-            # The rows themselves choose the sample, so it is repeatable, and any edit draws another.
-            draw = random.Random(repr([record.result.outcome for record in kind]))
-            records += draw.sample(kind, min(seeds, len(kind)))
-    unique = {
-        (r.identity.key, r.result.seed, r.result.test): r for r in records if names or not is_slow(r.identity)
-    }
-    altered = audit(built)
-    if not (any(record.settled for record in unique.values()) or built.recorded_checksums()):
+    records, altered = rows_to_retrain(built, names, seeds), audit(built)
+    if not (records or built.recorded_checksums()):
         raise InputError(f"{reports} has no rows to verify.")
-
-    checks = module.verify(
-        params, list(unique.values()), seeds, Execution.from_environment(**options), backend
-    )
+    checks = module.verify(params, records, seeds, Execution.from_environment(**options), backend)
     worst = max(
         [*(check.verdict for check in checks), *(module.DIFFERENT for _ in altered)],
         key=[module.IDENTICAL, module.WITHIN_NOISE, module.DIFFERENT].index,
     )
-    rows = [
-        {
-            "experiment": old.identity.label,
-            "seed": old.result.seed,
-            "score": score,
-            "published": getattr(old.result, score),
-            "now": getattr(new.result, score),
-            "verdict": verdict,
-            "reason": reason,
-        }
-        for old, new, verdict, reason in checks
-        for score in ["val" if old.result.test is None and not old.result.error else "test"]
-    ]
+    rows = [check.numbers() for check in checks]
     if as_json:
         print_json({"verdict": worst, "checks": rows, "altered_tables": list(altered), "faults": altered})
     else:

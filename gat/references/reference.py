@@ -87,10 +87,10 @@ Claim = Reaches | Leads | LeadsWhenTuned | Untestable
 
 @dataclass(frozen=True)
 class Paper:
-    """What a project's report takes up, if its params.yaml names a `paper`."""
+    """What a project's report takes up, if its params.yaml names a `paper`. Otherwise it is empty."""
 
-    title: str
-    tables: Sequence[PaperTable]  # its own, and those of other papers that bear on it
-    claims: Sequence[Claim]
-    terms: str  # a paragraph on its models and data sets
-    crosscheck: Sequence[str]  # the data sets on which two backends are compared
+    title: str = ""
+    tables: Sequence[PaperTable] = ()  # its own, and those of other papers that bear on it
+    claims: Sequence[Claim] = ()
+    terms: str = ""  # a paragraph on its models and data sets
+    crosscheck: Sequence[str] = ()  # the data sets on which two backends are compared

@@ -1,15 +1,18 @@
 """Whether the published files are those that the rows give, and no others. Nothing here trains."""
 
+import random
+from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gat.errors import unknown_name
 from gat.files import write_text
 from gat.report.build import CHECKSUMS, FINDINGS, SOURCES, Report, files_in
 from gat.report.searches import TRIALS, search_faults
-from gat.runs.publish import metrics_path, metrics_text
+from gat.runs.plan import rows_path
+from gat.runs.publish import is_slow, metrics_path, metrics_text
+from gat.store.record import Record
 from gat.store.rows import read_rows
-
-_MISSING, _NOT_FROM_ROWS = "It is missing.", "It is not what the rows give."
 
 
 def audit(report: Report) -> dict[str, str]:
@@ -17,20 +20,18 @@ def audit(report: Report) -> dict[str, str]:
     folder, faults = report.folder, {}
     with TemporaryDirectory() as temporary:
         report.write_texts(draft := Path(temporary))
-        for path in (path for path in folder.glob("seeds/**/*.csv") if metrics_path(folder, path).exists()):
-            write_text(
-                draft / metrics_path(folder, path).relative_to(folder),
-                metrics_text(folder, path, read_rows(path)),
-            )
+        for rows in folder.glob("seeds/**/*.csv"):
+            if (path := metrics_path(folder, rows)).exists():
+                write_text(draft / path.relative_to(folder), metrics_text(folder, rows, read_rows(rows)))
         rebuilt = {name: _text(draft / name) for name in files_in(draft)}
     pictures = {name: picture for picture in report.pictures for name in picture.files}
     present, recorded, checksums = files_in(folder), report.recorded_checksums(), report.checksums()
 
     for name in sorted({*present, *rebuilt, *pictures, *recorded, *checksums, CHECKSUMS}):
         if not (folder / name).is_file():
-            faults[name] = _MISSING
+            faults[name] = "It is missing."
         elif name in rebuilt and _text(folder / name) != rebuilt[name]:
-            faults[name] = _NOT_FROM_ROWS
+            faults[name] = "It is not what the rows give."
         elif name in pictures and not pictures[name].is_in(folder / name):
             faults[name] = "It was not drawn from these rows."
         elif recorded and recorded.get(name) != checksums.get(name):
@@ -39,12 +40,31 @@ def audit(report: Report) -> dict[str, str]:
             faults[name] = "The report has no such file: delete it."
     if not recorded and checksums:
         faults.setdefault(CHECKSUMS, "It records no file.")
-    if (text := report.readme_text()) and FINDINGS.findall(text) != [report.findings()]:
+    if (text := report.readme_text()) and FINDINGS.findall(text.replace("\r", "")) != [report.findings()]:
         faults["../README.md"] = "Its findings are not what the rows give."
     for name, searches in report.searches.items():
         if found := search_faults(searches):
             faults[f"comparisons/{name}{TRIALS}"] = " ".join(found[:3])
     return faults
+
+
+def rows_to_retrain(report: Report, names: Collection[str], count: int) -> list[Record]:
+    """Those of the entries named, or else of all experiments and comparisons that take no hours."""
+    params, records = report.params, []
+    for name in set(names) - (known := {*params.experiments, *params.studies, *report.searches}):
+        params.check(f"experiments.{name}", f"studies.{name}", f"comparisons.{name}")
+        raise unknown_name("experiment, study or comparison", name, known)
+    for entry in [*params.experiments.values(), *params.studies.values()]:
+        if entry.name in names or not (names or entry.has_variants):
+            records += [row.record for row in read_rows(rows_path(report.folder, entry))]
+    for searches in (each for name, each in report.searches.items() if name in names or not names):
+        trials = [trial.record for search in searches for trial in search.trials]
+        for kind in (trials, [record for search in searches for record in search.runs]):
+            # The rows themselves choose the sample, so it is repeatable, and any edit draws another.
+            draw = random.Random(repr([record.result.outcome for record in kind]))
+            records += draw.sample(kind, min(count, len(kind)))
+    wanted = (each for each in records if each.settled and (names or not is_slow(each.identity)))
+    return list({(each.identity.key, each.result.seed, each.result.test): each for each in wanted}.values())
 
 
 def _text(path: Path) -> str:

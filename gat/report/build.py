@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from gat.files import write_text
+from gat.files import write_bytes, write_text
 from gat.project import Project
 from gat.references import PAPERS
-from gat.references.reference import Reaches
+from gat.references.reference import Paper, Reaches
 from gat.report.claims import Evidence
 from gat.report.comparisons import comparison_page, tuned_models
 from gat.report.experiments import crosscheck_page, own_page, paper_page, paper_rows
@@ -25,17 +25,17 @@ from gat.runs.plan import study_rows_path
 
 CHECKSUMS = "checksums.json"
 # The part of a project's own README.md that is generated.
-FINDINGS = re.compile(
-    r"(?<=<!-- findings: gat-bench report writes these -->\n).*?(?=<!-- end -->)", re.DOTALL
-)
+FINDINGS = re.compile(r"(?s)(?<=<!-- findings: gat-bench report writes these -->).*?(?=<!-- end -->)")
 # What the pages are built from. The pictures of attention come from a model, and have a stage of their own.
 SOURCES = re.compile(r"(seeds|metrics/seeds|curves|attention)/.*|classes/.*\.json|.*\.(trials|seeds)\.csv")
+_METRICS = ("mean", "std", "n")
+_KEEP_BYTES = "surrogateescape"  # the rest of a README.md may be in any encoding
 
 
 class Report:
     def __init__(self, project: Project, folder: Path | None = None) -> None:
         params, folder = project.params, folder or project.reports
-        self.params, self.folder, self.paper = params, folder, PAPERS.get(project.paper or "")
+        self.params, self.folder, self.paper = params, folder, PAPERS.get(project.paper or "", Paper())
         self.readme = project.root / "README.md" if folder.resolve() == project.reports.resolve() else None
         self.experiments = [experiment_sample(params, name, folder) for name in params.experiments]
         self.studies = {
@@ -59,7 +59,7 @@ class Report:
     @cached_property
     def pages(self) -> dict[str, Page]:
         params, folder, pages = self.params, self.folder, []
-        for theirs in self.paper.tables if self.paper else ():
+        for theirs in self.paper.tables:
             rows = paper_rows(theirs, self.experiments, self.variants)
             if not theirs.recipe or any(sample.records for sample in rows):
                 pages.append(paper_page(theirs, rows, self.experiments, params, folder))
@@ -68,10 +68,8 @@ class Report:
         for name, tuned in self.tuned.items():
             title = str(params.comparisons.get(name, {}).get("title", ""))
             pages.append(comparison_page(f"comparisons/{name}", title, tuned, params.tie_margin))
-        if self.paper:
-            pages.append(
-                crosscheck_page(self.paper.crosscheck, self.experiments, params.crosscheck_seeds, folder)
-            )
+        if datasets := self.paper.crosscheck:
+            pages.append(crosscheck_page(datasets, self.experiments, params.crosscheck_seeds, folder))
         return {page.stem: page for page in pages}
 
     @property
@@ -86,31 +84,28 @@ class Report:
         self.write_texts(self.folder)
         recorded = self.recorded_checksums()
         for picture in self.pictures:
-            paths = {name: self.folder / name for name in picture.files}
-            if redraw or not all(
-                picture.is_in(p) and recorded.get(n) == checksum(p) for n, p in paths.items()
-            ):
+            files = [(self.folder / name, recorded.get(name)) for name in picture.files]
+            if redraw or not all(picture.is_in(path) and checksum(path) == old for path, old in files):
                 picture.write(self.folder)
         write_text(self.folder / CHECKSUMS, json.dumps(self.checksums(), indent=1) + "\n")
         if (text := self.readme_text()) and self.readme:
-            write_text(self.readme, FINDINGS.sub(lambda _: self.findings(), text))
+            write_bytes(self.readme, FINDINGS.sub(lambda _: self.findings(), text).encode(errors=_KEEP_BYTES))
 
     def write_texts(self, out: Path) -> None:
         for page in self.pages.values():
             page.table.write(out / page.stem, page.more)
-        for theirs in (each for each in (self.paper.tables if self.paper else ()) if each.name in self.pages):
+        for name in (theirs.name for theirs in self.paper.tables if theirs.name in self.pages):
             metrics = {
-                row["experiment"]: {
-                    key: round(row[key], 6) for key in ("mean", "std", "n") if row[key] is not None
-                }
-                for row in self.table(theirs.name).data
+                row["experiment"]: {key: round(row[key], 6) for key in _METRICS if row[key] is not None}
+                for row in self.table(name).data
             }
-            write_text(out / "metrics" / f"{theirs.name}.json", json.dumps(metrics, indent=2) + "\n")
+            write_text(out / "metrics" / f"{name}.json", json.dumps(metrics, indent=2) + "\n")
         write_text(out / "README.md", self.overview() + "\n")
 
     def readme_text(self) -> str:
         """Empty unless the project's README.md has a place for the findings."""
-        text = self.readme.read_text("utf-8", "replace") if self.readme and self.readme.is_file() else ""
+        content = self.readme.read_bytes() if self.readme and self.readme.is_file() else b""
+        text = content.decode(errors=_KEEP_BYTES)
         return text if FINDINGS.search(text) else ""
 
     def checksums(self) -> dict[str, str]:
@@ -127,52 +122,39 @@ class Report:
 
     def findings(self) -> str:
         """For the project's README.md: the tables that claims are about, and every claim's verdict."""
-        claims, tables = self.paper.claims if self.paper else (), []
-        for claim in (each for each in claims if isinstance(each, Reaches)):
-            table = self.table(claim.table.name)
+        claims, parts = self.paper.claims, self._openings()
+        for table in (self.table(claim.table.name) for claim in claims if isinstance(claim, Reaches)):
             rows = [row for row, numbers in zip(table.rows, table.data, strict=True) if numbers["paper_std"]]
-            tables += [f"**{escape_markdown(table.title)}**", Table("", rows).grid()]
-        verdicts = [
-            f"- *{escape_markdown(c.text)}* {escape_markdown(self.evidence.verdict(c, True))}" for c in claims
-        ]
-        return f"\n{paragraphs(*self._openings(), *tables, chr(10).join(verdicts))}\n\n"
+            parts += [f"**{escape_markdown(table.title)}**", Table("", rows).grid()]
+        verdicts = [(claim.text, self.evidence.verdict(claim, with_gaps=True)) for claim in claims]
+        parts.append("\n".join("- *{}* {}".format(*map(escape_markdown, each)) for each in verdicts))
+        if hardware := self.evidence.hardware(claims):
+            parts.append(escape_markdown(f"These runs were trained on {listed(hardware)}."))
+        return f"\n\n{paragraphs(*parts)}\n\n"
 
     def overview(self) -> str:
-        paper, parts = self.paper, []
-        if faults := [f"{place} ({cause.rstrip('.')})" for place, cause in self.params.faults.items()]:
-            parts.append(
-                escape_markdown(f"This page does without these entries of params.yaml: {listed(faults)}.")
-            )
-        if paper:
+        paper, params = self.paper, self.params
+        parts = [f'# Do the numbers and claims of "{paper.title}" hold?' if paper.title else "# Results"]
+        if faults := listed([f"{place} ({cause.rstrip('.')})" for place, cause in params.faults.items()]):
+            parts.append(escape_markdown(f"This page does without these entries of params.yaml: {faults}."))
+        if paper.claims:
             parts += [*self._openings(), self.evidence.table(paper.claims).grid(), paper.terms]
-        parts += [
-            _TERMS,
-            rule(self.params.tie_margin, "a claim's data sets, a study or a comparison's data set"),
-        ]
-        for stem, page in (each for each in self.pages.items() if each[1].summary):
-            parts += [
-                page.summary,
-                f"The full table: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv).",
-            ]
+        parts += [_TERMS, rule(params.tie_margin, "a claim's data sets, a study or a comparison's data set")]
+        for page in self.pages.values():
+            parts += [page.summary, _FORMATS.format(stem=page.stem)] if page.summary else []
         missing = [
             f"{theirs.title} needs an experiment or a study with `recipe: {theirs.recipe}`."
-            for theirs in (paper.tables if paper else ())
+            for theirs in paper.tables
             if theirs.name not in self.pages
         ]
-        missing += [
-            f"The comparison “{escape_markdown(name)}” has no rows."
-            for name in self.searches
-            if name not in self.tuned
-        ]
+        unrun = (escape_markdown(name) for name, searches in self.searches.items() if not searches)
+        missing += [f"The comparison “{name}” has no rows." for name in unrun]
         parts += ["## Not run", *missing] if missing else []
         parts += [_INSIDE] if (self.folder / "attention" / "README.md").exists() else []
-        title = f'# Do the numbers and claims of "{paper.title}" hold?' if paper else "# Results"
-        return paragraphs(title, *parts, _TRACING)
+        return paragraphs(*parts, _TRACING)
 
     def _openings(self) -> list[str]:
-        claims = (
-            c for c in (self.paper.claims if self.paper else ()) if isinstance(c, Reaches) and c.text_recipe
-        )
+        claims = (claim for claim in self.paper.claims if isinstance(claim, Reaches) and claim.text_recipe)
         return [escape_markdown(self.evidence.opening(claim)) for claim in claims]
 
 
@@ -200,6 +182,8 @@ experiment, its *base*, in several ways, each a *variant*. A *recipe* is someone
 named group of settings. A *comparison* gives every model the same number of *trials*, each one choice of
 settings, and tests the one with the best validation score. *Patience* ends a run after a number of epochs
 without progress on the validation nodes. The notes under each table explain its *caveats*."""
+
+_FORMATS = "The full table: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv)."
 
 _INSIDE = """## Inside a trained model
 

@@ -107,6 +107,13 @@ class Evidence:
         ]
         return f"{opening}: {'; '.join(clauses)}."
 
+    def hardware(self, claims: Sequence[Claim]) -> list[str]:
+        """What trained the runs on which the claims' verdicts rest."""
+        found = (
+            each for claim in claims if not isinstance(claim, Untestable) for each in self._findings(claim)
+        )
+        return sorted({r.provenance.hardware for each in found for s in each.samples for r in s.records})
+
     def opening(self, claim: Reaches) -> str:
         """Whether a table holds, and what the paper's text alone gives."""
         outcomes, table = {each.outcome for each in self._findings(claim)}, f"The paper's {claim.table.title}"

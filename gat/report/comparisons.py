@@ -60,11 +60,12 @@ class Tuned:
             "chosen": [search.winner and search.winner.changes for search in self.searches],
         }
 
-    def best_so_far(self) -> list[float]:
+    def budget(self) -> figures.Budget:
         """After each trial, the mean of the splits' best validation scores; NaN while one has none."""
         splits = [[trial.record.result.val for trial in search.trials] for search in self.searches]
         scores = np.array(list(zip(*splits, strict=False)), float)
-        return np.fmax.accumulate(scores).mean(axis=1).tolist()
+        sample, best = self.sample, np.fmax.accumulate(scores).mean(axis=1).tolist()
+        return figures.Budget(sample.dataset, sample.data_title, sample.title, sample.unit, len(splits), best)
 
 
 def tuned_models(searches: Sequence[Search], tie_margin: float, page: str = "") -> list[Tuned]:
@@ -114,11 +115,7 @@ def mean_ranks(tuned: Sequence[Tuned]) -> dict[str, float]:
 
 def comparison_page(stem: str, title: str, tuned: Sequence[Tuned], tie_margin: float) -> Page:
     summary, name = summary_table(title, tuned, tie_margin), Path(stem).name
-    lines = [
-        figures.Budget(s.dataset, s.data_title, s.title, s.unit, len(each.searches), each.best_so_far())
-        for each in tuned
-        for s in [each.sample]
-    ]
+    lines = [each.budget() for each in tuned]
     more = paragraphs(
         detail_table(tuned).markdown(2),
         "## Was the budget enough?",
@@ -232,17 +229,17 @@ def _settings_tables(tuned: Sequence[Tuned]) -> tuple[Table, Table]:
             tried[key][describe({"": value}).removeprefix("=")] = value
     tried.pop("split", None)
     varied = [key for key, values in tried.items() if len(values) > 1]
-    chosen = [
-        {
+    chosen = []
+    for sample, search in searches:
+        number = str(search.trials.index(search.winner) + 1) if search.winner else "all failed"
+        own = search.winner.changes if search.winner else {}
+        place = {
             "Data": sample.data_title,
             "Model": sample.title,
             "Split": str(search.split),
-            "Trial": str(search.trials.index(search.winner) + 1) if search.winner else "all failed",
-            "Settings": describe({key: own[key] for key in varied if key in own}),
+            "Trial": number,
         }
-        for sample, search in searches
-        for own in [search.winner.changes if search.winner else {}]
-    ]
+        chosen.append(place | {"Settings": describe({key: own[key] for key in varied if key in own})})
 
     def in_words(values: dict[str, Any]) -> str:
         if len(values) > 8 and all(isinstance(value, float) for value in values.values()):

@@ -84,43 +84,35 @@ def _completed(cells: dict[str, str], dataset: str, runs: Sequence[Record], para
     if cells["won"].lower() != "true":
         settings = asked_for(params, dataset, cells["model"], json.loads(cells["settings"])) or Settings()
         like = replace(like, identity=replace(like.identity, settings=settings.differences()))
-    rest = {
-        name: "" if value is None else str(value)
-        for name, value in as_dict(replace(like, result=blank.result)).items()
-    }
-    return (
-        rest
-        | cells
-        | {
-            "settings": json.dumps(like.identity.settings),
-            "changes": cells["settings"],
-            "metric": setting(like, "metric"),
-        }
+    known = as_dict(replace(like, result=blank.result)) | cells
+    known.update(
+        settings=json.dumps(like.identity.settings), changes=cells["settings"], metric=setting(like, "metric")
     )
+    return {name: "" if value is None else str(value) for name, value in known.items()}
 
 
 def search_faults(searches: Sequence[Search]) -> list[str]:
     """Where the rows are not those of a fair search, in sentences."""
-    faults = []
+    faults, splits, seeds = [], defaultdict(set), defaultdict(set)
     for search in searches:
         place, winner = f"{search.model} on {search.dataset}, split {search.split}", search.winner
-        if {record.identity.key for record in search.runs} != (
-            {winner.record.identity.key} if winner else set()
-        ):
+        tested = [record.result.seed for record in search.runs]
+        if {run.identity.key for run in search.runs} != ({winner.record.identity.key} if winner else set()):
             faults.append(f"The tested runs of {place} are not those of the trial with the best validation.")
-        if winner and winner.record.result.seed in {record.result.seed for record in search.runs}:
+        if winner and winner.record.result.seed in tested:
             faults.append(f"The winner of {place} was tested on the seed that chose it.")
-        if any(
-            settings.get(name) != value
-            for record, changes in search.trials
-            for settings in [record.identity.experiment.settings.as_dict()]
-            for name, value in changes.items()
-        ):
-            faults.append(f"A trial of {place} names other changes than its settings have.")
+        for record, changes in search.trials:
+            settings = record.identity.experiment.settings.as_dict()
+            if any(settings.get(name, value) != value for name, value in changes.items()):
+                faults.append(f"A trial of {place} names other changes than its settings have.")
+        splits[search.dataset, search.model].add(search.split)
+        seeds[search.dataset] |= {frozenset(tested)} if tested else set()
     if len({len(search.trials) for search in searches}) > 1:
         faults.append("The models did not all have the same number of trials.")
-    if len({(each.dataset, *(run.result.seed for run in each.runs)) for each in searches if each.runs}) > len(
-        {search.dataset for search in searches if search.runs}
-    ):
-        faults.append("The winners on one graph were not all tested on the same seeds.")
+    for dataset, kinds in seeds.items():
+        if (
+            len(kinds) > 1
+            or len({frozenset(own) for (name, _), own in splits.items() if name == dataset}) > 1
+        ):
+            faults.append(f"The models were not all tested on the same seeds and splits of {dataset}.")
     return faults

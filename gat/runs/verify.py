@@ -7,12 +7,13 @@ which of two nearly equal epochs is kept, so a row is compared at the epoch that
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gat.config.execution import Execution
 from gat.config.graphs import graph_loader
 from gat.config.params import Params
 from gat.data.graph import TEST, VAL, Graph
+from gat.data.resplit import with_split
 from gat.runs.job import Job, make_job
 from gat.runs.runner import run_jobs
 from gat.settings import Changes, Settings
@@ -32,6 +33,14 @@ class Check(NamedTuple):
     retrained: Record
     verdict: str
     reason: str
+
+    def numbers(self) -> dict[str, Any]:
+        """A row of --json. A trial shows its validation score, since it has no other."""
+        old, new = self.published.result, self.retrained.result
+        score = "val" if old.test is None and not old.error else "test"
+        names = {"experiment": self.published.identity.label, "seed": old.seed, "score": score}
+        scores = {"published": getattr(old, score), "now": getattr(new, score)}
+        return {**names, **scores, "verdict": self.verdict, "reason": self.reason}
 
 
 def verify(
@@ -84,7 +93,9 @@ def judge(old: Record, new: Record, graph: Graph) -> tuple[str, str] | None:
         return DIFFERENT, "the same code, hardware and versions must give the same bits"
     if not 1 <= old.result.best_epoch <= min(old.result.epochs, old.identity.experiment.settings.max_epochs):
         return DIFFERENT, "its kept epoch is not one of its epochs"
-    if old.result.best_epoch == new.result.best_epoch and not _excess(old.result, new.result, _limits(graph)):
+    if old.result.best_epoch == new.result.best_epoch and not _excess(
+        old.result, new.result, _limits(old, graph)
+    ):
         return WITHIN_NOISE, "rounding explains the difference"
     return None
 
@@ -95,7 +106,7 @@ def judge_by_twins(old: Record, reruns: Sequence[SeedResult], graph: Graph) -> t
         return DIFFERENT, failures[0]
     limits = {
         name: limit + TWIN_FACTOR * max(_gap(name, reruns[0], twin) for twin in reruns)
-        for name, limit in _limits(graph).items()
+        for name, limit in _limits(old, graph).items()
     }
     if excess := _excess(old.result, reruns[0], limits):
         return DIFFERENT, f"in epoch {old.result.best_epoch}, {excess}"
@@ -134,8 +145,9 @@ def _twins(old: Record, job: Job) -> list[Job]:
     return twins
 
 
-def _limits(graph: Graph) -> dict[str, float]:
-    """On a small graph, one node is worth more than the limit."""
+def _limits(old: Record, graph: Graph) -> dict[str, float]:
+    """On a small graph, one node is worth more than the limit. Each split has its own number of them."""
+    graph = with_split(graph, old.identity.experiment.settings.split)
     one_node = {"test": 1 / len(graph.nodes_in(TEST)), "val": 1 / len(graph.nodes_in(VAL))}
     return {name: max(limit, min(one_node.get(name, 0), 0.01)) + 1e-9 for name, limit in LIMITS.items()}
 

@@ -132,6 +132,13 @@ def test_a_retouched_picture_is_noticed_and_drawn_again():
     assert path.read_bytes() == true
 
 
+def test_the_rest_of_the_readme_is_left_as_it_was():
+    Path("README.md").write_bytes(b"caf\xe9\r\n" + MARK.encode() + b"old<!-- end -->\r\n")
+    built().write()
+    now = Path("README.md").read_bytes()
+    assert (now[:6], now[-14:], b"83.00" in now) == (b"caf\xe9\r\n", b"<!-- end -->\r\n", True)
+
+
 def test_a_winner_that_was_not_the_best_trial_even_after_a_new_report():
     first, *rest = read_searches(REPORTS / "comparisons/c", Params())
     runs = [replace(run, identity=first.trials[1].record.identity) for run in first.runs]
@@ -150,3 +157,4 @@ def test_searches_that_were_not_alike():
         replace(first, runs=[replace(run, result=replace(run.result, seed=0))]),
     ]
     assert [len(search_faults([each, *rest])) for each in [first, *unfair]] == [0, 1, 1, 1, 2]
+    assert search_faults(rest)  # one model's worst split is gone

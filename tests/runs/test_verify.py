@@ -8,6 +8,8 @@ import pytest
 
 from gat.config.execution import Execution
 from gat.config.params import Params
+from gat.data.graph import TEST
+from gat.data.resplit import with_split
 from gat.report.searches import read_searches
 from gat.runs.verify import DIFFERENT, IDENTICAL, WITHIN_NOISE, judge, verify
 from gat.store.rows import Row, read_rows, write_rows
@@ -43,6 +45,15 @@ def touched(old, **changes):
 )
 def test_what_a_plain_rerun_can_tell(real, new, wanted):
     assert (judge(record(), new, real("cora")) or [None])[0] == wanted
+
+
+def test_one_node_of_the_runs_own_split_is_within_the_limits(real):
+    graph = real("chameleon-filtered")
+    nodes = [len(with_split(graph, split).nodes_in(TEST)) for split in range(10)]
+    assert min(nodes) < nodes[0]
+    run = {"dataset": graph.name, "changes": {"split": nodes.index(min(nodes))}}
+    new = record(test=0.8 + 1 / min(nodes), val=0.8, backend="dgl", **run)
+    assert judge(record(**run), new, graph)[0] == WITHIN_NOISE
 
 
 @pytest.mark.slow
