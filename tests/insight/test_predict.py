@@ -11,7 +11,9 @@ from click.testing import CliRunner
 
 import gat
 from gat.cli.insight import predict
+from gat.data.load import load_graph
 from gat.data.magnitudes import changes_of_scale, magnitudes_of
+from gat.insight.alignment import with_the_models_features
 from gat.training.saved_model import SavedModel
 from tests.helpers import ROOT
 
@@ -88,3 +90,17 @@ def test_such_a_model_also_notices_another_unit():
     nodes.assign(mass=nodes.mass / 1000).to_csv("g/nodes.csv", index=False)
     with pytest.raises(gat.InputError, match="'mass' is about 1,000 times smaller"):
         gat.predict(OLD / "tables-model.npz", "g")
+
+
+def test_edge_features_are_matched_by_name():
+    model = SavedModel.open(ROOT / "tests" / "samples" / "v3" / "model.npz")
+    nodes = NODES[["id"]].assign(age=30, town="x", **{f"w{word}": 0 for word in range(20)})
+    edges = pd.DataFrame({"u": [0], "v": [1], "kind": "kin", "other": "x", "since": 1999})
+
+    def aligned(edges):
+        graph = load_graph(write("g", nodes, edges), model.reading(), for_training=False)
+        return with_the_models_features(graph, model)
+
+    assert aligned(edges).edge_features.tolist() == [[1999, 0, 1]] * 2
+    with pytest.raises(gat.InputError, match="edge feature columns, such as 'since'"):
+        model.scaler.edge_features(aligned(edges.drop(columns="since")))

@@ -54,7 +54,12 @@ def _give_role(draft: Draft, role: str, name: str, *, required: bool) -> None:
 
 def named(sheets: list[Sheet], name: str, *, required: bool = False) -> list[Column]:
     columns = [column for sheet in sheets for column in sheet.columns]
-    found = [each for each in columns if plain_name(name) in map(plain_name, (each.name, each.address))]
+    found = [
+        column
+        for sheet in sheets
+        for column in sheet.columns
+        if plain_name(name) in map(plain_name, (column.name, f"{sheet.row_name}s:{column.name}"))
+    ]
     found = found or [column for column in columns if column.key == names.key_of(name)]
     if required and not found:
         raise InputError(f"{sheets[0].source} has no column {quote(name)}. There are {listed(columns)}.")

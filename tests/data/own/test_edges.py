@@ -74,6 +74,7 @@ def test_a_wrong_weight_is_refused_and_the_way_out_keeps_the_nodes_weight():
     assert (signed.edge_weights, signed.edge_features.ravel().tolist()) == (None, [2, 2, -1, -1])
     (no_gap,) = follow_advice(files("u,v,weight\n0,1,2\n1,2,\n", nodes), "line 3: column 'weight' is empty")
     assert without.fingerprint == no_gap.fingerprint == read_files(files("0,1\n1,2\n")).fingerprint
+    assert read_files(files("u,v,weight\n0,1,0\n1,2,3"), flags="--ignore edges:weight").edges.shape[1] == 4
     for cell in ("strong", "inf", "[1 2]"):
         with pytest.raises(InputError, match=r"edges\.csv, line 2: column 'weight'"):
             read_files(files(f"u,v,weight\n0,1,{cell}\n"))
