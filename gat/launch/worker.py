@@ -19,6 +19,7 @@ from gat.launch.provenance import provenance
 from gat.launch.task import EpochDone, Event, Finished, Note, Task
 from gat.store.code import ROUNDING, begins_with, checked_versions, code_hash, epochs_to_replay
 from gat.store.entries import Store
+from gat.store.layer_source import layer_source_hash
 from gat.store.record import Record
 from gat.training import checkpoint
 from gat.training.batches import Batches
@@ -29,7 +30,8 @@ from gat.training.saved_model import SavedModel
 
 SMALL_MODEL = 250_000  # parameters, whose checkpoint takes 4 MB
 
-_loaded_code = functools.cache(code_hash)  # a process keeps the code that it has imported
+# A process keeps the code that it has imported, so each hash is taken once.
+_loaded_code, _loaded_class = functools.cache(code_hash), functools.cache(layer_source_hash)
 
 
 class Worker:
@@ -38,8 +40,8 @@ class Worker:
     def __init__(self, graph: Graph, task: Task, device: str, emit: Callable[[Event], None]) -> None:
         torch.set_num_threads(task.threads)
         self.backend: Backend = get_backend(task.identity.backend)
-        if task.code not in ("", _loaded_code()):  # its seeds would be stored under the wrong hash
-            raise GatBenchError("gat-bench's code was edited while this command ran. Run it again.")
+        if task.code:
+            _refuse_edits(task)
         self.graph, self.device, self.emit = graph, torch.device(device), emit
         self.backend.prepare(self.device)
         if self.device.type == "cuda":
@@ -159,6 +161,13 @@ class Worker:
             _keep_end_state(task, task.store, training, index)
         task.store.drop_checkpoint(task.identity.key, task.seeds)
         return True
+
+
+def _refuse_edits(task: Task) -> None:
+    """The seeds of code that changed before this worker started would be stored under the wrong hash."""
+    model, source = task.identity.model, task.identity.layer_source
+    if task.code != _loaded_code() or (source and source != _loaded_class(model)):
+        raise GatBenchError("The code has been edited or upgraded since this command began. Run it again.")
 
 
 def _keep_end_state(task: Task, store: Store, training: Training, index: int) -> None:

@@ -1,11 +1,9 @@
 """When to stop, and which epoch's weights to test."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gat.settings import Settings
-from gat.training.result import SeedResult
 
 
 @dataclass
@@ -65,27 +63,3 @@ class Stopping:
 
 def _bests(score: bool, loss: bool) -> dict[str, bool]:
     return {"score": score, "loss": loss, "either": score or loss, "both": score and loss, "last": True}
-
-
-def replay(settings: Settings, scores: Sequence[float], losses: Sequence[float]) -> tuple[int, int]:
-    """The last epoch and the kept one on a validation curve. A rule that would go on ends one beyond it."""
-    stopping = Stopping(settings)
-    for score, loss in zip(scores, losses, strict=True):
-        stopping.observe(score, loss)
-        if stopping.done:
-            return stopping.epoch, stopping.kept_epoch
-    return stopping.epoch + 1, stopping.kept_epoch
-
-
-def stops_as_stored(settings: Settings, result: SeedResult) -> bool:
-    """Whether the rule, run over a seed's stored curve, gives its last epoch and its kept one.
-
-    Curves are stored to six decimals, so two losses that look equal may have lain either way. A slope far
-    below that rounding settles all such ties one way, then the other, and the seed must lie in between.
-    """
-    scores, losses = result.curves["val_score"], result.curves["val_loss"]
-    earliest, latest = (
-        replay(settings, scores, [loss + slope * epoch for epoch, loss in enumerate(losses)])
-        for slope in (1e-12, -1e-12)
-    )
-    return earliest[0] <= result.epochs <= latest[0] and earliest[1] <= result.best_epoch <= latest[1]

@@ -12,7 +12,9 @@ import pytest
 
 from gat.config.execution import Execution
 from gat.config.params import Params
+from gat.errors import GatBenchError
 from gat.launch.task import Task
+from gat.launch.worker import Worker
 from gat.pipeline.imports import code_run_by
 from gat.runs.cache import stored_seeds
 from gat.runs.job import make_job
@@ -98,13 +100,13 @@ def test_a_seed_of_edited_code_in_the_checked_entry_is_set_apart_and_kept(real):
     assert store.get(stray.filed_under("f00").identity.key)[0].result.test == 0.1
 
 
-def test_a_worker_refuses_code_that_was_edited_after_the_command_began(real):
-    from gat.errors import GatBenchError
-    from gat.launch.worker import Worker
-
-    identity = record_on(real("karate"), "cpu", 0, 0.8).identity
+@pytest.mark.parametrize("edited", ["package", "class"])
+def test_a_worker_refuses_code_that_was_edited_after_the_command_began(real, edited):
+    identity, code = record_on(real("karate"), "cpu", 0, 0.8).identity, "f00"
+    if edited == "class":
+        identity, code = replace(identity, model="torch.nn:Linear", layer_source="f00"), code_hash()
     with pytest.raises(GatBenchError, match="edited"):
-        Worker(real("karate"), Task(identity, (0,), None, "", 1, 0, code="f00"), "cpu", print)
+        Worker(real("karate"), Task(identity, (0,), None, "", 1, 0, code=code), "cpu", print)
 
 
 @pytest.mark.slow
@@ -159,6 +161,16 @@ def test_a_late_edit_to_a_module_that_a_users_class_imports_lazily(own_class):
     assert results(gat_json(f"{own_class} --fresh")) != results(first)
     undo()
     assert gat_json(own_class)["runs"] == first["runs"]
+
+
+@pytest.mark.slow
+def test_a_warm_up_that_ends_after_any_replay_trains_again():
+    shutil.copy(ROOT / "tests" / "samples" / "models" / "cases" / "late-edit" / "net.py", ".")
+    graph = ROOT / "tests" / "samples" / "cases" / "ties-for-ever"
+    command = f"--dataset {graph} --model net:Net --seeds 1 --set max_epochs=150 --set keep_on=last"
+    with_graph = gat_json(command, "--workers", 1)["mean"]
+    edit("net.py", "100_000", "30")
+    assert gat_json(command, "--workers", 1)["mean"] != with_graph
 
 
 @pytest.mark.slow

@@ -2,19 +2,26 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
+import gat
 from gat.settings import Settings
 from gat.training import checkpoint
-from gat.training.result import SeedResult
-from gat.training.stopping import Stopping, replay, stops_as_stored
-from tests.helpers import BACKENDS, random_graph, training
+from gat.training.stopping import Stopping
+from tests.helpers import BACKENDS, ROOT, random_graph, training
 
 KIPF = Settings(patience=10, patience_on="window", keep_on="last", max_epochs=200)
+
+
+def replay(settings, scores, losses):
+    """The last epoch and the kept one on a validation curve."""
+    stopping = Stopping(settings)
+    for score, loss in zip(scores, losses, strict=True):
+        if not stopping.done:
+            stopping.observe(score, loss)
+    assert stopping.done
+    return stopping.epoch, stopping.kept_epoch
 
 
 @pytest.mark.parametrize(
@@ -31,34 +38,15 @@ def test_kipfs_rule_by_hand(losses, last):
     assert replay(KIPF, [0] * len(losses), losses) == (last, last)
 
 
-def test_a_rule_that_would_go_on_ends_beyond_the_curve():
-    assert replay(Settings(patience=3), [0.5, 0.4], [1, 2]) == (3, 1)
-
-
-@given(
-    seed=st.integers(0, 2**32),
-    step=st.sampled_from([1e-7, 1e-6, 1e-2]),
-    patience_on=st.sampled_from(["either", "score", "loss"]),
-    keep_on=st.sampled_from(["both", "score", "loss", "last"]),
-    ties_count=st.booleans(),
-)
-def test_rounding_a_curve_never_makes_a_true_seed_look_wrong(seed, step, patience_on, keep_on, ties_count):
-    settings = Settings(
-        patience=5, patience_on=patience_on, keep_on=keep_on, ties_count=ties_count, max_epochs=80
+@pytest.mark.slow
+def test_ties_do_not_keep_a_users_graph_training():
+    graph = gat.load(ROOT / "tests" / "samples" / "cases" / "ties-for-ever")
+    (usual,), (with_ties,) = (
+        gat.train(graph, max_epochs=3000, **more) for more in ({}, {"ties_count": True})
     )
-    random = np.random.default_rng(seed)
-    scores, losses = random.integers(20, size=80) / 20, 1 + np.cumsum(random.normal(-step / 2, step, 80))
-    epochs, kept = replay(settings, scores, losses)
-    curves = {"val_score": scores[:epochs].tolist(), "val_loss": losses[:epochs].round(6).tolist()}
-    assert stops_as_stored(settings, SeedResult(0, epochs=epochs, best_epoch=kept, curves=curves))
-
-
-def test_another_rule_does_not_stop_as_stored():
-    run = training(random_graph(nodes=90), patience=5, keep_on="loss", lr=0.05)
-    (result,), settings = run.run(), run.batches.experiment.settings
-    assert stops_as_stored(settings, result)
-    for changes in ({"patience": 4}, {"patience": 6}, {"keep_on": "last"}):
-        assert not stops_as_stored(replace(settings, **changes), result)
+    assert usual["epochs"] < 1500
+    assert with_ties["epochs"] == 3000
+    assert usual["test"] == pytest.approx(with_ties["test"], abs=0.02)
 
 
 @pytest.mark.parametrize(
