@@ -103,7 +103,7 @@ def test_a_changed_value_is_refused_or_gives_probabilities(sound, array, change,
         model = SavedModel.open(rewrite(sound, "model", sound.with_name("changed.npz"), arrays=changed))
     except DamagedFileError:
         return
-    table = Inference(model, GRAPH).table()
+    table = Inference(model, GRAPH, any_scale=True).table()
     np.testing.assert_allclose(sum(table[f"p({name})"] for name in "012"), 1, atol=1e-5)
 
 
