@@ -47,6 +47,7 @@ def test_what_a_plain_rerun_can_tell(real, new, wanted):
     assert (judge(record(), new, real("cora")) or [None])[0] == wanted
 
 
+@pytest.mark.slow
 def test_one_node_of_the_runs_own_split_is_within_the_limits(real):
     graph = real("chameleon-filtered")
     nodes = [len(with_split(graph, split).nodes_in(TEST)) for split in range(10)]
