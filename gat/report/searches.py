@@ -93,7 +93,8 @@ def _completed(cells: dict[str, str], dataset: str, runs: Sequence[Record], para
 
 def search_faults(searches: Sequence[Search]) -> list[str]:
     """Where the rows are not those of a fair search, in sentences."""
-    faults, splits, seeds = [], defaultdict(set), defaultdict(set)
+    faults, splits = [], defaultdict(set)
+    seeds: dict[str, set[frozenset[int]]] = defaultdict(set)
     for search in searches:
         place, winner = f"{search.model} on {search.dataset}, split {search.split}", search.winner
         tested = [record.result.seed for record in search.runs]
