@@ -96,8 +96,11 @@ class Settings:
     patience_on: str = setting("either", one_of("either", "score", "loss", "window"))
     # Test the weights of the last epoch at which this was at its best so far.
     keep_on: str = setting("both", one_of("both", "score", "loss", "last"))
-    # Whether equalling the best so far counts as a best.
-    ties_count: bool = setting(True, FLAG)
+    # Whether equalling the best so far counts as a best. With "keep" it does so for the weights, but it is
+    # no progress.
+    ties_count: bool | str = setting(
+        True, Rule("true, false or keep", lambda v: FLAG.accepts(v) or v == "keep")
+    )
     # The cap on epochs.
     max_epochs: int = setting(100_000, whole(1))
 

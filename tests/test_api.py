@@ -97,7 +97,7 @@ def test_the_layer_alone_is_the_formula():
 def test_a_saved_model_predicts_and_explains(home):
     seen, unseen = write_graph("seen", 1), write_graph("unseen", 2, nodes=30)
     summary = gat_json(
-        "--dataset seen --seeds 1 --set max_epochs=60 --set ties_count=true --save models",
+        "--dataset seen --seeds 1 --set max_epochs=60 --save models",
         env={"GAT_BENCH_TRACKING": "on"},
     )
     model = Path("models/seen-gat-seed0.npz")

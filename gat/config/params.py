@@ -40,7 +40,7 @@ from gat.settings import Changes, Experiment, Settings, check_settings
 T = TypeVar("T")
 
 # A small validation set ties all the time, and if ties count as progress, patience never runs out.
-OWN_GRAPH_SETTINGS: Changes = {"ties_count": False}
+OWN_GRAPH_SETTINGS: Changes = {"ties_count": "keep"}
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ class Training:
         return [
             f"a seed has not improved on validation for {settings.patience:,} epochs, but goes on because "
             "equalling its best counts as progress, as in the GAT authors' code. Ties may carry it as far as "
-            f"epoch {settings.max_epochs:,}. If that takes too long, set ties_count=false, with --set or in "
+            f"epoch {settings.max_epochs:,}. If that takes too long, set ties_count=keep, with --set or in "
             "params.yaml."
         ]
 

@@ -26,7 +26,8 @@ class Stopping:
         self.losses.append(loss)
         self.best_score, self.best_loss = max(score, self.best_score), min(loss, self.best_loss)
         if settings.patience_on != "window":
-            self.waited = 0 if at_best[settings.patience_on] else self.waited + 1
+            progress = gained if settings.ties_count == "keep" else at_best
+            self.waited = 0 if progress[settings.patience_on] else self.waited + 1
             self.waited_for_gain = 0 if gained[settings.patience_on] else self.waited_for_gain + 1
         if at_best[settings.keep_on]:
             self.kept_epoch = self.epoch

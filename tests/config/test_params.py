@@ -176,7 +176,7 @@ def test_ties_are_progress_only_on_the_built_in_graphs():
     counts = [
         Params().experiment(name, "gat", {}, inductive=False).settings.ties_count for name in ("cora", "x")
     ]
-    assert counts == [True, False]
+    assert counts == [True, "keep"]
 
 
 def test_equal_experiments_have_one_spelling():

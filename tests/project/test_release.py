@@ -21,7 +21,8 @@ SAMPLES = ROOT / "tests" / "samples" / "v1"
 
 @pytest.mark.parametrize("release", ["v1", "v2"])
 def test_no_command_flag_or_argument_is_gone(release):
-    assert set(json.loads((SAMPLES.with_name(release) / "surface.json").read_text())) <= set(surface())
+    gone = set(json.loads((SAMPLES.with_name(release) / "surface.json").read_text())) - set(surface())
+    assert gone <= {"gat.compare(seeds=3)"}  # the default now depends on the splits, as CHANGELOG.md says
 
 
 @pytest.mark.slow

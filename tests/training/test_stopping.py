@@ -38,6 +38,12 @@ def test_kipfs_rule_by_hand(losses, last):
     assert replay(KIPF, [0] * len(losses), losses) == (last, last)
 
 
+@pytest.mark.parametrize(("ties_count", "last", "kept"), [(True, 9, 4), ("keep", 7, 4), (False, 7, 2)])
+def test_a_tie_can_choose_the_weights_without_renewing_patience(ties_count, last, kept):
+    settings = Settings(patience=3, max_epochs=9, ties_count=ties_count)
+    assert replay(settings, [0.5, *[1] * 8], [4, 3, 2, 1, 2, 3, 4, 5, 6]) == (last, kept)
+
+
 @pytest.mark.slow
 def test_ties_do_not_keep_a_users_graph_training():
     graph = gat.load(ROOT / "tests" / "samples" / "cases" / "ties-for-ever")
@@ -67,7 +73,7 @@ def test_a_training_tells_of_ties_once():
         notes += [(epoch, note) for note in run.take_notes()]
     ((epoch, note),) = notes
     assert epoch == 4
-    assert "ties_count=false" in note
+    assert "ties_count=keep" in note
 
 
 def assert_same(results, expected):
