@@ -28,7 +28,11 @@ def rare():
 
 @pytest.mark.slow
 def test_a_model_that_predicts_one_class_is_shown_to(rare):
-    done = gat_bench(f"{QUICK} --set self_loops=false --set lr=0.1 --set patience=5 --set max_epochs=40")
+    done = gat_bench(
+        f"{QUICK} --set self_loops=false --set lr=0.1 --set patience=5 --set max_epochs=40",
+        "--set",
+        "ties_count=true",
+    )
     assert "90.00 ± 0.00" in done.stdout
     assert "Always guessing the largest class scores 90.00." in done.stdout
     assert re.search(r"ill +4 +never predicted +0\.00", done.stdout)
