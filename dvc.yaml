@@ -148,7 +148,7 @@ stages:
   download:
     foreach: [cora, citeseer, pubmed, ppi, karate, cora-lcc, citeseer-lcc, coauthor-cs, coauthor-physics,
               amazon-computers, amazon-photo, minesweeper, tolokers, chameleon-filtered, squirrel-filtered,
-              ppi-unseen-genes, ppi-seen-genes]
+              ppi-unseen-genes, ppi-seen-genes, lookup]
     do:
       cmd: python -m stages.download ${item}
       deps: [results/inputs/download.json]

@@ -134,6 +134,7 @@ datasets:
   tolokers: {path: data/raw/tolokers}
   chameleon-filtered: {path: data/raw/chameleon-filtered}
   squirrel-filtered: {path: data/raw/squirrel-filtered}
+  lookup: {path: data/raw/lookup}   # generated, with settings of its own
   # PPI with other splits. These start from PPI's built-in settings.
   ppi-unseen-genes: {path: data/raw/ppi-unseen-genes}
   ppi-seen-genes: {path: data/raw/ppi-seen-genes}
@@ -168,7 +169,17 @@ models:
 
 # `recipe: NAME` in an experiment or a variant applies a set of settings over the model's. docs/settings.md lists
 # the built-in ones. An entry here changes one of those or adds your own, such as `gentle: {lr: 0.001}`.
-recipes: {}
+recipes:
+  ppi-mlp:                        # PPI's settings and GAT's width, in place of Kipf and Welling's above
+    hidden: [1024, 1024]
+    activation: elu
+    bias: per_head
+    skip: [2]
+    dropout: 0.0
+    lr: 0.005
+    weight_decay: 0.0
+    patience: 100
+    keep_on: score
 
 # Each is a stage, train@NAME, and a row of a table. An entry may also change any setting.
 experiments:
@@ -185,32 +196,32 @@ experiments:
   ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10}
 
 # Each is a stage, compare@NAME: every model gets the same search, and each split chooses by validation.
-# An entry may also have trials, splits, seeds, any setting, and a `space`: see docs/compare.md.
+# An entry may also have search, trials, splits, seeds, any setting, and a `space`: see docs/compare.md.
 comparisons:
   cora:
-    title: Five models on Cora, tuned alike
+    title: Six models on Cora, tuned alike
     dataset: cora
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
   citeseer:
-    title: Five models on Citeseer, tuned alike
+    title: Six models on Citeseer, tuned alike
     dataset: citeseer
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
   pubmed:
-    title: Five models on Pubmed, tuned alike
+    title: Six models on Pubmed, tuned alike
     dataset: pubmed
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
   minesweeper:
-    title: Five models on Minesweeper, tuned alike
+    title: Six models on Minesweeper, tuned alike
     dataset: minesweeper
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
   chameleon-filtered:
-    title: Five models on the filtered Chameleon, tuned alike
+    title: Six models on the filtered Chameleon, tuned alike
     dataset: chameleon-filtered
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
   squirrel-filtered:
-    title: Five models on the filtered Squirrel, tuned alike
+    title: Six models on the filtered Squirrel, tuned alike
     dataset: squirrel-filtered
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
 
 # Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
 studies:
@@ -257,7 +268,7 @@ studies:
     splits: 10
     seeds: 3
     variants:
-      GCN-64: {model: gcn64}
+      GCN-64: {model: gcn64, recipe: gat-stopping}
   attention:
     title: Does attention help?
     dataset: [cora, citeseer, pubmed]
@@ -290,6 +301,79 @@ studies:
     seeds: 1
     variants:
       GAT with patience 100: {patience: 100}   # the GAT paper's, where Shchur et al. have 50
+  patience:
+    title: Does attention's lead on Amazon Computers survive a longer patience?
+    dataset: [amazon-computers, amazon-photo]
+    recipe: shchur
+    patience: 100                 # the GAT paper's, for both models
+    splits: 30
+    seeds: 1
+    variants:
+      Const-GAT: {model: const-gat}
+  lookup:
+    title: Can we see attention help on a task that needs it?
+    dataset: lookup
+    model: const-gat
+    seeds: 5
+    variants:
+      GAT: {model: gat}
+      GATv2: {model: gatv2}
+  luo:
+    title: Luo et al.'s networks on their split of the citation graphs
+    dataset: [cora, citeseer, pubmed]
+    recipe: luo
+    seeds: 5
+    variants:
+      Const-GAT: {model: const-gat}
+      GCN: {model: gcn}
+      GraphSAGE: {model: sage}
+  luo-planetoid:
+    title: Luo et al.'s networks on Planetoid's split
+    dataset: [cora, citeseer, pubmed]
+    recipe: luo
+    split: 0
+    seeds: 5
+    variants:
+      Const-GAT: {model: const-gat}
+      GCN: {model: gcn}
+      GraphSAGE: {model: sage}
+  luo-filtered:
+    title: Luo et al.'s networks on the filtered Chameleon and Squirrel
+    dataset: [chameleon-filtered, squirrel-filtered]
+    recipe: luo
+    splits: 10
+    seeds: 1
+    variants:
+      Const-GAT: {model: const-gat}
+      GCN: {model: gcn}
+      GraphSAGE: {model: sage}
+  luo-minesweeper:
+    title: Luo et al.'s networks on Minesweeper
+    dataset: minesweeper
+    recipe: luo
+    splits: [0, 1, 2]
+    seeds: 1
+    variants:
+      Const-GAT: {model: const-gat}
+      GCN: {model: gcn}
+      GraphSAGE: {model: sage}
+  unseen-genes:
+    title: Does GAT generalise to genes that it has never seen?
+    dataset: ppi-unseen-genes
+    splits: 5
+    seeds: 1
+    max_epochs: 500               # the same cap for all
+    variants:
+      Const-GAT with an output skip: {model: const-gat, skip: [2, 3]}
+      MLP: {model: mlp, recipe: ppi-mlp}
+  seen-genes:
+    title: The same training labels, tested on genes that were seen
+    dataset: ppi-seen-genes
+    splits: 1
+    seeds: 1
+    max_epochs: 500
+    variants:
+      MLP: {model: mlp, recipe: ppi-mlp}
   ppi-skip:
     title: What is attention worth on PPI?
     dataset: ppi
@@ -298,4 +382,4 @@ studies:
     variants:
       Const-GAT: {model: const-gat}
       Const-GAT with an output skip: {model: const-gat, skip: [2, 3], seeds: 5}
-      GAT with an output skip: {skip: [2, 3], seeds: 2}
+      GAT with an output skip: {skip: [2, 3], seeds: 5}

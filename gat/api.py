@@ -124,7 +124,8 @@ def compare(
     datasets: Dataset | Sequence[Dataset] | dict[str, Dataset],
     models: str | type | Sequence[str | type],
     *,
-    trials: int = Comparison.trials,
+    search: str = Comparison.search,
+    trials: int | None = None,
     splits: int | None = None,
     seeds: int | None = None,
     space: Mapping[str, Any] | None = None,
@@ -132,6 +133,8 @@ def compare(
     device: str | None = None,
     workers: int | None = None,
     out: str | Path | None = None,
+    fresh: bool = False,
+    save: str | Path | None = None,
     **settings: Any,
 ) -> "Compared":
     """As `gat-bench compare` does. Returns the DataFrames `table`, `rows`, `trials` and `seeds`.
@@ -142,12 +145,17 @@ def compare(
 
     execution = Execution.from_environment(device=device, workers=workers)
     entry = {"trials": trials, "splits": splits, "seeds": seeds, "space": space and dict(space), **settings}
-    entry["models"] = [_name(model) for model in _several(models)]
+    entry |= {"search": search, "models": [_name(model) for model in _several(models)]}
     if isinstance(datasets, dict):
         graphs = [_renamed(load(each), str(name)) for name, each in datasets.items()]
+        entry["dataset"] = [graph.name for graph in graphs]
     else:
         graphs = [load(each) for each in _several(datasets)]
-    return compare_graphs(graphs, entry, execution, backend, out)
+        given = zip(_several(datasets), graphs, strict=True)
+        entry["dataset"] = [
+            str(each) if isinstance(each, str | Path) else graph.name for each, graph in given
+        ]
+    return compare_graphs(graphs, entry, execution, backend, out, fresh, save)
 
 
 def predict(
@@ -182,7 +190,7 @@ def explain(
     edges: str | Path | None = None,
     unlabelled: Names | None = None,
 ) -> list[Path]:
-    """Write four pictures and each layer's attention into the folder `out`, and return their paths."""
+    """Write what moved a node's prediction, and any attention, into the folder `out`, and return their paths."""
     from gat.insight.explain import Explanation
 
     model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore, nodes, edges, unlabelled))

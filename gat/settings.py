@@ -66,8 +66,10 @@ class Settings:
     edge_features: bool = setting(True, FLAG)
     # "auto" is what the data set's reader chose. "binary" sets every feature that is not 0 to 1.
     feature_scaling: str = setting("auto", one_of("auto", "row_sum", "standard", "binary", "none"))
-    # 0 is the data set's own split; 1, 2, ... are random ones of the same shape.
-    split: int = setting(0, whole(0))
+    # 0 is the data set's own split; 1, 2, ... are random ones of the same shape. "luo" is Luo et al.'s.
+    split: int | str = setting(
+        0, Rule("a whole number from 0, or luo", lambda v: v == "luo" or whole(0).accepts(v))
+    )
     # Graphs in one update, for inductive tasks.
     batch_graphs: int = setting(2, whole(1))
 

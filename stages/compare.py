@@ -11,5 +11,6 @@ from gat.project import Project
 from stages import RESULTS
 
 with plain_exits():
-    result = publish_comparison(Project(), sys.argv[1], Execution.from_environment())
+    # The shipped baselines are this stage's own output, so it trains them.
+    result = publish_comparison(Project(), sys.argv[1], Execution.from_environment(), fresh=True)
     write_text(RESULTS / "comparisons" / f"{sys.argv[1]}.json", json.dumps(result) + "\n")

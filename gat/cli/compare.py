@@ -1,14 +1,17 @@
 """gat-bench compare: tune several models alike, and test the winners."""
 
 import logging
+import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from gat.cli.common import (
     DATASET_HELP,
+    FOLDER,
     backend_option,
     execution_options,
     json_option,
@@ -17,15 +20,23 @@ from gat.cli.common import (
     reading_options,
     set_option,
 )
-from gat.config.comparison import SEEDS_ON_EACH_SPLIT, Comparison, make_comparison
+from gat.config.comparison import Comparison, make_comparison
 from gat.config.execution import Execution
+from gat.config.searches import SEARCHES
 from gat.config.yaml_text import parse_assignments
 from gat.data.reading import Reading
 from gat.errors import InputError
 from gat.exits import plain_exits
 from gat.models import MODEL_NAMES
 
+if TYPE_CHECKING:
+    from gat.report.comparisons import Tuned
+
 log = logging.getLogger(__name__)
+
+
+def _defaults(name: str) -> str:
+    return " and ".join(f"{getattr(budget, name)} in {search}" for search, budget in SEARCHES.items())
 
 
 @click.command()
@@ -38,7 +49,12 @@ log = logging.getLogger(__name__)
     multiple=True,
     help=f"{', '.join(MODEL_NAMES)}, or your own module:Class. Repeatable.",
 )
-@click.option("--trials", type=int, help=f"Settings that each model tries. Default: {Comparison.trials}.")
+@click.option(
+    "--search",
+    type=click.Choice(list(SEARCHES)),
+    help="quick, the default, tries small networks briefly. full tries deep and wide ones, and takes hours.",
+)
+@click.option("--trials", type=int, help=f"Settings that each model tries. Default: {_defaults('trials')}.")
 @click.option(
     "--splits",
     type=int,
@@ -48,7 +64,8 @@ log = logging.getLogger(__name__)
 @click.option(
     "--seeds",
     type=int,
-    help=f"Fresh seeds for each winner. Default: {SEEDS_ON_EACH_SPLIT}, or {Comparison.seeds} on one split.",
+    help=f"Fresh seeds for each winner. Default: {_defaults('seeds_on_each_split')}; "
+    f"{Comparison.seeds} on one split.",
 )
 @set_option
 @click.option(
@@ -61,9 +78,11 @@ log = logging.getLogger(__name__)
 @execution_options
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="Also write the tables as Markdown, CSV and LaTeX, and a picture, to this folder.",
 )
+@click.option("--fresh", is_flag=True, help="Train the baselines here, even if they come with the package.")
+@click.option("--save", type=FOLDER, help="Write each model's winner to this folder, for predict.")
 @json_option
 @plain_exits()
 def compare(
@@ -71,6 +90,7 @@ def compare(
     datasets: tuple[str, ...],
     reading: Reading,
     models: tuple[str, ...],
+    search: str | None,
     trials: int | None,
     splits: int | None,
     seeds: int | None,
@@ -78,6 +98,8 @@ def compare(
     space: tuple[str, ...],
     backend: str | None,
     out: Path | None,
+    fresh: bool,
+    save: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -92,6 +114,7 @@ def compare(
     flags = {
         "dataset": datasets or None,
         "model": models or None,
+        "search": search,
         "trials": trials,
         "splits": splits,
         "seeds": seeds,
@@ -105,7 +128,7 @@ def compare(
     comparison = make_comparison("compare", entry) if name is None else params.comparison(name, entry)
 
     graphs = list(map(graph_loader(params, reading), comparison.datasets))
-    done = run_comparison(params, comparison, graphs, execution, backend)
+    done = run_comparison(params, comparison, graphs, execution, backend, reading=reading, fresh=fresh)
     if as_json:
         print_json(done.as_json())
     else:
@@ -114,4 +137,17 @@ def compare(
         log.info("See %s", done.write(out))
     elif not as_json:
         log.info("Add --out DIR for the chosen settings, LaTeX and a picture. Nothing is trained twice.")
+    if save:
+        _tell_of_saved(done.save(save, execution), as_json)
     sys.exit(int(not done.is_whole))
+
+
+def _tell_of_saved(saved: "Mapping[Path, Tuned]", as_json: bool) -> None:
+    for path in saved:
+        log.info("Saved %s", path)
+    for dataset in dict.fromkeys(each.sample.dataset for each in saved.values()):
+        own = [path for path, each in saved.items() if each.sample.dataset == dataset]
+        best = saved[path := max(own, key=lambda path: saved[path].numbers()["val"])]
+        command = f"gat-bench predict {shlex.quote(str(path))} {best.searches[0].graph_flags}"
+        click.echo(f"\n{best.sample.long_title} has the best validation score. Use it with:", err=as_json)
+        click.echo(command, err=as_json)

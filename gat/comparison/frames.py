@@ -23,6 +23,7 @@ class Compared:
     table: "pd.DataFrame"  # mean test scores with models as rows and data sets as columns, and `mean_rank`
     trials: "pd.DataFrame"  # every trial's settings and validation score
     seeds: "pd.DataFrame"  # the winners' runs, with `split` and the columns of reports/seeds/*.csv
+    models: list[Path]  # the files that `save` asked for
 
 
 def compare_graphs(
@@ -31,12 +32,15 @@ def compare_graphs(
     execution: Execution,
     backend: str,
     out: str | Path | None,
+    fresh: bool,
+    save: str | Path | None,
 ) -> Compared:
-    """`entry` is as under `comparisons` in params.yaml, without its data sets."""
+    """`entry` is as under `comparisons` in params.yaml."""
     import pandas as pd
 
-    comparison = make_comparison("compare", {**entry, "dataset": [graph.name for graph in graphs]})
-    done = run_comparison(Params(), comparison, graphs, execution, backend)
+    done = run_comparison(
+        Params(), make_comparison("compare", entry), graphs, execution, backend, fresh=fresh
+    )
     if out:
         done.write(Path(out))
     rows, ranks = pd.DataFrame(done.as_json()["rows"]), mean_ranks(done.tuned)
@@ -49,4 +53,5 @@ def compare_graphs(
         for place, (record, changes) in zip(search.trial_columns(), search.trials, strict=True)
     ]
     seeds = [{"split": search.split, **as_dict(record)} for search in done.searches for record in search.runs]
-    return Compared(rows, table, pd.DataFrame(trials).drop(columns="test"), pd.DataFrame(seeds))
+    models = list(done.save(Path(save), execution)) if save else []
+    return Compared(rows, table, pd.DataFrame(trials).drop(columns="test"), pd.DataFrame(seeds), models)

@@ -13,9 +13,10 @@ from gat.config.execution import Execution
 from gat.config.experiment import unused_settings
 from gat.config.params import Params
 from gat.data.graph import Graph
-from gat.data.resplit import count_splits
+from gat.data.resplit import count_splits, nth_split
 from gat.errors import InputError
 from gat.models import model_named
+from gat.report.searches import Search
 from gat.report.wording import listed
 from gat.runs.job import Job, check_any, make_job
 from gat.runs.own_settings import own_class_of
@@ -39,6 +40,10 @@ class PlannedSearch:
     split: int
     trials: Sequence[PlannedTrial]
     fresh_seeds: tuple[int, ...]  # the seed of the search would flatter the winner, which it helped to pick
+
+    def job_of_winner(self, search: Search) -> Job:
+        assert search.winner
+        return replace(self.trials[search.trials.index(search.winner)].job, seeds=self.fresh_seeds)
 
 
 def plan_searches(
@@ -101,7 +106,7 @@ def splits_of(comparison: Comparison, graph: Graph) -> Sequence[int]:
     count = comparison.splits
     if not comparison.splits_given:
         count = 0 if graph.split_given else min(count, (count_splits(graph) or count + 1) - 1)
-    return range(1, count + 1) or [0]
+    return [nth_split(graph, number) for number in range(1, count + 1)] or [0]
 
 
 def _contenders(params: Params, comparison: Comparison, graph: Graph) -> list[Contender]:
@@ -131,7 +136,7 @@ def _contenders(params: Params, comparison: Comparison, graph: Graph) -> list[Co
         takes = zip(EDGE_DATA, (own.takes_edge_weights, own.takes_edge_features), strict=True)
         lacks = tuple(name for name, is_taken in takes if not is_taken)
         contender = Contender(model, ignored | own.ignored, own.has_heads, lacks)
-        contenders.append(replace(contender, first=first, fixed={"kind": own.kind}))
+        contenders.append(replace(contender, fixed={"kind": own.kind}))
     return contenders
 
 

@@ -1,20 +1,22 @@
 """Train the trials, let each split choose, and train the winners again."""
 
 import logging
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gat.comparison.baselines import shipped_searches
 from gat.comparison.plan import SEARCH_SEED, PlannedSearch, plan_searches
-from gat.comparison.trials import SEARCHED_TRIALS
 from gat.config.comparison import Comparison
 from gat.config.entries import describe
 from gat.config.execution import Execution
 from gat.config.graphs import graph_loader
 from gat.config.params import Params
 from gat.data.graph import Graph
+from gat.data.reading import Reading
 from gat.errors import GatBenchError, InputError
 from gat.project import Project
 from gat.report.build import Report
@@ -28,8 +30,8 @@ from gat.report.comparisons import (
 )
 from gat.report.searches import Search, Trial, read_searches, write_searches
 from gat.report.wording import counted
-from gat.runs.job import Outcome
-from gat.runs.runner import run_jobs
+from gat.runs.job import Job, Outcome
+from gat.runs.runner import export_models, run_jobs
 from gat.store.record import Record
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,8 @@ log = logging.getLogger(__name__)
 class Searched:
     params: Params
     comparison: Comparison
-    searches: Sequence[Search]
+    plans: Sequence[PlannedSearch]
+    searches: Sequence[Search]  # one for each plan
     unsaved: bool = False  # whether the store could not take everything
 
     @cached_property
@@ -55,6 +58,7 @@ class Searched:
     def as_json(self) -> dict[str, Any]:
         return {
             "comparison": self.comparison.name,
+            "search": self.comparison.search,
             "space": {key: values.written for key, values in self.comparison.space.items()},
             "rows": [each.numbers() for each in self.tuned],
             "mean_ranks": mean_ranks(self.tuned),
@@ -63,6 +67,20 @@ class Searched:
     def as_text(self) -> str:
         summary = summary_table(self.comparison.title, self.tuned, self.params.tie_margin)
         return f"{summary.text()}\n\n{detail_table(self.tuned).text()}"
+
+    def save(self, folder: Path, execution: Execution) -> dict[Path, Tuned]:
+        """Each model's winner of the first split, with the first of its fresh seeds."""
+        jobs = {}
+        for number, each in enumerate(self.tuned):
+            if first := next((search for search in each.searches if search.winner), None):
+                job = self.plans[self.searches.index(first)].job_of_winner(first)
+                jobs[number] = replace(job, seeds=job.seeds[:1])
+        outcomes = run_jobs(list(jobs.values()), execution, save_models=True, searching=True) if jobs else []
+        return {
+            path: self.tuned[number]
+            for number, outcome in zip(jobs, outcomes, strict=True)
+            for path in export_models(outcome, folder)
+        }
 
     def write(self, folder: Path) -> Path:
         """The rows, and then the page as those rows give it."""
@@ -78,35 +96,64 @@ def run_comparison(
     graphs: Sequence[Graph],
     execution: Execution,
     backend: str | None = None,
+    *,
+    reading: Reading | None = None,
+    fresh: bool = False,
 ) -> Searched:
+    """`reading` is how the graphs were read. With `fresh`, no rows that came with the package are used."""
     plans = plan_searches(params, comparison, graphs, execution, backend)
-    _announce(comparison, plans)
+    shipped = {} if fresh else shipped_searches(plans, any_backend=(backend or params.backend) == "auto")
+    to_train = {place: plan for place, plan in enumerate(plans) if place not in shipped}
+    _announce(comparison, plans, list(to_train.values()))
+    trained, unsaved = _train(comparison.name, to_train, execution) if to_train else ({}, False)
+
+    more = (reading or Reading()).flags
+    flags = {
+        graph.name: shlex.join(["--dataset", typed, *more]) if more or typed != graph.name else ""
+        for graph, typed in zip(graphs, comparison.datasets, strict=True)
+    }
+    searches = [replace(each, flags=flags[each.dataset]) for _, each in sorted((shipped | trained).items())]
+    return Searched(params, comparison, plans, searches, unsaved)
+
+
+def _train(
+    name: str, plans: Mapping[int, PlannedSearch], execution: Execution
+) -> tuple[dict[int, Search], bool]:
+    """Also returns whether the store could not take everything."""
+
+    def tagged(job: Job, variant: str) -> Job:
+        return replace(job, tags={"comparison": name, "variant": variant})
+
     # MLflow takes about as long to log a trial's curves as a small graph takes to train it.
     briefly = replace(execution, tracking="brief") if execution.tracking == "on" else execution
-    tried = run_jobs([trial.job for plan in plans for trial in plan.trials], briefly, searching=True)
-    records, searches, winners = (record for outcome in tried for record in _named(outcome)), [], {}
-    for number, plan in enumerate(plans):
+    jobs = [tagged(trial.job, f"{plan.model} trial") for plan in plans.values() for trial in plan.trials]
+    tried = run_jobs(jobs, briefly, searching=True)
+    records, searches, winners = (record for outcome in tried for record in _named(outcome)), {}, {}
+    for place, plan in plans.items():
         trials = [Trial(_without_test(next(records)), changes) for _, changes in plan.trials]
         search = Search(plan.graph.name, plan.model, plan.split, plan.trials[0].job.metric.name, trials)
-        searches.append(search)
+        searches[place] = search
         if search.winner:
-            winners[number] = replace(plan.trials[trials.index(search.winner)].job, seeds=plan.fresh_seeds)
-    for dataset, model in dict.fromkeys((search.dataset, search.model) for search in searches):
-        own = [t.record for s in searches if (s.dataset, s.model) == (dataset, model) for t in s.trials]
+            winners[place] = tagged(plan.job_of_winner(search), f"{plan.model} winner")
+    for cell in dict.fromkeys((search.model, search.dataset) for search in searches.values()):
+        own = [record for s in searches.values() if (s.model, s.dataset) == cell for record in s.records]
         if not any(record.settled for record in own):
-            raise InputError(f"{model} failed in every trial on {dataset}. The first: {own[0].result.error}")
+            raise InputError(
+                "{} failed in every trial on {}. The first: {}".format(*cell, own[0].result.error)
+            )
 
     log.info("Training each winner on fresh seeds.")
     tested = run_jobs(list(winners.values()), execution, searching=True) if winners else []
-    for number, outcome in zip(winners, tested, strict=True):
-        searches[number] = replace(searches[number], runs=_named(outcome))
-    return Searched(params, comparison, searches, any(outcome.unsaved for outcome in [*tried, *tested]))
+    for place, outcome in zip(winners, tested, strict=True):
+        searches[place] = replace(searches[place], runs=_named(outcome))
+    return searches, any(outcome.unsaved for outcome in [*tried, *tested])
 
 
-def publish_comparison(project: Project, name: str, execution: Execution) -> dict[str, Any]:
+def publish_comparison(project: Project, name: str, execution: Execution, *, fresh: bool) -> dict[str, Any]:
     """Run an entry of `comparisons`, and bring the reports up to date. Returns what --json prints."""
     params, comparison = project.params, project.params.comparison(name)
-    done = run_comparison(params, comparison, list(map(graph_loader(params), comparison.datasets)), execution)
+    graphs = list(map(graph_loader(params), comparison.datasets))
+    done = run_comparison(params, comparison, graphs, execution, fresh=fresh)
     write_searches(project.reports / "comparisons" / name, done.searches)
     Report(project).write()
     # A failed trial is a result. A winner's crash is not, and must leave the stage to be run again.
@@ -124,21 +171,21 @@ def _named(outcome: Outcome) -> list[Record]:
 
 
 def _without_test(record: Record) -> Record:
-    return replace(record, result=replace(record.result, test=None, confusion=[], curves={}))
+    hidden: dict[str, Any] = dict.fromkeys(("tuned_f1", "mean_auc", "guess_f1"))
+    return replace(record, result=replace(record.result, test=None, confusion=[], curves={}, **hidden))
 
 
-def _announce(comparison: Comparison, plans: Sequence[PlannedSearch]) -> None:
+def _announce(
+    comparison: Comparison, plans: Sequence[PlannedSearch], to_train: Sequence[PlannedSearch]
+) -> None:
     log.info("%s", "\n  ".join(["Search space:", *(f"{k}: {v}" for k, v in comparison.space.items())]))
-    decided = comparison.changes.keys() | comparison.space.keys()
-    shared = describe({key: value for key, value in SEARCHED_TRIALS.items() if key not in decided})
-    sentences = [
-        f"Each model has {counted(comparison.trials, 'trial')} on each split, with seed {SEARCH_SEED}.",
-        "The first has its own defaults.",
-        f"The others have {shared}." if comparison.trials > 1 and shared else "",
-        f"All have {describe(comparison.changes)}." if comparison.changes else "",
-    ]
-    log.info("%s", " ".join(filter(None, sentences)))
-    for name, last in {plan.graph.name: plan.split for plan in plans}.items():
-        log.info("%s: %s.", name, {0: "the graph's own split", 1: "split 1"}.get(last, f"splits 1 to {last}"))
-    trials, finals = len(plans) * comparison.trials, sum(len(plan.fresh_seeds) for plan in plans)
+    shared = {key: value for key, value in comparison.budget.shared.items() if key not in comparison.space}
+    log.info(
+        "Each model has %s on each split, with seed %d. All have %s.",
+        *(counted(comparison.trials, "trial"), SEARCH_SEED, describe(shared | comparison.changes)),
+    )
+    for name in dict.fromkeys(plan.graph.name for plan in plans):
+        splits = list(dict.fromkeys(plan.split for plan in plans if plan.graph.name == name))
+        log.info("%s: %s.", name, "the graph's own split" if splits == [0] else counted(len(splits), "split"))
+    trials, finals = len(to_train) * comparison.trials, sum(len(plan.fresh_seeds) for plan in to_train)
     log.info("%s", f"{trials + finals:,} runs: {counted(trials, 'trial')}, then {finals:,} of the winners.")

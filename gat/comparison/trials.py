@@ -3,22 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from gat.config.comparison import SHAPE_RULES, Comparison, Space
+from gat.config.comparison import SHAPE_RULES, Comparison
+from gat.config.searches import KNOWN_NETWORKS, Space
 from gat.settings import Changes, Settings
-
-# The model's own defaults may wait 100,000 epochs, and a validation score of 100% ties for ever.
-FIRST_TRIAL_EPOCHS = 1000
-
-# Every later trial shares these, so that no model keeps a handicap or an advantage from its own paper.
-SEARCHED_TRIALS: Changes = {
-    "bias": "per_head",
-    "weight_decay_on": "all",
-    "patience": 30,
-    "patience_on": "either",
-    "keep_on": "score",
-    "ties_count": False,
-    "max_epochs": 200,
-}
 
 
 @dataclass(frozen=True)
@@ -29,7 +16,6 @@ class Contender:
     ignored: dict[str, str]  # the keys that mean nothing to it, each with the reason
     has_heads: bool
     lacks: tuple[str, ...] = ()  # the kinds of edge data that it cannot take
-    first: Changes = field(default_factory=dict)  # for the first trial: the arguments that have no default
     fixed: Changes = field(default_factory=dict)  # for all of its jobs
 
     def heeded(self, changes: Changes) -> Changes:
@@ -47,14 +33,22 @@ def sobol_points(space: Space, count: int) -> list[dict[str, Any]]:
     ]
 
 
+def points_of(space: Space, count: int) -> list[dict[str, Any]]:
+    """The known networks, and then a Sobol sequence. That also gives the former the keys that they lack."""
+    known, sobol = KNOWN_NETWORKS[:count], sobol_points(space, count)
+    starts = [
+        point | {key: space[key].nearest(value) for key, value in network.items() if key in space}
+        for network, point in zip(known, sobol, strict=False)
+    ]
+    return starts + sobol[: count - len(starts)]
+
+
 def trials_of(comparison: Comparison, contender: Contender, own: Settings) -> list[Changes]:
     """Each trial's changes to `own`, which are the model's defaults."""
-    first = {key: value for key, value in contender.first.items() if key not in own.as_dict()}
-    first.update(ties_count=False, max_epochs=min(own.max_epochs, FIRST_TRIAL_EPOCHS))
-    later = [{**SEARCHED_TRIALS, **point} for point in sobol_points(comparison.space, comparison.trials - 1)]
-    fixed = contender.heeded(comparison.changes)
+    fixed, shared = contender.heeded(comparison.changes), comparison.budget.shared
     return [
-        _as_settings(contender.heeded(point), fixed, own, contender.has_heads) for point in [first, *later]
+        _as_settings(contender.heeded(shared | point), fixed, own, contender.has_heads)
+        for point in points_of(comparison.space, comparison.trials)
     ]
 
 
@@ -78,9 +72,12 @@ def _as_settings(point: dict[str, Any], fixed: Changes, own: Settings, has_heads
         heads = changes["heads"][:-1] if has_heads else [1] * (depth - 1)
         changes["hidden"] = [max(1, shape["width"] // count) for count in heads]
     changes.setdefault("hidden", _stretched(own.hidden or Settings.hidden, depth - 1))
+    if depth == 1 and "output_layer" not in fixed:  # the only layer is the graph's
+        changes.pop("output_layer", None)
+    last = depth - changes.get("output_layer", own.output_layer)  # a linear output layer has no skip
     if "skip" in shape:
-        changes["skip"] = list(range(1, depth + 1)) if shape["skip"] else []
-    changes.setdefault("skip", [layer for layer in own.skip if layer <= depth])
+        changes["skip"] = list(range(1, last + 1)) if shape["skip"] else []
+    changes.setdefault("skip", [layer for layer in own.skip if layer <= last])
     return changes
 
 

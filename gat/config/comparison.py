@@ -1,67 +1,16 @@
 """What to compare: data sets, models, the budget and the search space."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gat.config.entries import MAX_RUNS, NAMES, SECTION, TEXT, Entry, describe
+from gat.config.entries import MAX_RUNS, NAMES, SECTION, TEXT, Entry
 from gat.config.experiment import check_model
+from gat.config.searches import SEARCHES, Budget, Choices, Range, Space
 from gat.errors import InputError, at
-from gat.rules import FLAG, Rule, or_null, whole
+from gat.rules import FLAG, Rule, one_of, or_null, whole
 from gat.settings import RULES, check_settings
 
-
-@dataclass(frozen=True)
-class Range:
-    low: float
-    high: float
-    log: bool = False
-
-    def at(self, share: float) -> float:
-        """The value `share` of the way up, in three digits: it can be typed, and is the same everywhere."""
-        low, high = self.low, self.high
-        value = low * (high / low) ** share if self.log else low + (high - low) * share
-        return min(max(float(f"{value:.3g}"), low), high)
-
-    @property
-    def written(self) -> dict[str, list[float]]:
-        return {"log" if self.log else "uniform": [self.low, self.high]}
-
-    def __str__(self) -> str:
-        return f"{self.low:g} to {self.high:g}" + (", on a log scale" if self.log else "")
-
-
-@dataclass(frozen=True)
-class Choices:
-    values: tuple[Any, ...]
-
-    def at(self, share: float) -> Any:
-        return self.values[math.floor(share * len(self.values))]
-
-    @property
-    def written(self) -> list[Any]:
-        return list(self.values)
-
-    def __str__(self) -> str:
-        return ", ".join(describe({"": value}).removeprefix("=") for value in self.values)
-
-
-Space = dict[str, Range | Choices]
-
-SEEDS_ON_EACH_SPLIT = 3  # by default, where there are several, and so the splits are the pairs
-
-# The first dimensions of a Sobol sequence are the most even, so the keys that matter most come first.
-DEFAULT_SPACE: Space = {
-    "lr": Range(0.003, 0.05, log=True),
-    "weight_decay": Range(1e-5, 5e-3, log=True),
-    "dropout": Range(0.0, 0.8),
-    "skip": Choices((False, True)),
-    "norm": Choices(("none", "layer")),
-    "depth": Choices((2, 3)),
-    "width": Choices((16, 32, 64)),
-    "heads": Choices((1, 4, 8)),
-}
 # In a space these describe a network of any depth. `gat.comparison.trials` turns them into settings.
 SHAPE_RULES = {"width": whole(1, 4096), "depth": whole(1, 64), "heads": whole(1, 256), "skip": FLAG}
 # What else a setting decides, once it has a value.
@@ -76,7 +25,8 @@ class Comparison(Entry):
     splits: int = 5
     seeds_given: bool = False
     splits_given: bool = False  # otherwise a graph's own splits come first
-    trials: int = 24
+    search: str = "quick"
+    trials: int = SEARCHES["quick"].trials
     own_space: Mapping[str, Range | Choices | None] = field(default_factory=dict)  # None drops a key
 
     def __post_init__(self) -> None:
@@ -88,8 +38,16 @@ class Comparison(Entry):
     def models(self) -> tuple[str, ...]:
         return tuple(self.variants)
 
+    @property
+    def budget(self) -> Budget:
+        return SEARCHES[self.search]
+
     def seeds_on(self, splits: int) -> int:
-        return self.seeds if self.seeds_given or splits == 1 else min(self.seeds, SEEDS_ON_EACH_SPLIT)
+        return (
+            self.seeds
+            if self.seeds_given or splits == 1
+            else min(self.seeds, self.budget.seeds_on_each_split)
+        )
 
     @property
     def space(self) -> Space:
@@ -99,7 +57,7 @@ class Comparison(Entry):
             decided.add("depth")
         if clash := [key for key, values in self.own_space.items() if values and key in decided]:
             raise InputError(f"space: {clash[0]} cannot be searched, because another setting here fixes it.")
-        merged = {**DEFAULT_SPACE, **self.own_space}
+        merged = {**self.budget.space, **self.own_space}
         return {key: values for key, values in merged.items() if values and key not in decided}
 
 
@@ -119,9 +77,10 @@ def make_comparison(
         raise InputError("A comparison needs at least one dataset and one model.")
     if "split" in keys:
         raise InputError("split has no effect here: splits chooses them.")
-    own = {key: keys.pop(key, None) for key in ("title", "trials", "splits", "seeds")}
+    own = {key: keys.pop(key, None) for key in ("title", "search", "trials", "splits", "seeds")}
     own = {key: value for key, value in own.items() if value is not None}
     own |= {f"{key}_given": key in own for key in ("splits", "seeds")}
+    own.setdefault("trials", SEARCHES[own.get("search", Comparison.search)].trials)
     variants = {model: {"model": check_model(model)} for model in models}
     return Comparison(name, datasets, **own, changes=keys, variants=variants, own_space=space)
 
@@ -164,7 +123,8 @@ COMPARISON_RULES = {
     **dict.fromkeys(("dataset", "datasets", "model", "models"), NAMES),
     "title": TEXT,
     "recipe": or_null(TEXT),
-    "trials": whole(1, 4096),
+    "search": one_of(*SEARCHES),
+    "trials": or_null(whole(1, 4096)),
     "splits": or_null(whole(0, 1000)),
     "seeds": or_null(whole(1, 1000)),
     "space": replace(SECTION, clean=_space),

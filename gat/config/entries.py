@@ -6,7 +6,7 @@ The section `experiments` spells an entry without variants, and `studies` one wi
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ class Entry:
     model: str = "gat"
     seeds: int = 30
     splits: int = 0  # with n > 0, every seed runs on splits 1 to n
+    listed_splits: tuple[int, ...] = ()  # in place of those
     changes: Changes = field(default_factory=dict)  # of the base, and so of every variant
     variants: Mapping[str, Changes] = field(default_factory=dict)
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
@@ -71,6 +72,10 @@ class Entry:
     def has_variants(self) -> bool:
         return bool(self.variants or self.grid)
 
+    @property
+    def split_numbers(self) -> Sequence[int]:
+        return self.listed_splits[: self.splits] or range(1, self.splits + 1)
+
     def seeds_of(self, variant: str) -> int:
         return min(self.seeds, self.fewer_seeds.get(variant, self.seeds))
 
@@ -86,7 +91,7 @@ class Entry:
         return {base: {}, **self.variants, **{describe(point): point for point in points if point}}
 
     def cells(self) -> Iterator[Cell]:
-        splits = [{"split": number} for number in range(1, self.splits + 1)] or [{}]
+        splits = [{"split": number} for number in self.split_numbers] or [{}]
         for dataset, (variant, own), split in itertools.product(
             self.datasets, self.named_changes().items(), splits
         ):
@@ -96,6 +101,14 @@ class Entry:
 
 def _is_names(value: Any) -> bool:
     return isinstance(value, str) or (isinstance(value, list | tuple) and {type(v) for v in value} == {str})
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, dict) and all(isinstance(each, dict) for each in value.values())
+
+
+def _is_splits(value: Any) -> bool:
+    return all(map(whole(0, 1000).accepts, value if isinstance(value, list) and value else [value]))
 
 
 def mapping(value: Any) -> dict[str, Any]:
@@ -143,8 +156,17 @@ PRESET_RULES = {
     **RULES,
     "models": Rule(
         "settings for each model, such as {gcn: {dropout: 0.8}}",
-        lambda value: isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()),
+        _is_nested,
         _check_by_model,
+    ),
+}
+# A recipe may also have, under `datasets`, such keys for each data set. It then covers no others.
+RECIPE_RULES = {
+    **PRESET_RULES,
+    "datasets": Rule(
+        "settings for each data set, such as {cora: {lr: 0.01}}",
+        _is_nested,
+        lambda by_name: {str(name): check_settings(each, PRESET_RULES) for name, each in by_name.items()},
     ),
 }
 VARIANT_RULES = {**RULES, "model": replace(TEXT, clean=check_model), "recipe": or_null(TEXT)}
@@ -154,7 +176,7 @@ _STUDY = {
     **_VARIANT,
     "dataset": NAMES,
     "title": TEXT,
-    "splits": whole(0, 1000),
+    "splits": Rule("a whole number from 0 to 1,000, or a list of those", _is_splits),
     "variants": SECTION,
     "grid": replace(SECTION, clean=_check_grid),
 }
@@ -188,11 +210,14 @@ def _make_entry(name: str, written: Mapping[str, Any], rules: Mapping[str, Rule]
     fewer_seeds = {variant: each.pop("seeds") for variant, each in variants.items() if "seeds" in each}
     if not (datasets := keys.pop("dataset", None)):
         raise InputError("it needs a dataset.")
-    own = {
+    own: dict[str, Any] = {
         key: keys.pop(key)
         for key in ("title", "model", "seeds", "cpu_seeds", "splits", "grid")
         if key in keys
     }
+    if isinstance(own.get("splits"), list):
+        own["listed_splits"] = tuple(dict.fromkeys(own["splits"]))
+        own["splits"] = len(own["listed_splits"])
     return Entry(name, datasets, **own, changes=keys, variants=variants, fewer_seeds=fewer_seeds)
 
 

@@ -15,6 +15,7 @@ from gat.config.entries import (
     BASE,
     MAX_SEEDS,
     PRESET_RULES,
+    RECIPE_RULES,
     SECTION,
     SEEDS,
     TEXT,
@@ -105,7 +106,7 @@ class Params:
         presets = (
             *(_built_in_preset(dataset), self.datasets.get(dataset, {})),
             *(model_named(model).settings, self.models.get(model, {})),
-            *(RECIPES.get(recipe, {}), self.recipes.get(recipe, {})),
+            *_for_dataset(recipe, [RECIPES.get(recipe, {}), self.recipes.get(recipe, {})], dataset),
         )
         return {name: value for preset in presets for name, value in _for_model(preset, model).items()}
 
@@ -135,8 +136,17 @@ def _built_in_preset(dataset: str) -> Changes:
     return dataset_named(dataset).settings if dataset in DATASET_NAMES else OWN_GRAPH_SETTINGS
 
 
+def _for_dataset(name: str, recipes: list[Changes], dataset: str) -> list[Changes]:
+    covered = dict.fromkeys(each for recipe in recipes for each in recipe.get("datasets", ()))
+    if covered and dataset not in covered:
+        raise InputError(
+            f"The recipe {name} has settings only for {', '.join(covered)}, and not for {dataset}."
+        )
+    return [part for recipe in recipes for part in (recipe, recipe.get("datasets", {}).get(dataset, {}))]
+
+
 def _for_model(preset: Changes, model: str) -> Changes:
-    shared = {name: value for name, value in preset.items() if name != "models"}
+    shared = {name: value for name, value in preset.items() if name not in ("models", "datasets")}
     return shared | preset.get("models", {}).get(model, {})
 
 
@@ -179,7 +189,7 @@ def read_params(path: Path) -> Params:
         if where:
             params.paths[name] = path.parent / Path(where).expanduser()
     params.models.update(read("models", lambda _, written: check_settings(mapping(written))))
-    params.recipes.update(read("recipes", lambda _, written: check_settings(mapping(written), PRESET_RULES)))
+    params.recipes.update(read("recipes", lambda _, written: check_settings(mapping(written), RECIPE_RULES)))
     for section, make in (("experiments", make_experiment_entry), ("studies", make_study)):
         getattr(params, section).update(
             {name: each.capped(params.max_seeds) for name, each in read(section, make)}

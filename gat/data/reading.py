@@ -44,6 +44,16 @@ class Reading:
     def says_nothing(self) -> bool:
         return replace(self, training=None) == Reading()
 
+    @property
+    def flags(self) -> list[str]:
+        """The words of a command that say the same."""
+        roles = [f"{role}={name}" for role, names in self.columns.items() for name in _as_names(names)]
+        edges = [self.edges] if self.edges else []
+        values = {"column": roles, "ignore": self.ignore, "nodes": self.nodes, "edges": edges}
+        values["unlabelled"] = () if self.unlabelled is None else self.unlabelled or [""]
+        words = [f"--{flag}={value}" for flag, own in values.items() for value in own]
+        return words + ["--directed"] * self.directed
+
     def added_to(self, saved: "Reading") -> "Reading":
         """Flags add to an entry of params.yaml, and win where both speak."""
         features = {"feature": names} if (names := saved.features + self.features) else {}

@@ -9,7 +9,7 @@ import torch
 
 from gat.backends import get_backend
 from gat.data.graph import TEST, TRAIN, Graph
-from gat.data.resplit import count_splits, with_split
+from gat.data.resplit import with_split
 from gat.errors import InputError
 from gat.insight.alignment import (
     check_directions,
@@ -36,7 +36,7 @@ class Attention(NamedTuple):
 class Score(NamedTuple):
     value: float
     nodes: int
-    split: int | None  # whose test nodes were scored. None: all labelled nodes were
+    split: int | str | None  # whose test nodes were scored. None: all labelled nodes were
 
 
 class Inference:
@@ -80,9 +80,12 @@ class Inference:
     def score(self) -> Score:
         """The model's metric, on the test nodes of the model's split, or else on all labelled nodes."""
         graph, number = self.graph, self.model.experiment.settings.split
-        if TRAIN not in graph.split or number >= (count_splits(graph) or np.inf):
+        number = number if TRAIN in graph.split else 0
+        try:
+            graph = with_split(graph, number)
+        except InputError:  # the model's split is not one of this graph's
             number = 0
-        tested = with_split(graph, number).nodes_in(TEST)
+        tested = graph.nodes_in(TEST)
         nodes = tested if len(tested) else np.flatnonzero(graph.labelled)
         labels = labels_as_the_models(graph, self.model)
         value = score_of(self.logits.numpy()[nodes], labels[nodes], self.model.metric.name)

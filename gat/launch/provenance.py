@@ -10,23 +10,32 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from gat.store.record import Provenance
+from gat.home import MARKER, project_root
+from gat.store.layer_source import library_versions
+from gat.store.record import Identity, Provenance
 
 _PACKAGE = Path(__file__).parents[1]
 # `git archive` puts the commit here, as .gitattributes in this folder asks.
 _ARCHIVED_COMMIT = "$Format:%H$"
 _DIGITS = 10
+_OUTPUTS = ("reports", "dvc.lock", "*.pyc")  # running a project changes these, which is no edit
+
+
+def commit() -> str:
+    """The commit of the project, with "+" if it has been edited. Outside a user's own, that of this code."""
+    root = project_root()
+    if root is None or not (root / MARKER).is_dir() or os.environ.get("GAT_BENCH_COMMIT"):
+        return package_commit()
+    return _head(root, *(f":(exclude){pattern}" for pattern in _OUTPUTS)) or "uncommitted"
 
 
 @functools.cache
-def commit() -> str:
+def package_commit() -> str:
     """The commit of this code, with "+" if a checkout's package has been edited; else its version."""
     if given := os.environ.get("GAT_BENCH_COMMIT"):  # for a copy without its .git
         return given
-    if (_PACKAGE.parent / ".git").exists():
-        with suppress(OSError, subprocess.CalledProcessError):
-            edited = "+" if _git("status", "--porcelain", ".") else ""
-            return _git("rev-parse", f"--short={_DIGITS}", "HEAD") + edited
+    if (_PACKAGE.parent / ".git").exists() and (head := _head(_PACKAGE)):
+        return head
     if not _ARCHIVED_COMMIT.startswith("$"):
         return _ARCHIVED_COMMIT[:_DIGITS]
     # Only the record beside this package describes it: another copy may be installed too.
@@ -36,9 +45,17 @@ def commit() -> str:
     return "unknown"
 
 
-def _git(*arguments: str) -> str:
-    command = ["git", "--no-optional-locks", *arguments]
-    return subprocess.run(command, cwd=_PACKAGE, capture_output=True, text=True, check=True).stdout.strip()
+def _head(folder: Path, *left_out: str) -> str:
+    """Empty without git or a commit."""
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", *arguments]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
+
+    with suppress(OSError, subprocess.CalledProcessError):
+        edited = git("status", "--porcelain", "--untracked-files=all", "--", ".", *left_out)
+        return git("rev-parse", f"--short={_DIGITS}", "HEAD") + ("+" if edited else "")
+    return ""
 
 
 @functools.cache
@@ -55,11 +72,26 @@ def hardware(device: str) -> str:
     return f"{platform.system()} {platform.processor() or platform.machine()}"
 
 
-def provenance(commit: str, backend: str, device: str, threads: int) -> Provenance:
-    libraries = [name for name in dict.fromkeys(("torch", "numpy", backend)) if name in sys.modules]
-    versions = [f"{name}={sys.modules[name].__version__}" for name in libraries]
+def provenance(commit: str, identity: Identity, device: str, threads: int) -> Provenance:
+    loaded = [name for name in ("torch", "numpy", identity.backend) if name in sys.modules]
+    versions = {"python": platform.python_version()} | {
+        name: sys.modules[name].__version__ for name in loaded
+    }
+    if identity.layer_source:
+        versions |= {
+            name: each for name, each in _libraries_of(identity.model).items() if name not in versions
+        }
     if torch := sys.modules.get("torch"):  # "highest" is true float32, and "high" would be TF32
-        versions.append(f"float32={torch.get_float32_matmul_precision()}")
-    return Provenance(
-        commit, hardware(device), threads, " ".join([f"python={platform.python_version()}", *versions])
-    )
+        versions["float32"] = torch.get_float32_matmul_precision()
+    text = " ".join(f"{name}={version}" for name, version in versions.items())
+    return Provenance(commit, hardware(device), threads, text, gat_bench=_our_version())
+
+
+@functools.cache
+def _our_version() -> str:
+    with suppress(metadata.PackageNotFoundError):
+        return f"{metadata.version('gat-bench')} ({package_commit()})"
+    return package_commit()
+
+
+_libraries_of = functools.cache(library_versions)

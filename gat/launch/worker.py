@@ -86,7 +86,7 @@ class Worker:
         self.reported = self.checkpointed = time.monotonic()
         results = training.run(lambda _: self._after_epoch(task, training))
 
-        ran_on = provenance(task.commit, task.identity.backend, str(self.device), task.threads)
+        ran_on = provenance(task.commit, task.identity, str(self.device), task.threads)
         for index, result in enumerate(results):
             record = Record(task.identity, result, replace(ran_on, code=task.code))
             self.emit(Finished(record, self._store(task, record, training, index)))

@@ -73,6 +73,16 @@ class LeadsWhenTuned:
 
 
 @dataclass(frozen=True)
+class BeatsGuessing:
+    """The claim that a model scores higher than the labels' frequencies do, each at its best threshold."""
+
+    text: str
+    model: str
+    dataset: str
+    control: str  # a data set with the same training labels, and easier nodes to test on
+
+
+@dataclass(frozen=True)
 class Untestable:
     """A claim that no run on the paper's data could settle."""
 
@@ -82,7 +92,7 @@ class Untestable:
     table: PaperTable
 
 
-Claim = Reaches | Leads | LeadsWhenTuned | Untestable
+Claim = Reaches | Leads | LeadsWhenTuned | BeatsGuessing | Untestable
 
 
 @dataclass(frozen=True)

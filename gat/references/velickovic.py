@@ -1,7 +1,17 @@
 """Veličković et al., "Graph Attention Networks", ICLR 2018 (arXiv 1710.10903)."""
 
 from gat.references.kipf import GCN_AND_MLP
-from gat.references.reference import Leads, LeadsWhenTuned, Paper, PaperTable, Reaches, Reported, Untestable
+from gat.references.luo import CITATION_GRAPHS, PLATONOVS_GRAPHS
+from gat.references.reference import (
+    BeatsGuessing,
+    Leads,
+    LeadsWhenTuned,
+    Paper,
+    PaperTable,
+    Reaches,
+    Reported,
+    Untestable,
+)
 from gat.references.shchur import RANDOM_SPLITS
 
 TABLE_2 = PaperTable(
@@ -97,6 +107,7 @@ CLAIMS = (
         "gat",
         "gcn64",
         TABLE_2.datasets,
+        changes={"gcn64": {"recipe": "gat-stopping"}},
         random_splits=True,
     ),
     Leads(
@@ -149,14 +160,21 @@ CLAIMS = (
     Untestable(
         "GAT generalises to unseen graphs.",
         _SEEN_GENES,
-        "PPI cannot show this, since a model could score well by remembering genes.",
+        "It holds to the letter, since Table 3's test graphs are unseen. But a model could score well there by "
+        "remembering genes.",
         TABLE_3,
+    ),
+    BeatsGuessing(
+        "Implied: on genes that it has never seen, GAT is ahead of guessing from the labels' frequencies.",
+        "gat",
+        "ppi-unseen-genes",
+        control="ppi-seen-genes",
     ),
 )
 
 PAPER = Paper(
     "Graph Attention Networks",
-    (*TABLES, GCN_AND_MLP, RANDOM_SPLITS),
+    (*TABLES, GCN_AND_MLP, RANDOM_SPLITS, CITATION_GRAPHS, PLATONOVS_GRAPHS),
     CLAIMS,
     "GAT is the paper's graph attention network, and Const-GAT is the same with equal attention to every "
     "neighbour. GCN is a graph convolutional network, GCN-64 is one with 64 hidden units, and the MLP "

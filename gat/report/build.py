@@ -14,12 +14,13 @@ from gat.references.reference import Paper, Reaches
 from gat.report.claims import Evidence
 from gat.report.comparisons import comparison_page, tuned_models
 from gat.report.experiments import crosscheck_page, own_page, paper_page, paper_rows
+from gat.report.method import method
 from gat.report.notes import rule
 from gat.report.page import Page, Picture
 from gat.report.reading import experiment_sample, published_rows, study_samples
 from gat.report.searches import TRIALS, read_searches
 from gat.report.studies import study_page
-from gat.report.table import Table, escape_markdown
+from gat.report.table import Table, code_block, escape_markdown
 from gat.report.wording import listed, paragraphs
 from gat.runs.plan import study_rows_path
 
@@ -63,7 +64,8 @@ class Report:
             rows = paper_rows(theirs, self.experiments, self.variants)
             if not theirs.recipe or any(sample.records for sample in rows):
                 pages.append(paper_page(theirs, rows, self.experiments, params, folder))
-        pages.append(own_page(self.experiments, params, folder))
+        if params.paper or params.experiments:
+            pages.append(own_page(self.experiments, params, folder))
         pages += [study_page(params.studies[name], each, params) for name, each in self.studies.items()]
         for name, tuned in self.tuned.items():
             title = str(params.comparisons.get(name, {}).get("title", ""))
@@ -139,11 +141,16 @@ class Report:
             parts.append(escape_markdown(f"This page does without these entries of params.yaml: {faults}."))
         if paper.claims:
             parts += [*self._openings(), self.evidence.table(paper.claims).grid(), paper.terms]
-        parts += [_TERMS, rule(params.tie_margin, "a claim's data sets, a study or a comparison's data set")]
-        for page in self.pages.values():
-            parts += [page.summary, _FORMATS.format(stem=page.stem)] if page.summary else []
+        terms = [_TERMS, rule(params.tie_margin, "a claim's data sets, a study or a comparison's data set")]
+        parts += terms if paper.claims else []
+        for page in (page for page in self.pages.values() if page.summary):
+            parts += [page.summary, _FORMATS.format(stem=page.stem)]
+            if not paper.claims and (searches := self.searches.get(page.stem.partition("comparisons/")[2])):
+                parts += ["### Method", escape_markdown(method(searches))]
+                parts += ["### The table in LaTeX", code_block(page.table.latex(), "latex")]
+        parts += [] if paper.claims else ["## Terms", *terms]
         missing = [
-            f"{theirs.title} needs an experiment or a study with `recipe: {theirs.recipe}`."
+            f"{theirs.title} has no rows. They come from experiments or studies with `recipe: {theirs.recipe}`."
             for theirs in paper.tables
             if theirs.name not in self.pages
         ]

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gat.config.params import Params
-from gat.references.reference import Claim, Leads, LeadsWhenTuned, Reaches, Untestable
+from gat.references.reference import BeatsGuessing, Claim, Leads, LeadsWhenTuned, Reaches, Untestable
 from gat.report import stats
 from gat.report.comparisons import Tuned
-from gat.report.experiments import MODIFIED, NOT_CONVERGED, Reproduction
+from gat.report.experiments import MODIFIED, Reproduction
+from gat.report.guessing import against_guessing, fall_from_control, scored_by
 from gat.report.reading import asked_for, departures
 from gat.report.sample import Contrast, Sample, contrasts, setting
+from gat.report.stats import NOT_CONVERGED
 from gat.report.table import Links, Table
 from gat.report.wording import Unit, counted, listed, title_of
 
@@ -65,6 +67,7 @@ class Evidence:
                 findings = self._findings(claim)
                 other = "the paper's mean" if isinstance(claim, Reaches) else "the rival named"
                 other = title_of(claim.rival) if isinstance(claim, Leads) else other
+                other = "guessing" if isinstance(claim, BeatsGuessing) else other
                 parts = [
                     f"{title_of(each.dataset)}: {each.gap} {each.details}." for each in findings if each.gap
                 ]
@@ -141,7 +144,9 @@ class Evidence:
         name = Unit.of(claim.table.datasets[0]).metric_name
         return f"{first} The paper's text alone gives a mean test {name} of {listed(parts)}."
 
-    def _findings(self, claim: Reaches | Leads | LeadsWhenTuned) -> list[Finding]:
+    def _findings(self, claim: Reaches | Leads | LeadsWhenTuned | BeatsGuessing) -> list[Finding]:
+        if isinstance(claim, BeatsGuessing):
+            return [self._beats_guessing(claim)]
         if isinstance(claim, Reaches):
             return [self._reaches(claim, dataset) for dataset in claim.table.datasets]
         if isinstance(claim, LeadsWhenTuned):
@@ -164,6 +169,17 @@ class Evidence:
         return Finding(
             dataset, outcome, row.interval, _details(len(row.sample.scores), row.sample), [row.sample]
         )
+
+    def _beats_guessing(self, claim: BeatsGuessing) -> Finding:
+        ours, controls = (
+            self._matching(self.params, dataset, claim.model, {}, by_split=True)
+            for dataset in (claim.dataset, claim.control)
+        )
+        for lead in filter(None, contrasts(map(against_guessing, ours[:1]), self.params.tie_margin)):
+            details = _details(lead.n, lead.ours)
+            details += fall_from_control(lead.ours, scored_by(controls[0], "tuned_f1")) if controls else ""
+            return Finding(claim.dataset, lead.verdict, lead.interval, details, [lead.ours, *controls[:1]])
+        return Finding(claim.dataset)
 
     def _pair(self, claim: Leads, dataset: str) -> tuple[Sample, Sample] | None:
         """With the settings of params.yaml if they have rows, or else the paper's. No score decides."""
@@ -189,7 +205,7 @@ class Evidence:
         return [sample for sample in found if _fits(params, sample, changes)]
 
     def _leads_when_tuned(self, claim: LeadsWhenTuned, dataset: str) -> Finding:
-        """Each comparison's own contrasts, turned round. All its models had one budget, so a cap is fair."""
+        """Each comparison's own contrasts, turned round."""
         candidates = []
         on_graph = [e for e in self.tuned if e.sample.dataset == dataset and dataset not in self.params.paths]
         for ours in (
@@ -205,7 +221,14 @@ class Evidence:
             candidates, key=lambda c: (all(each.enough for each in c[0]), -len(c[1]), c[2], c[0][0].n)
         )
         # One rival that is ahead, or else the same, settles it. To be ahead takes all of them.
-        order = [stats.BEHIND, stats.SAME, *stats.TOO_FEW.values(), stats.NOT_SETTLED, stats.AHEAD]
+        order = [
+            stats.BEHIND,
+            stats.SAME,
+            *stats.TOO_FEW.values(),
+            NOT_CONVERGED,
+            stats.NOT_SETTLED,
+            stats.AHEAD,
+        ]
         lead = min(leads, key=lambda each: (order.index(each.verdict), each.difference.mean))
         details = _details(lead.n, lead.ours, lead.theirs)
         details += f", against {lead.theirs.title}, after {counted(trials, 'trial')} each"

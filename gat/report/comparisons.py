@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from gat.config.entries import describe
 from gat.report import figures, stats
 from gat.report.experiments import BASELINE
+from gat.report.method import method, space_table
 from gat.report.notes import caveat_notes, findings, rule
 from gat.report.page import Page, Picture
 from gat.report.sample import Contrast, Sample, contrast_numbers, contrasts
 from gat.report.searches import Search
-from gat.report.table import Bold, Table, escape_markdown
+from gat.report.table import Bold, Table, code_block, escape_markdown
 from gat.report.wording import counted, listed, p_value, paragraphs, ran_on, title_of
 
 
@@ -36,6 +36,12 @@ class Tuned:
     def among_best(self) -> bool:
         return self.is_best or (self.from_best is not None and self.from_best.verdict != stats.BEHIND)
 
+    @property
+    def hardware(self) -> str:
+        return listed(
+            sorted({r.provenance.hardware for search in self.searches for r in search.records} - {""})
+        )
+
     def numbers(self) -> dict[str, Any]:
         """A row of --json, of the CSV and of the DataFrame."""
         sample, first = self.sample, self.searches[0]
@@ -49,6 +55,7 @@ class Tuned:
             "failed_trials": sum(bool(result.error) for result in tried),
             "val": _winners_val(self.searches),
             **sample.numbers(),
+            "converged": sample.converged,
             "unit": sample.unit_name,
             "rank": self.rank,
             **contrast_numbers(self.from_best),
@@ -57,6 +64,8 @@ class Tuned:
             "parameters": parameters and round(parameters),
             "seconds": sample.mean("seconds"),
             "search_seconds": sum(result.seconds for result in tried),
+            "shipped": first.shipped,
+            "hardware": self.hardware,
             "chosen": [search.winner and search.winner.changes for search in self.searches],
         }
 
@@ -90,6 +99,7 @@ def tuned_models(searches: Sequence[Search], tie_margin: float, page: str = "") 
                 metric=own[0].metric,
                 page=page,
                 known_score=_winners_val(own) or 0,
+                tuned=True,
             )
             for model, own in models.items()
         ]
@@ -115,13 +125,18 @@ def mean_ranks(tuned: Sequence[Tuned]) -> dict[str, float]:
 
 def comparison_page(stem: str, title: str, tuned: Sequence[Tuned], tie_margin: float) -> Page:
     summary, name = summary_table(title, tuned, tie_margin), Path(stem).name
-    lines = [each.budget() for each in tuned]
+    lines, searches = [each.budget() for each in tuned], [s for each in tuned for s in each.searches]
     more = paragraphs(
         detail_table(tuned).markdown(2),
         "## Was the budget enough?",
         "A line that still climbs at its right end belongs to a model that more trials would help.",
         f"![The best validation score against the trials spent]({name}.png)",
-        *(table.markdown(2) for table in _settings_tables(tuned)),
+        "## Method",
+        escape_markdown(method(searches)),
+        space_table(searches).markdown(2),
+        "## What each split chose",
+        "Each command repeats the runs of one winner, in the folder where the comparison ran.",
+        _commands(tuned),
     )
     found = [*_findings(tuned), *caveat_notes([each.sample for each in tuned])]
     overview = paragraphs(
@@ -160,6 +175,11 @@ def summary_table(title: str, tuned: Sequence[Tuned], tie_margin: float) -> Tabl
         + rule(tie_margin, "each data set"),
         *caveat_notes([each.sample for each in tuned]),
     ]
+    if shipped := [each for each in tuned if each.searches[0].shipped]:
+        notes.append(
+            f"The rows of {listed([each.sample.long_title for each in shipped])} were shipped with gat-bench, and "
+            f"trained on {listed(sorted({each.hardware for each in shipped}))}. --fresh trains them here."
+        )
     for name in ("edge_weights", "edge_features"):
         off = [
             e.sample.data_title
@@ -180,6 +200,7 @@ def summary_table(title: str, tuned: Sequence[Tuned], tie_margin: float) -> Tabl
 def detail_table(tuned: Sequence[Tuned]) -> Table:
     rows, failures, against_baseline = [], [], f"Minus {title_of(BASELINE)}"
     baseline_is_best = all(each.is_best for each in tuned if each.sample.model == BASELINE)
+    machines = {(each.hardware, each.searches[0].shipped) for each in tuned}
     for each in tuned:
         sample, numbers, gap, other = each.sample, each.numbers(), each.from_best, each.from_baseline
         rows.append(
@@ -195,6 +216,7 @@ def detail_table(tuned: Sequence[Tuned]) -> Table:
                 "Validation": "" if numbers["val"] is None else sample.unit.score(numbers["val"]),
                 "Parameters": f"{numbers['parameters']:,}" if sample.scores else "",
                 "Seconds": f"{numbers['seconds']:,.2f}" if sample.scores else "",
+                "Timed on": each.hardware + " (shipped)" * numbers["shipped"] if len(machines) > 1 else "",
             }
         )
         errors = [trial.record.result.error for search in each.searches for trial in search.trials]
@@ -206,10 +228,13 @@ def detail_table(tuned: Sequence[Tuned]) -> Table:
         *_findings(tuned),
         *([f"Trials that failed, and so lost: {listed(failures)}."] if failures else []),
         "Differences are paired, with a 95% interval. Validation is the winning trial's, and so is "
-        "flattering. Parameters and seconds are means over the winners' runs.",
-        *ran_on(record for s in searches for record in [*(trial.record for trial in s.trials), *s.runs]),
+        "flattering. Parameters and seconds are means over the winners' runs."
+        + " Seconds from different machines cannot be compared."
+        * (len(machines) > 1),
+        *ran_on(record for search in searches if not search.shipped for record in search.records),
     ]
-    return Table("Each model against the best", rows, notes=notes).without_empty("p", against_baseline)
+    table = Table("Each model against the best", rows, notes=notes)
+    return table.without_empty("p", against_baseline, "Timed on")
 
 
 def _findings(tuned: Sequence[Tuned]) -> list[str]:
@@ -220,33 +245,9 @@ def _findings(tuned: Sequence[Tuned]) -> list[str]:
     ]
 
 
-def _settings_tables(tuned: Sequence[Tuned]) -> tuple[Table, Table]:
-    """What won, and what was tried. Both come from the rows, so no later edit can make them untrue."""
-    searches = [(each.sample, search) for each in tuned for search in each.searches]
-    tried: dict[str, dict[str, Any]] = defaultdict(dict)
-    for trial in (trial for _, search in searches for trial in search.trials[1:] or search.trials):
-        for key, value in trial.changes.items():
-            tried[key][describe({"": value}).removeprefix("=")] = value
-    tried.pop("split", None)
-    varied = [key for key, values in tried.items() if len(values) > 1]
-    chosen = []
-    for sample, search in searches:
-        number = str(search.trials.index(search.winner) + 1) if search.winner else "all failed"
-        own = search.winner.changes if search.winner else {}
-        place = {
-            "Data": sample.data_title,
-            "Model": sample.title,
-            "Split": str(search.split),
-            "Trial": number,
-        }
-        chosen.append(place | {"Settings": describe({key: own[key] for key in varied if key in own})})
-
-    def in_words(values: dict[str, Any]) -> str:
-        if len(values) > 8 and all(isinstance(value, float) for value in values.values()):
-            return f"{len(values)} values from {min(values.values()):g} to {max(values.values()):g}"
-        return ", ".join(sorted(values, key=lambda text: (len(text), text)))
-
-    space = [{"Setting": key, "Values tried": in_words(values)} for key, values in tried.items()]
-    note = "The first trial has each model's own defaults, and this table covers the later ones."
-    notes = [note] if len(searches[0][1].trials) > 1 else []
-    return Table("What each split chose", chosen), Table("The search space", space, notes=notes)
+def _commands(tuned: Sequence[Tuned]) -> str:
+    lines = []
+    for sample, search in ((each.sample, search) for each in tuned for search in each.searches):
+        outcome = f"trial {search.trials.index(search.winner) + 1}" if search.winner else "all trials failed"
+        lines += [" ".join(f"# {sample.long_title}, split {search.split}: {outcome}".split()), search.command]
+    return code_block("\n".join(filter(None, lines)), "sh")

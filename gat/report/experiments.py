@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gat.config.entries import describe
+from gat.config.entries import BASE, describe
 from gat.config.params import Params
 from gat.models import model_named
 from gat.references.reference import PaperTable
@@ -17,6 +17,7 @@ from gat.report.notes import caveat_notes, rule
 from gat.report.page import Page
 from gat.report.reading import departures
 from gat.report.sample import Sample, contrast_numbers, contrasts, pools
+from gat.report.stats import NOT_CONVERGED
 from gat.report.table import Table
 from gat.report.wording import Unit, listed, p_value, paragraphs, places, ran_on, score_name, title_of
 from gat.runs.plan import classes_path, crosscheck_rows_path
@@ -25,7 +26,7 @@ from gat.store.rows import read_rows
 from gat.training.classes import ClassResults
 
 BASELINE = Experiment.model  # what a user's graphs and classes are compared with
-MODIFIED, NOT_CONVERGED = "modified", "not converged"
+MODIFIED = "modified"
 _MAJORITY = "Always guessing the largest class"
 
 
@@ -157,8 +158,8 @@ def paper_rows(theirs: PaperTable, experiments: Sequence[Sample], variants: Sequ
         title = model = title_of(each.model)
         if each.name.startswith(f"{model} "):
             title = each.name
-        elif Reproduction(each).modifications:
-            title = f"{model} ({each.name})"
+        elif changed := Reproduction(each).modifications:
+            title = f"{model} ({describe(changed) if each.name in (BASE, model) else each.name})"
         if not each.records or all(each.records != row.records for row in rows):  # studies can share a base
             name = f"{Path(each.page).name}/{each.dataset}/{each.name}"
             rows.append(replace(each, name=name, title=title))

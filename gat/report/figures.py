@@ -16,6 +16,7 @@ from gat.report.page import Picture
 from gat.report.sample import Sample
 from gat.report.wording import Unit
 from gat.runs.plan import curves_path
+from gat.store.curves import mean_curve
 from gat.store.rows import read_table
 
 IS_BASE = "same as base"
@@ -114,6 +115,16 @@ def curves_picture(stem: str, samples: Sequence[Sample], reports: Path) -> Pictu
         Curves(sample.data_title, sample.title, sample.unit, columns)
         for sample in samples
         if sample.records and (columns := read_curves(curves_path(reports, sample.name)))
+    ]
+    return Picture(stem, draw_curves, (found,))
+
+
+def whole_curves_picture(stem: str, samples: Sequence[Sample]) -> Picture:
+    """Of the runs whose own curves are published, as those that take hours are."""
+    found = [
+        Curves(sample.data_title, sample.name, sample.unit, mean_curve(sample.records))
+        for sample in samples
+        if any(record.result.curves for record in sample.records)
     ]
     return Picture(stem, draw_curves, (found,))
 

@@ -23,6 +23,7 @@ _FINDINGS = {
     stats.AHEAD: "It is behind {}.",
     stats.SAME: "It scores the same as {}.",
     stats.NOT_SETTLED: "Its difference from {} is not settled.",
+    stats.NOT_CONVERGED: "There is no verdict on {}, since one side had not converged.",
     **{few: f"There are {few} to set it against {{}}." for few in stats.TOO_FEW.values()},
 }
 
@@ -60,6 +61,13 @@ def caveat_notes(samples: Sequence[Sample]) -> list[str]:
             if (runs := each.caveats[name])
         ]
         notes += [sentence.format(listed(parts, _MOST_NAMED))] if parts else []
+    if short := [each for each in samples if each.tuned and not each.converged]:
+        cap = max(setting(record, "max_epochs") for each in short for record in each.caveats["capped"])
+        notes.append(
+            f"Not converged: the cap stopped a winner of {listed([each.long_title for each in short], _MOST_NAMED)} "
+            "before its validation score was flat, so those have no verdict. To train longer, give all models "
+            f"a higher cap, as with --set max_epochs={5 * cap}."
+        )
     if outdated := [each.long_title for each in samples if each.outdated]:
         notes.append(f"Trained before the last edit to params.yaml: {listed(outdated, _MOST_NAMED)}.")
     for each, pool in ((sample, pool) for sample in samples for pool in sample.set_aside):

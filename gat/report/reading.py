@@ -21,11 +21,8 @@ from gat.training.classes import ClassResults
 
 
 def published_rows(reports: Path, path: Path) -> list[Row]:
-    """An older row lacks its late gain and its fall, which a published curve can supply."""
-    return [
-        row._replace(record=with_whole_curve(reports, row.record)) if row.record.result.fall is None else row
-        for row in read_rows(path)
-    ]
+    """With their own curves, where those are published. They give an older row its late gain and its fall."""
+    return [row._replace(record=with_whole_curve(reports, row.record)) for row in read_rows(path)]
 
 
 def experiment_sample(params: Params, name: str, reports: Path | None) -> Sample:

@@ -34,6 +34,7 @@ class Sample:
     set_aside: Sequence[Sequence[Record]] = ()  # smaller pools from the same file, such as another device's
     outdated: bool = False  # whether params.yaml has changed since these runs
     known_score: float = 0  # one that the model is known to reach, from other runs than these
+    tuned: bool = False  # whether each split has a winner of its own
 
     @cached_property
     def finished(self) -> list[Record]:
@@ -84,7 +85,11 @@ class Sample:
         """The runs that a reader should know of. gat.report.notes says what each word means."""
         best = max([self.known_score, self.reported.mean if self.reported else 0, *map(score, self.finished)])
         patient = [record for record in self.finished if stops_by_patience(record)]
-        capped = [each for each in patient if each.result.epochs == setting(each, "max_epochs")]
+        capped = [  # a search's cap is never a paper's protocol
+            each
+            for each in (self.finished if self.tuned else patient)
+            if each.result.epochs == setting(each, "max_epochs")
+        ]
         return {
             "capped": capped,
             # With few classes, guessing scores over half of the best. But it never betters its first epoch.
@@ -98,15 +103,20 @@ class Sample:
 
     @property
     def flags(self) -> str:
-        return ", ".join(f"{len(runs)} {name}" for name, runs in self.caveats.items() if runs)
+        counts = [f"{len(runs)} {name}" for name, runs in self.caveats.items() if runs]
+        return ", ".join(counts + [stats.NOT_CONVERGED] * (self.tuned and not self.converged))
 
     @property
     def late_gains(self) -> list[float]:
         """Of the capped runs whose rows record one."""
         return [each.result.late_gain for each in self.caveats["capped"] if each.result.late_gain is not None]
 
-    @property
+    @cached_property
     def converged(self) -> bool:
+        splits = {setting(record, "split") for record in self.finished}
+        if self.tuned and len(splits) > 1:
+            winners = ([each for each in self.finished if setting(each, "split") == s] for s in splits)
+            return all(replace(self, records=runs).converged for runs in winners)
         if 2 * len(self.caveats["capped"]) <= len(self.finished):
             return True
         return bool(self.late_gains) and statistics.fmean(self.late_gains) < FLAT
@@ -162,6 +172,9 @@ def contrasts(family: Iterable[tuple[Sample, Sample]], tie_margin: float) -> lis
 
     def judged(each: Contrast, p_holm: float) -> Contrast:
         verdict = stats.verdict_between(each.difference, p_holm, tie_margin)
+        # More epochs could only widen a gap to a converged model that is behind.
+        final = each.ours.converged and (each.theirs.converged or verdict == stats.BEHIND)
+        verdict = stats.NOT_CONVERGED if each.ours.tuned and not final else verdict
         return replace(
             each, p_holm=p_holm, verdict=verdict if each.enough else stats.TOO_FEW[each.ours.unit_name]
         )

@@ -1,6 +1,7 @@
 """A comparison's rows: for each graph, model and split, the trials and the runs of their winner."""
 
 import json
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gat.config.entries import describe
 from gat.config.params import Params
 from gat.files import unguard_formula
 from gat.report.reading import asked_for
 from gat.report.sample import setting
+from gat.runs.job import DEFAULT_BACKENDS
 from gat.settings import Changes, Settings
 from gat.store.record import Identity, Provenance, Record
 from gat.store.rows import COLUMNS, Row, as_dict, parse_row, read_rows, read_table, write_rows
@@ -33,6 +36,30 @@ class Search:
     metric: str
     trials: Sequence[Trial]
     runs: Sequence[Record] = ()  # of the winner, on fresh seeds
+    shipped: bool = False  # whether the rows came with the package
+    flags: str = ""  # those of a command that load the graph, where its name is not enough
+
+    @property
+    def records(self) -> list[Record]:
+        return [*(trial.record for trial in self.trials), *self.runs]
+
+    @property
+    def graph_flags(self) -> str:
+        return self.flags or shlex.join(["--dataset", self.dataset])
+
+    @property
+    def command(self) -> str:
+        """It repeats the winner's runs. Empty if there are none."""
+        if not (self.winner and self.runs):
+            return ""
+        identity, seeds = self.runs[0].identity, [run.result.seed for run in self.runs]
+        words = ["--model", self.model, "--first-seed", str(min(seeds)), "--seeds", str(len(seeds))]
+        if not identity.layer_source and identity.backend != DEFAULT_BACKENDS.get(identity.device):
+            words += ["--backend", identity.backend]
+        for key, value in self.winner.changes.items():
+            # Without its quotes, a class's text argument might be read as a number.
+            words += ["--set", describe({key: json.dumps(value) if key.startswith("args.") else value})]
+        return f"gat-bench {self.graph_flags} {shlex.join(words)}"
 
     @cached_property
     def winner(self) -> Trial | None:
@@ -46,8 +73,9 @@ class Search:
 
     def trial_columns(self) -> list[dict[str, Any]]:
         """What a trial's row has besides the ordinary columns."""
+        common = {"metric": self.metric, "shipped": self.shipped, "flags": self.flags}
         return [
-            {"split": self.split, "trial": number, "won": trial is self.winner, "metric": self.metric}
+            {"split": self.split, "trial": number, "won": trial is self.winner, **common}
             for number, trial in enumerate(self.trials, start=1)
         ]
 
@@ -68,10 +96,12 @@ def read_searches(stem: Path, params: Params) -> list[Search]:
     def parse(cells: dict[str, str]) -> None:
         place = unguard_formula(cells["dataset"]), unguard_formula(cells["model"]), int(cells["split"])
         cells = cells if "key" in cells else _completed(cells, place[0], runs[place], params)
-        trials[*place, cells["metric"]].append(Trial(parse_row(cells).record, json.loads(cells["changes"])))
+        origin = cells.get("shipped", "").lower() == "true", unguard_formula(cells.get("flags", ""))
+        trial = Trial(parse_row(cells).record, json.loads(cells["changes"]))
+        trials[*place, cells["metric"], *origin].append(trial)
 
     read_table(stem.with_suffix(TRIALS), COLUMNS, parse)
-    return [Search(*place, own, runs[place[:3]]) for place, own in trials.items()]
+    return [Search(*place[:4], own, runs[place[:3]], *place[4:]) for place, own in trials.items()]
 
 
 def _completed(cells: dict[str, str], dataset: str, runs: Sequence[Record], params: Params) -> dict[str, str]:

@@ -16,6 +16,7 @@ MIN_PAIRS = 5  # for any verdict; against a paper, our seeds
 MOST_SEEDS_CONSIDERED = 1000
 SAME, AHEAD, BEHIND, NOT_SETTLED = "the same", "ahead", "behind", "not settled"
 REPRODUCED, ABOVE, BELOW, INCONCLUSIVE = "reproduced", "above", "below", "inconclusive"
+NOT_CONVERGED = "not converged"
 TOO_FEW = {"seed": "too few seeds", "split": "too few splits"}
 # Scores are ratios of counts, so a smaller spread or difference is floating-point rounding.
 _ROUNDING = 1e-9

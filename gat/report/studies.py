@@ -9,6 +9,7 @@ from gat.config.params import Params
 from gat.errors import InputError
 from gat.references.examples import REPORTED_FOR_RECIPE
 from gat.report import figures
+from gat.report.guessing import guessing_table
 from gat.report.notes import caveat_notes, findings, rule
 from gat.report.page import Page
 from gat.report.sample import Contrast, Sample, contrast_numbers, contrasts
@@ -82,13 +83,16 @@ def study_page(study: Entry, samples: Sequence[Sample], params: Params) -> Page:
     method = _method(base_title, samples, compared, params.tie_margin)
     table = Table(study.title or study.name, rows, data, [*found, *_best(samples), method, *ran_on(records)])
     stem, shown = f"studies/{study.name}", "![Paired differences from the base]({}.png)" if compared else ""
-    return Page(
-        stem,
-        table.without_empty("Changes", "Caveats", "Reported by others"),
-        shown.format(study.name),
-        [figures.forest_picture(stem, samples, data, base_title)],
-        paragraphs(f"## {escape_markdown(table.title)}", *map(escape_markdown, found), shown.format(stem)),
-    )
+    more, pictures = [shown.format(study.name)], [figures.forest_picture(stem, samples, data, base_title)]
+    summary = [f"## {escape_markdown(table.title)}", *map(escape_markdown, found), shown.format(stem)]
+    if guessing := guessing_table(samples, params.tie_margin):
+        more.append(guessing.markdown(2))
+        summary.append(guessing.markdown(3))
+    if any(record.result.curves for record in records):
+        pictures.append(figures.whole_curves_picture(f"{stem}-curves", samples))
+        more.append(f"![Learning curves]({study.name}-curves.png)")
+    table = table.without_empty("Changes", "Caveats", "Reported by others")
+    return Page(stem, table, paragraphs(*more), pictures, paragraphs(*summary))
 
 
 def _not_compared(sample: Sample, base: Sample) -> str:

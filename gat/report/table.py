@@ -113,6 +113,12 @@ def _latex_cell(cell: str) -> str:
     return rf"\textbf{{\boldmath {escape_latex(cell)}}}" if isinstance(cell, Bold) else escape_latex(cell)
 
 
+def code_block(text: str, language: str) -> str:
+    """Its fence is longer than any in the text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def escape_markdown(text: str) -> str:
     # An underscore within a word and a bracket that opens no link are plain already.
     return re.sub(r"[\\`*|<>$~&#]|(?<!\w)_|_(?!\w)|\](?=[(\[:])", r"\\\g<0>", " ".join(text.split()))

@@ -67,5 +67,7 @@ def _stored_rows(store: Store, plan: Plan, chosen_backend: str, published: Seque
     for device, backends in _BACKENDS_ON.items():
         allowed = [backend for backend in backends if chosen_backend in ("auto", backend)]
         usual = [backend for backend in allowed if (backend, device) in in_use]
-        rows += max([[], *(rows_on(backend, device) for backend in usual or allowed)], key=len)
+        found = [rows_on(backend, device) for backend in usual or allowed]
+        fullest = max([[], *found], key=len)
+        rows += fullest
     return rows

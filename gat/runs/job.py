@@ -3,7 +3,7 @@
 import statistics
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gat.config.entries import VARIANT_RULES
@@ -30,6 +30,9 @@ class Job:
     graph: Graph
     identity: Identity
     seeds: tuple[int, ...]
+    tags: Mapping[str, str] = field(
+        default_factory=dict
+    )  # for MLflow: its study or comparison, and its variant
 
     @property
     def metric(self) -> Metric:

@@ -2,13 +2,14 @@
 
 import logging
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from gat.config.entries import Entry
 from gat.config.execution import Execution
 from gat.config.graphs import Loader
 from gat.config.params import Params
-from gat.data.resplit import count_splits
+from gat.data.resplit import nth_split
 from gat.errors import InputError, at
 from gat.runs.job import Job, Outcome, make_job
 from gat.store.rows import Row
@@ -31,9 +32,9 @@ def plan_entry(
     for dataset, variant, model, changes, strict in entry.cells():
         if (dataset, variant) not in skipped:
             graph, seeds = load(dataset), range(entry.seeds_of(variant))
-            checks = check and (not entry.splits or changes["split"] == 1)
-            if entry.splits and 1 < changes["split"] == count_splits(graph):
-                changes["split"] = 0  # a graph's own splits count from 0, so that one comes last
+            checks = check and (not entry.splits or changes["split"] == entry.split_numbers[0])
+            if entry.splits and not entry.listed_splits:
+                changes["split"] = nth_split(graph, changes["split"])
             with at(variant or f"experiments.{entry.name}"):
                 job = make_job(
                     params,
@@ -46,7 +47,8 @@ def plan_entry(
                     strict=strict,
                     check=checks,
                 )
-            plan.append((variant, job))
+            tags = {"study": entry.name, "variant": variant} if variant else {}
+            plan.append((variant, replace(job, tags=tags)))
     return plan
 
 

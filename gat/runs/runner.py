@@ -83,9 +83,10 @@ def run_jobs(
     tracker = Tracker(
         store, enabled=mode != "check" and execution.tracking != "off", brief=execution.tracking == "brief"
     )
-    metrics = {key: job.metric.name for key, job in wanted.items()}
+    for job in reversed(jobs):  # of a base and a variant that equals it, the base gives the name
+        tracker.tags[job.identity.key] = {"metric": job.metric.name, **job.tags}
     for record in (record for by_seed in records.values() for record in by_seed.values()):
-        tracker.add(record, metrics[record.identity.key])
+        tracker.add(record)
     if tasks:
         for record, is_stored in _train(tasks, jobs, execution, workers, records, tracker):
             if mode != "check" and not is_stored and not _store_late(store, record):
@@ -118,7 +119,7 @@ def _train(
         if isinstance(event, Finished):
             finished.append(event)
             records[event.record.identity.key][event.record.result.seed] = event.record
-            tracker.add(event.record, metrics[event.record.identity.key].name)
+            tracker.add(event.record)
             bar.show_finished(event.record)
         elif isinstance(event, EpochDone):
             bar.show_epoch(event)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from gat.store.rows import read_table
 from gat.training.result import Epoch
 
 POINTS_PER_CURVE = 100
+_MEAN_COLUMNS = ("epoch", "seeds", *Epoch._fields, *(f"{name}_std" for name in Epoch._fields))
 
 
-def write_mean_curve(path: Path, records: Sequence[Record]) -> None:
+def _mean_rows(records: Sequence[Record]) -> list[list[Any]]:
     """The mean and standard deviation over the seeds that are still training, and how many those are."""
     curves = [record.result.curves for record in records if record.result.curves]
     last = max((len(curve["val_loss"]) for curve in curves), default=0)
@@ -24,7 +26,17 @@ def write_mean_curve(path: Path, records: Sequence[Record]) -> None:
         values = np.array([[curve[name][epoch - 1] for name in Epoch._fields] for curve in running])
         spreads = [f"{std:.5f}" for std in values.std(0, ddof=1)] if len(running) > 1 else [""] * 4
         rows.append([epoch, len(running), *(f"{mean:.5f}" for mean in values.mean(0)), *spreads])
-    write_csv(path, ("epoch", "seeds", *Epoch._fields, *(f"{name}_std" for name in Epoch._fields)), rows)
+    return rows
+
+
+def write_mean_curve(path: Path, records: Sequence[Record]) -> None:
+    write_csv(path, _MEAN_COLUMNS, _mean_rows(records))
+
+
+def mean_curve(records: Sequence[Record]) -> dict[str, list[float]]:
+    """The same, by column."""
+    rows = _mean_rows(records)
+    return {name: [float(row[place] or 0) for row in rows] for place, name in enumerate(_MEAN_COLUMNS)}
 
 
 def seeds_in_mean_curve(path: Path) -> int:

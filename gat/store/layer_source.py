@@ -29,6 +29,11 @@ def layer_source_hash(model: str) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
+def library_versions(model: str) -> dict[str, str]:
+    """Of the libraries that the class's modules import."""
+    return {name: _version(name) for name in sorted(_sources_and_libraries(model)[1])}
+
+
 def forget_if_edited(model: str) -> None:
     """Workers read the files as they are now, so a notebook that imported them earlier must do so again."""
     before, sources = _last_seen.get(model), _sources_and_libraries(model)[0]

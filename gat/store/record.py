@@ -53,11 +53,12 @@ class Identity:
 
 @dataclass(frozen=True)
 class Provenance:
-    commit: str = ""
+    commit: str = ""  # of the project, which may be a user's own, with "+" if it had been edited
     hardware: str = ""
     threads: int = 1
     versions: str = ""
     code: str = ""  # a hash of the code that trains; seed format 1 has none
+    gat_bench: str = ""  # its version and commit; seed formats 1 and 2 have none
 
     @property
     def version(self) -> str:
@@ -65,7 +66,7 @@ class Provenance:
 
     def rounds_like(self, other: "Provenance") -> bool:
         """Whether both ran the same code in the same way, so that a CPU must give the same bits."""
-        return bool(self.code) and replace(self, commit="") == replace(other, commit="")
+        return bool(self.code) and self == replace(other, commit=self.commit, gat_bench=self.gat_bench)
 
 
 @dataclass(frozen=True)

@@ -13,21 +13,20 @@ from gat.store.record import Identity, Provenance, Record
 from gat.tables import Table
 from gat.training.result import RUN_FIELDS, SeedResult
 
-_RESULT = (*RUN_FIELDS, "parameters", "late_gain", "fall")
+_LATER_SCORES = ("late_gain", "fall", "tuned_f1", "mean_auc", "guess_f1")
+_RESULT = (*RUN_FIELDS, "parameters", *_LATER_SCORES)
 _IDENTITY = tuple(each.name for each in fields(Identity))
 _PROVENANCE = tuple(each.name for each in fields(Provenance))
 COLUMNS = (*_RESULT, "key", *_IDENTITY, *_PROVENANCE)
 
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("seed", "epochs", "best_epoch", "parameters", "numerics", "threads"), int),
-    **dict.fromkeys(
-        ("test", "val", "val_loss", "late_gain", "fall"), lambda text: float(text) if text else None
-    ),
+    **dict.fromkeys(("test", "val", "val_loss", *_LATER_SCORES), lambda text: float(text) if text else None),
     "seconds": float,
     "error": lambda text: text or None,
     "settings": json.loads,
 }
-_OPTIONAL = ("variant", "behaviour", "code", "late_gain", "fall")  # older rows lack these columns
+_OPTIONAL = ("variant", "behaviour", "code", "gat_bench", *_LATER_SCORES)  # older rows lack these columns
 
 Parsed = TypeVar("Parsed")
 

@@ -3,13 +3,14 @@
 import logging
 import statistics
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
+from gat.config.entries import BASE
 from gat.data.public import public_dataset
 from gat.references import MEASURED
 from gat.settings import metric_of
@@ -55,7 +56,7 @@ class MlflowView:
             name, destination.artifacts.as_uri() if destination.database else None
         )
 
-    def fill_in(self, records: Sequence[Record], metric: str, brief: bool) -> int:
+    def fill_in(self, records: Sequence[Record], tags: Mapping[str, str], brief: bool) -> int:
         """Log those of one key's seeds that MLflow lacks, and return how many that were."""
         identity = records[0].identity
         children = {run.data.tags.get("seed"): run for run in self._runs_of(identity.key)}
@@ -73,10 +74,10 @@ class MlflowView:
             if not brief and not self._is_logged(record, children.get(seed)):
                 if outdated := children.get(seed):
                     self.client.delete_run(outdated.info.run_id)
-                self._log_child(record, parent.info.run_id)
+                self._log_child(record, parent.info.run_id, tags)
                 added += 1
                 self.still_alive()
-        self._update_parent(parent, identity, metric or _known_metric(identity), scores.values())
+        self._update_parent(parent, identity, {"metric": _known_metric(identity), **tags}, scores.values())
         return added
 
     def _runs_of(self, key: str) -> list[Any]:
@@ -96,17 +97,19 @@ class MlflowView:
         return self.client.create_run(self.experiment_id, tags=_as_text(tags), run_name=identity.label)
 
     def _update_parent(
-        self, parent: Any, identity: Identity, metric: str, scores: Collection[Scores]
+        self, parent: Any, identity: Identity, wanted: dict[str, str], scores: Collection[Scores]
     ) -> None:
         logged, run_id = parent.data, parent.info.run_id
         settings = _as_text({"model": identity.model, **identity.experiment.settings.as_dict()})
-        summary = _summary(scores) | _paper(identity, metric)
+        summary = _summary(scores) | _paper(identity, wanted["metric"])
         metrics = _metrics(
             {name: value for name, value in summary.items() if logged.metrics.get(name) != value}
         )
         # MLflow refuses to change a parameter, so add only those that are new.
         params = [Param(name, value) for name, value in settings.items() if name not in logged.params]
-        tags = [RunTag("metric", metric)] if metric and logged.tags.get("metric") != metric else []
+        if "variant" in wanted:
+            wanted["mlflow.runName"] = _run_name(identity, wanted["variant"])
+        tags = [RunTag(name, text) for name, text in wanted.items() if text and logged.tags.get(name) != text]
         if metrics or params or tags:
             self.client.log_batch(run_id, metrics, params, tags)
         if metrics or parent.info.status != "FINISHED":
@@ -125,9 +128,9 @@ class MlflowView:
         model = self.store.model_path(record.identity.key, result.seed).exists()
         return f"{result.error or result.test} {result.val_loss} {result.epochs}{' model' if model else ''}"
 
-    def _log_child(self, record: Record, parent_id: str) -> None:
+    def _log_child(self, record: Record, parent_id: str, shared: Mapping[str, str]) -> None:
         identity, result = record.identity, record.result
-        tags = {"key": identity.key, "seed": str(result.seed), "result": self._digest(record)}
+        tags = {**shared, "key": identity.key, "seed": str(result.seed), "result": self._digest(record)}
         tags.update({"mlflow.parentRunId": parent_id, "commit": record.provenance.commit})
         run_id = self.client.create_run(
             self.experiment_id, tags=tags, run_name=f"seed {result.seed}"
@@ -148,6 +151,12 @@ class MlflowView:
         if (model := self.store.model_path(identity.key, result.seed)).exists():
             self.client.log_artifact(run_id, str(model))
         self.client.set_terminated(run_id, "FAILED" if result.error else "FINISHED")
+
+
+def _run_name(identity: Identity, variant: str) -> str:
+    """A variant's name says more than its model does. A base goes on being called after its model."""
+    name = identity.label if variant == BASE else f"{identity.dataset}: {variant}"
+    return name + (f", split {identity.settings['split']}" if "split" in identity.settings else "")
 
 
 def _known_metric(identity: Identity) -> str:

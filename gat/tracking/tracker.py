@@ -36,7 +36,8 @@ class Tracker:
         """`brief` logs each experiment's settings and summary, and no run for each seed."""
         self.store, self.brief, self.destination = store, brief, Destination.from_environment()
         self.pending: list[Record] = []
-        self.metrics: dict[str, str] = {}  # by store key
+        # By store key, what its records cannot tell: a user's graph's metric, and its place in a study.
+        self.tags: dict[str, dict[str, str]] = {}
         self.added, self.failed = 0, False
         # Finite only while we wait for another machine. Work on this one may take as long as it needs.
         self.deadline = math.inf
@@ -47,10 +48,7 @@ class Tracker:
                 os.environ.setdefault(name, value)
             self.thread.start()
 
-    def add(self, record: Record, metric: str = "") -> None:
-        """`metric` names what the scores are, which for a user's own graph the record cannot tell."""
-        if metric:
-            self.metrics[record.identity.key] = metric
+    def add(self, record: Record) -> None:
         self.pending.append(record)
 
     def finish(self) -> None:
@@ -91,7 +89,7 @@ class Tracker:
                 by_key[record.identity.key].append(record)
             for key, records in by_key.items():
                 with self._turn():
-                    self.added += view.fill_in(records, self.metrics.get(key, ""), self.brief)
+                    self.added += view.fill_in(records, self.tags.get(key, {}), self.brief)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ from gat.training.optimiser import Adam
 from gat.training.own_step import OwnAdam, OwnObjective
 from gat.training.result import Epoch, SeedResult
 from gat.training.stopping import Stopping
+from gat.training.thresholds import label_scores
 
 
 class Progress:
@@ -154,12 +156,23 @@ class Training:
         self.network.load_state_dict(self.kept)
         scores = [self.scoring.score(tallies) for _, *tallies in self.objective.evaluate(batch).tolist()]
         with torch.no_grad():
-            confusions = self.scoring.confusions(self.objective.logits(batch), batch.targets)
+            logits = self.objective.logits(batch)
+            tested: list[dict[str, Any]] = [
+                {"test": score, "confusion": confusion}
+                for score, confusion in zip(
+                    scores, self.scoring.confusions(logits, batch.targets), strict=True
+                )
+            ]
+            if self.scoring.multilabel:
+                more = label_scores(
+                    self.batches.graph, self.objective.logits(self.batches.validation), logits
+                )
+                tested = [{**one, **other} for one, other in zip(tested, more, strict=True)]
         self.network.load_state_dict(last)
         self.seconds += time.perf_counter() - started
-        return list(map(self._result, self.seeds, self.progress, scores, confusions))
+        return list(map(self._result, self.seeds, self.progress, tested))
 
-    def _result(self, seed: int, progress: Progress, test: float, confusion: list[list[int]]) -> SeedResult:
+    def _result(self, seed: int, progress: Progress, tested: dict[str, Any]) -> SeedResult:
         epochs, seconds = len(progress.history), self.seconds / len(self.seeds)
         if progress.diverged:
             error = f"diverged: the loss was not finite in epoch {epochs}"
@@ -167,7 +180,6 @@ class Training:
         kept = progress.history[progress.stopping.kept_epoch - 1]
         return SeedResult(
             seed,
-            test=test,
             val=kept.val_score,
             val_loss=kept.val_loss,
             epochs=epochs,
@@ -175,7 +187,7 @@ class Training:
             seconds=seconds,
             parameters=sum(value.numel() for value in self.network.trainable().values()) // len(self.seeds),
             curves=progress.curves,
-            confusion=confusion,
+            **tested,
         )
 
 

@@ -32,6 +32,10 @@ class SeedResult:
     # These two follow from the curve, and go into a row without it. Older rows have neither.
     late_gain: float | None = None  # how far the best validation score rose in the last fifth of the epochs
     fall: float | None = None  # how far the last epoch's validation score lies below the best
+    # Where a node has many labels, on the test nodes: see thresholds.py.
+    tuned_f1: float | None = None  # micro-F1 at the threshold that is best on the validation nodes
+    mean_auc: float | None = None  # the mean ROC-AUC over the labels
+    guess_f1: float | None = None  # `tuned_f1` of guessing from the labels' frequencies in training
 
     def __post_init__(self) -> None:
         if scores := self.curves.get("val_score"):

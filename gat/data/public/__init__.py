@@ -12,6 +12,7 @@ _FILES = {
     "ppi-unseen-genes": "ppi",
     "ppi-seen-genes": "ppi",
     "karate": "karate",
+    "lookup": "lookup",
     "cora-lcc": "shchur",
     "citeseer-lcc": "shchur",
     "coauthor-cs": "shchur",

@@ -1,0 +1,71 @@
+"""Where a node has many labels: each model beside guessing, with thresholds chosen on the validation nodes."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gat.report.notes import rule
+from gat.report.sample import Sample, contrasts
+from gat.report.table import Table
+
+GUESSING = "Guessing from the labels' frequencies"
+
+
+def scored_by(sample: Sample, field: str) -> Sample:
+    """Its runs that have this field of a `SeedResult`, with that as their test score."""
+    records = [
+        replace(record, result=replace(record.result, test=value))
+        for record in sample.records
+        if (value := getattr(record.result, field)) is not None
+    ]
+    return replace(sample, records=records, table=None)
+
+
+def against_guessing(sample: Sample) -> tuple[Sample, Sample]:
+    """Guessing is the same for all seeds of a split, and has none of their caveats."""
+    guesses = scored_by(sample, "guess_f1")
+    runs = [replace(each, result=replace(each.result, epochs=0, fall=None)) for each in guesses.records]
+    return scored_by(sample, "tuned_f1"), replace(guesses, records=runs, title=GUESSING)
+
+
+def guessing_table(samples: Sequence[Sample], tie_margin: float) -> Table | None:
+    """Of a study's samples whose score is micro-F1 on many labels."""
+    pairs = [against_guessing(sample) for sample in samples if sample.unit.metric in ("micro_f1", "auto")]
+    if not (pairs := [pair for pair in pairs if pair[0].records]):
+        return None
+
+    def row(sample: Sample, name: str, auc: str, gap: str = "") -> dict[str, str]:
+        return {
+            "Data": sample.data_title,
+            "Variant": name,
+            "Test micro-F1": sample.unit.spread(sample.scores),
+            "n": sample.count,
+            "Minus guessing [95% interval]": gap,
+            "Mean ROC-AUC": auc,
+        }
+
+    rows, guesses = [], dict[str, dict[str, str]]()
+    for (ours, guess), gap in zip(pairs, contrasts(pairs, tie_margin), strict=True):
+        auc = ours.unit.spread(scored_by(ours, "mean_auc").scores)
+        rows.append(row(ours, ours.name, auc, gap.summary if gap else ""))
+        guesses.setdefault(guess.dataset, row(guess, GUESSING, guess.unit.score(0.5)))
+    note = (
+        "Micro-F1 depends on the threshold from which on a label is called. Here every run, and guessing too, has "
+        "the one that gives the best micro-F1 on the validation nodes. Guessing calls the same labels for every "
+        "node: those that are most frequent in training. The mean ROC-AUC over the labels needs no threshold, and "
+        f"is one half for any guess that ignores the node. {rule(tie_margin, 'this table')}"
+    )
+    return Table(
+        "With each threshold chosen on the validation nodes", [*rows, *guesses.values()], notes=[note]
+    )
+
+
+def fall_from_control(ours: Sample, control: Sample) -> str:
+    """In words, on the splits that both have. Empty if there are none."""
+    if not (shared := sorted(ours.by_unit.keys() & control.by_unit.keys())):
+        return ""
+    here, there = (statistics.fmean(each.by_unit[unit] for unit in shared) for each in (ours, control))
+    return (
+        f"; the control, {control.data_title}, scores {ours.unit.score(there)}, so the fall from it is "
+        f"{ours.unit.score(there - here)} (n = {len(shared)})"
+    )

@@ -1,0 +1,36 @@
+"""Scores for nodes with many labels that do not depend on calling a label at a probability of one half.
+
+Micro-F1 does: on PPI, guessing from the labels' frequencies gains a tenth by the threshold alone.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gat.data.graph import TEST, TRAIN, VAL, Graph
+from gat.training.metrics import score, tally
+
+
+def label_scores(graph: Graph, val_logits: Tensor, test_logits: Tensor) -> list[dict[str, float]]:
+    """For each seed, those fields of a `SeedResult`. Logits are (nodes, seeds, labels)."""
+    train, val, test = (graph.labels[graph.nodes_in(part)] > 0 for part in (TRAIN, VAL, TEST))
+    val_guesses, test_guesses = (np.broadcast_to(train.mean(0), each.shape) for each in (val, test))
+    guess_f1 = micro_f1(test_guesses >= best_threshold(val_guesses, val), test)
+    found = []
+    for on_val, on_test in zip(val_logits.cpu().unbind(1), test_logits.cpu().unbind(1), strict=True):
+        pairs = tally(on_test[:, None], torch.from_numpy(test)[:, None], "roc_auc", multilabel=True)
+        tuned_f1 = micro_f1(on_test.numpy() >= best_threshold(on_val.numpy(), val), test)
+        mean_auc = score(pairs[0].tolist(), "roc_auc", multilabel=True)
+        found.append({"tuned_f1": tuned_f1, "mean_auc": mean_auc, "guess_f1": guess_f1})
+    return found
+
+
+def best_threshold(scores: np.ndarray, actual: np.ndarray) -> float:
+    """The one for all labels, from which on a label is called, that gives the best micro-F1."""
+    values, place = np.unique(-scores.ravel(), return_inverse=True)  # from the highest score down
+    called, right = np.bincount(place).cumsum(), np.bincount(place, actual.ravel()).cumsum()
+    return float(-values[np.argmax(2 * right / (called + actual.sum()))])
+
+
+def micro_f1(called: np.ndarray, actual: np.ndarray) -> float:
+    return float(2 * (called & actual).sum() / max(called.sum() + actual.sum(), 1))
