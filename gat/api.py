@@ -190,7 +190,7 @@ def explain(
     edges: str | Path | None = None,
     unlabelled: Names | None = None,
 ) -> list[Path]:
-    """Write what moved a node's prediction, and any attention, into the folder `out`, and return their paths."""
+    """Write what moved a node's prediction, and any attention, into the folder `out`. Returns the files."""
     from gat.insight.explain import Explanation
 
     model, graph = _model_and_graph(model_file, dataset, _reading(columns, ignore, nodes, edges, unlabelled))

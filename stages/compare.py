@@ -1,16 +1,12 @@
 """Run one entry of `comparisons`, and report it."""
 
-import json
 import sys
 
-from gat.comparison.search import publish_comparison
-from gat.config.execution import Execution
 from gat.exits import plain_exits
-from gat.files import write_text
+from gat.pipeline.comparing import compare_entry
 from gat.project import Project
 from stages import RESULTS
 
 with plain_exits():
-    # The shipped baselines are this stage's own output, so it trains them.
-    result = publish_comparison(Project(), sys.argv[1], Execution.from_environment(), fresh=True)
-    write_text(RESULTS / "comparisons" / f"{sys.argv[1]}.json", json.dumps(result) + "\n")
+    # The baselines that the package ships are this stage's own output, so here they are trained.
+    compare_entry(Project(), sys.argv[1], RESULTS / "comparisons" / f"{sys.argv[1]}.json", fresh=True)

@@ -8,4 +8,6 @@ from gat.project import Project
 from stages import RESULTS
 
 with plain_exits():
-    write_inputs(Project().params, Path(__file__).parent, RESULTS / "inputs")
+    write_inputs(
+        Project().params, lambda script: Path(__file__).with_name(f"{script}.py"), RESULTS / "inputs"
+    )

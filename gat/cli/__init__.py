@@ -1,6 +1,6 @@
 """The gat-bench command. Each subcommand imports what it needs when it runs, so --help answers at once."""
 
-from gat.cli import compare, info, insight, reports, store, sweep
+from gat.cli import compare, info, insight, project, reports, store, sweep
 from gat.cli.train import main
 
 for command in (
@@ -12,6 +12,8 @@ for command in (
     insight.predict,
     insight.explain,
     store.store,
+    project.init,
+    project.stage,
 ):
     main.add_command(command)
 

@@ -70,9 +70,7 @@ def predict(
 @model_argument
 @graph_option
 @reading_options
-@click.option(
-    "--node", help="The id of the node whose neighbourhood to draw. Default: one with about 12 neighbours."
-)
+@click.option("--node", help="The id of the node to explain. Default: one with about 12 neighbours.")
 @click.option(
     "--out", default="explanation", show_default=True, type=click.Path(file_okay=False, path_type=Path)
 )
@@ -88,7 +86,7 @@ def explain(
     numbers_only: bool,
     as_json: bool,
 ) -> None:
-    """Measure, export and draw the attention of a model saved with --save."""
+    """Show what moved a node's prediction, and any attention, in a model saved with --save."""
     from gat.insight.explain import Explanation
     from gat.insight.measures import in_words
 
@@ -96,9 +94,18 @@ def explain(
     files = [] if numbers_only else explanation.write_all(out)
     if as_json:
         return print_json({**explanation.summary(), "files": list(map(str, files))})
-    nodes = f"the {explanation.measures[0].nodes:,} nodes with two or more edges"
-    weighted = "" if explanation.layers[0].edge_weights is None else ", with the edge weights divided out"
-    click.echo(f"On {explanation.scope}, over {nodes}{weighted}:")
+    found = explanation.prediction()
+    true = "" if found["true"] is None else f" Its true class is {found['true']}."
+    click.echo(
+        f"Node {found['node']} is predicted as {found['predicted']}, at {found['probability']:.1%}.{true}"
+    )
+    for kind in ("nodes", "features"):
+        shares = ", ".join(f"{name} ({share:+.3f})" for name, share in found[kind].items()) or "none"
+        click.echo(f"The {kind} that moved its logit most, by {found['method']}: {shares}.")
+    if explanation.layers:
+        nodes = f"the {explanation.measures[0].nodes:,} nodes with two or more edges"
+        weighted = "" if explanation.layers[0].edge_weights is None else ", with the edge weights divided out"
+        click.echo(f"\nThe attention on {explanation.scope}, over {nodes}{weighted}:")
     for layer in explanation.measures:
         click.echo(in_words(layer))
     for path in files:

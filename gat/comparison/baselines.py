@@ -48,7 +48,7 @@ def _mentions(path: Path, fingerprints: set[str]) -> bool:
 
 
 def _as_planned(search: Search, plan: PlannedSearch) -> Search | None:
-    """With the planned seeds alone, and with changes to this project's defaults. None if a seed is missing."""
+    """With the planned seeds alone, and changes to this project's defaults. None if a seed is missing."""
     runs = [run for run in search.runs if run.result.seed in plan.fresh_seeds]
     if search.dataset != plan.graph.name or len(runs) < len(plan.fresh_seeds):
         return None

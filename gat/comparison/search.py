@@ -13,13 +13,10 @@ from gat.comparison.plan import SEARCH_SEED, PlannedSearch, plan_searches
 from gat.config.comparison import Comparison
 from gat.config.entries import describe
 from gat.config.execution import Execution
-from gat.config.graphs import graph_loader
 from gat.config.params import Params
 from gat.data.graph import Graph
 from gat.data.reading import Reading
-from gat.errors import GatBenchError, InputError
-from gat.project import Project
-from gat.report.build import Report
+from gat.errors import InputError
 from gat.report.comparisons import (
     Tuned,
     comparison_page,
@@ -147,21 +144,6 @@ def _train(
     for place, outcome in zip(winners, tested, strict=True):
         searches[place] = replace(searches[place], runs=_named(outcome))
     return searches, any(outcome.unsaved for outcome in [*tried, *tested])
-
-
-def publish_comparison(project: Project, name: str, execution: Execution, *, fresh: bool) -> dict[str, Any]:
-    """Run an entry of `comparisons`, and bring the reports up to date. Returns what --json prints."""
-    params, comparison = project.params, project.params.comparison(name)
-    graphs = list(map(graph_loader(params), comparison.datasets))
-    done = run_comparison(params, comparison, graphs, execution, fresh=fresh)
-    write_searches(project.reports / "comparisons" / name, done.searches)
-    Report(project).write()
-    # A failed trial is a result. A winner's crash is not, and must leave the stage to be run again.
-    if done.unsaved or not all(record.settled for search in done.searches for record in search.runs):
-        raise GatBenchError(
-            "Some runs crashed or could not be stored. Run the stage again: it trains only those."
-        )
-    return done.as_json()
 
 
 def _named(outcome: Outcome) -> list[Record]:

@@ -115,8 +115,8 @@ SEARCHES = {
 }
 
 _KEYS = ("depth", "width", "heads", "skip", "norm", "dropout", "lr", "weight_decay", "feature_scaling")
-# Every search starts from these, each brought to the nearest point of its space. The first has the shape of the
-# GAT paper's networks. The others follow Luo et al.'s for Minesweeper, the citation graphs and Chameleon.
+# Every search starts from these, each brought to the nearest point of its space. The first has the shape of
+# the GAT paper's networks. The others follow Luo et al.'s for Minesweeper, the citation graphs and Chameleon.
 KNOWN_NETWORKS: list[dict[str, Any]] = [
     dict(zip(_KEYS, values, strict=True))
     for values in (

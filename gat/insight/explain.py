@@ -1,5 +1,6 @@
-"""Measure a model's attention, export it and draw it."""
+"""Explain one node's prediction, and measure, export and draw the attention of a model that has any."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,13 @@ from gat.data.graph import TEST, Graph
 from gat.errors import InputError
 from gat.files import write_csv
 from gat.insight import pictures
+from gat.insight.attribution import Attribution, attribute
 from gat.insight.inference import Inference
 from gat.insight.measures import measure, relative_entropy, self_attention
 from gat.training.saved_model import SavedModel
 
 READABLE_DEGREE = 12
+LARGEST = 10  # of the shares, in a summary or a picture
 
 
 class Explanation:
@@ -33,8 +36,37 @@ class Explanation:
         degrees = np.bincount(graph.edges[1], minlength=graph.num_nodes)[self.nodes]
         typical = int(self.nodes[np.abs(degrees - READABLE_DEGREE).argmin()])
         self.centre = typical if node is None else ids.index(node)
-        self.layers, self.first_output = Inference(model, graph, any_scale=True).look_inside(self.nodes)
+        self.inference = Inference(model, graph, any_scale=True)
+        self.layers, self.first_output = self.inference.look_inside(self.nodes)
         self.measures = [measure(number, layer) for number, layer in enumerate(self.layers, start=1)]
+
+    @cached_property
+    def attribution(self) -> Attribution:
+        return attribute(self.inference, self.centre)
+
+    def node_shares(self) -> list[tuple[str, float]]:
+        """The largest in size come first, as in `feature_shares`."""
+        ids = self.graph.ids
+        return [(ids[node], float(share)) for node, share in zip(*self.attribution[:2], strict=True)]
+
+    def feature_shares(self) -> list[tuple[str, float]]:
+        shares, names = self.attribution.by_feature, self.model.feature_names
+        order = np.argsort(-np.abs(shares), kind="stable")[: np.count_nonzero(shares)]
+        return [(names[column] if names else str(column), float(shares[column])) for column in order]
+
+    def prediction(self) -> dict[str, Any]:
+        """With many labels, the class is the most likely one, and the true ones are joined by |."""
+        graph, chances, names = self.graph, self.inference.probabilities[self.centre], self.graph.class_names
+        true = np.flatnonzero(graph.labels[self.centre]) if graph.multilabel else [graph.labels[self.centre]]
+        return {
+            "node": graph.ids[self.centre],
+            "predicted": self.model.class_names[int(chances.argmax())],
+            "probability": float(chances.max()),
+            "true": "|".join(names[label] for label in true) if graph.labelled[self.centre] else None,
+            "method": "integrated gradients",
+            "nodes": dict(self.node_shares()[:LARGEST]),
+            "features": dict(self.feature_shares()[:LARGEST]),
+        }
 
     def summary(self) -> dict[str, Any]:
         """What --json prints."""
@@ -43,6 +75,7 @@ class Explanation:
             "seed": self.model.seed,
             "dataset": self.graph.name,
             "scope": self.scope,
+            "prediction": self.prediction(),
             "layers": [layer._asdict() for layer in self.measures],
         }
 
@@ -75,6 +108,16 @@ class Explanation:
         write_csv(path, ["layer", "head", "nodes", "self_attention", "uniform"], rows)
         return path
 
+    def write_shares(self, folder: Path) -> list[Path]:
+        files = [folder / name for name in ("node-shares.csv", "feature-shares.csv", "prediction.png")]
+        write_csv(files[0], ["node", "share"], self.node_shares())
+        write_csv(files[1], ["feature", "share"], self.feature_shares())
+        pictures.prediction(self.prediction(), files[2])
+        return files
+
     def write_all(self, folder: Path) -> list[Path]:
+        if not self.layers:
+            return self.write_shares(folder)
         *three, self_picture = self.draw(folder)
-        return [*three, *self.write_edges(folder), self_picture, self.write_self_attention(folder)]
+        attention = [*three, *self.write_edges(folder), self_picture, self.write_self_attention(folder)]
+        return attention + self.write_shares(folder)

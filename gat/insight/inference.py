@@ -17,7 +17,7 @@ from gat.insight.alignment import (
     labels_as_the_models,
     with_the_models_features,
 )
-from gat.models import MODEL_NAMES, model_named
+from gat.models import model_named
 from gat.models.module import LayerModule
 from gat.models.network import Network
 from gat.settings import Experiment
@@ -64,13 +64,17 @@ class Inference:
         with torch.no_grad():
             return self._finite(self.network(batch.blocks, batch.features)[:, 0])
 
+    @cached_property
+    def probabilities(self) -> torch.Tensor:
+        return self.logits.sigmoid() if self.model.multilabel else self.logits.softmax(1)
+
     def table(self) -> dict[str, list[str] | np.ndarray]:
         """Columns: the node's id, its predicted label or labels, and each class's probability."""
-        logits, names = self.logits, np.array(self.model.class_names)
+        logits, chances, names = self.logits, self.probabilities, np.array(self.model.class_names)
         if self.model.multilabel:
-            chances, labels = logits.sigmoid(), ["|".join(names[row]) for row in (logits > 0).numpy()]
+            labels = ["|".join(names[row]) for row in (logits > 0).numpy()]
         else:
-            chances, labels = logits.softmax(1), names[logits.argmax(1).numpy()].tolist()
+            labels = names[logits.argmax(1).numpy()].tolist()
         columns = {
             f"p({name})": column.astype(float).round(6)
             for name, column in zip(names, chances.numpy().T, strict=True)
@@ -93,10 +97,12 @@ class Inference:
 
     @torch.no_grad()
     def look_inside(self, nodes: np.ndarray) -> tuple[list[Attention], np.ndarray]:
-        """Each layer's attention, and the first layer's output, for nodes that form whole graphs."""
-        if not model_named(kind := self.model.experiment.model).attends:
-            names = ", ".join(name for name in MODEL_NAMES if model_named(name).attends)
-            raise InputError(f"explain needs a model with attention ({names}), and this one is {kind}.")
+        """Each layer's attention, and the first layer's output, for nodes that form whole graphs.
+
+        Both are empty for a model without attention.
+        """
+        if not model_named(self.model.experiment.model).attends:
+            return [], np.empty(0)
         batch = self.batches.for_nodes(nodes)
         features, attention, outputs = batch.features, [], []
         for layer, block in zip(self.network.layers, batch.blocks, strict=True):

@@ -1,4 +1,4 @@
-"""Four pictures of a trained model."""
+"""Pictures of a trained model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +16,23 @@ MAX_NUMBERED_HEADS = 12
 LEAST_REACH = 1.5
 MAX_TSNE_NODES = 4000
 COLOURS = 20
+
+
+@house_style()
+def prediction(found: dict[str, Any], stem: Path) -> None:
+    """The largest shares of an `Explanation.prediction`."""
+    figure, ((by_node, by_feature),) = panels(2, height=3.4, width=3.8)
+    for axes, kind in ((by_node, "nodes"), (by_feature, "features")):
+        shares = list(found[kind].values())
+        names = ["itself" if (kind, name) == ("nodes", found["node"]) else name[:28] for name in found[kind]]
+        axes.barh(range(len(shares)), shares, color=[BLUE if share > 0 else ORANGE for share in shares])
+        axes.axvline(0, color="black", lw=0.8)
+        axes.set_yticks(range(len(shares)), names)
+        axes.set(title=f"The {kind} that moved it most", xlabel="share of the logit: against, or for")
+        axes.set_ylim(max(len(shares), 5) - 0.4, -0.6)
+    true = "" if found["true"] is None else f". True class: {found['true'][:30]}"
+    figure.suptitle(f"Node {found['node'][:30]}: {found['predicted'][:30]}, {found['probability']:.0%}{true}")
+    save(figure, stem, ("png",))
 
 
 @house_style()

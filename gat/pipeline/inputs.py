@@ -25,9 +25,9 @@ from gat.store.layer_source import layer_source_hash
 CROSSCHECKED = ("cora", "citeseer", "pubmed")
 
 
-def write_inputs(params: Params, scripts: Path, folder: Path) -> None:
+def write_inputs(params: Params, script_file: Callable[[str], Path], folder: Path) -> None:
     """As SCRIPT.json, or as SCRIPT-NAME.json where a script runs once for each entry of a section."""
-    code = functools.cache(lambda script: code_hash(code_run_by(scripts / f"{script}.py")))
+    code = functools.cache(lambda script: code_hash(code_run_by(script_file(script))))
     for script, name, describe in _stages(params):
         content = json.dumps({"code": code(script), "inputs": _or_fault(describe)})
         write_text(folder / (f"{script}-{name}.json" if name else f"{script}.json"), content + "\n")

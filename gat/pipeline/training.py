@@ -1,4 +1,4 @@
-"""A stage that trains an entry of params.yaml, and publishes its rows."""
+"""The stage that trains an experiment or a study of params.yaml, and publishes its rows."""
 
 import json
 from pathlib import Path

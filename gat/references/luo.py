@@ -3,9 +3,10 @@
 from gat.references.reference import PaperTable, Reported
 
 _SOURCE = (
-    "Luo et al.'s (2024) figures are from the README of their code, LUOyk1999/tunedGNN at 23f9604, which the "
-    "recipe follows. They released no code for their search, and their results file records test scores only, "
-    "so these settings may have been chosen on test scores. Const-GAT is ours, with the settings of their GAT."
+    "Luo et al.'s (2024) figures are from the README of their code, LUOyk1999/tunedGNN at 23f9604, which "
+    "the recipe follows. They released no code for their search, and their results file records test scores "
+    "only, so these settings may have been chosen on test scores. Const-GAT is ours, with their GAT's "
+    "settings."
 )
 
 
@@ -27,8 +28,8 @@ CITATION_GRAPHS = PaperTable(
         **_cells("pubmed", 5, gcn=(81.12, 0.52), sage=(79.72, 0.50), gat=(80.28, 0.64)),
     },
     notes=[
-        "Their scores are on one random split, and not on Planetoid's, which the GAT paper uses. The rows with "
-        "split=0 have the same settings on Planetoid's split."
+        "Their scores are on one random split, and not on Planetoid's, which the GAT paper uses. The rows "
+        "with split=0 have the same settings on Planetoid's split."
     ],
 )
 

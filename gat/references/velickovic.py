@@ -160,8 +160,8 @@ CLAIMS = (
     Untestable(
         "GAT generalises to unseen graphs.",
         _SEEN_GENES,
-        "It holds to the letter, since Table 3's test graphs are unseen. But a model could score well there by "
-        "remembering genes.",
+        "It holds to the letter, since Table 3's test graphs are unseen. But a model could score well "
+        "there by remembering genes.",
         TABLE_3,
     ),
     BeatsGuessing(

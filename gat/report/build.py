@@ -136,7 +136,9 @@ class Report:
 
     def overview(self) -> str:
         paper, params = self.paper, self.params
-        parts = [f'# Do the numbers and claims of "{paper.title}" hold?' if paper.title else "# Results"]
+        parts = [
+            f'# Do the numbers and claims of "{paper.title}" hold?' if paper.title else self._own_title()
+        ]
         if faults := listed([f"{place} ({cause.rstrip('.')})" for place, cause in params.faults.items()]):
             parts.append(escape_markdown(f"This page does without these entries of params.yaml: {faults}."))
         if paper.claims:
@@ -150,7 +152,7 @@ class Report:
                 parts += ["### The table in LaTeX", code_block(page.table.latex(), "latex")]
         parts += [] if paper.claims else ["## Terms", *terms]
         missing = [
-            f"{theirs.title} has no rows. They come from experiments or studies with `recipe: {theirs.recipe}`."
+            f"{theirs.title} has no rows. They come from a study with `recipe: {theirs.recipe}`."
             for theirs in paper.tables
             if theirs.name not in self.pages
         ]
@@ -159,6 +161,14 @@ class Report:
         parts += ["## Not run", *missing] if missing else []
         parts += [_INSIDE] if (self.folder / "attention" / "README.md").exists() else []
         return paragraphs(*parts, _TRACING)
+
+    def _own_title(self) -> str:
+        samples = [each.sample for tuned in self.tuned.values() for each in tuned]
+        models, graphs = (
+            listed([*dict.fromkeys(getattr(each, name) for each in samples)])
+            for name in ("title", "data_title")
+        )
+        return f"# {escape_markdown(f'{models} on {graphs}')}" if samples else "# Results"
 
     def _openings(self) -> list[str]:
         claims = (claim for claim in self.paper.claims if isinstance(claim, Reaches) and claim.text_recipe)

@@ -177,8 +177,9 @@ def summary_table(title: str, tuned: Sequence[Tuned], tie_margin: float) -> Tabl
     ]
     if shipped := [each for each in tuned if each.searches[0].shipped]:
         notes.append(
-            f"The rows of {listed([each.sample.long_title for each in shipped])} were shipped with gat-bench, and "
-            f"trained on {listed(sorted({each.hardware for each in shipped}))}. --fresh trains them here."
+            f"The rows of {listed([each.sample.long_title for each in shipped])} were shipped with "
+            f"gat-bench, and trained on {listed(sorted({each.hardware for each in shipped}))}. "
+            "--fresh trains them here."
         )
     for name in ("edge_weights", "edge_features"):
         off = [

@@ -1,4 +1,4 @@
-"""Where a node has many labels: each model beside guessing, with thresholds chosen on the validation nodes."""
+"""Where a node has many labels: each model beside guessing, with thresholds chosen by validation."""
 
 import statistics
 from collections.abc import Sequence
@@ -50,10 +50,11 @@ def guessing_table(samples: Sequence[Sample], tie_margin: float) -> Table | None
         rows.append(row(ours, ours.name, auc, gap.summary if gap else ""))
         guesses.setdefault(guess.dataset, row(guess, GUESSING, guess.unit.score(0.5)))
     note = (
-        "Micro-F1 depends on the threshold from which on a label is called. Here every run, and guessing too, has "
-        "the one that gives the best micro-F1 on the validation nodes. Guessing calls the same labels for every "
-        "node: those that are most frequent in training. The mean ROC-AUC over the labels needs no threshold, and "
-        f"is one half for any guess that ignores the node. {rule(tie_margin, 'this table')}"
+        "Micro-F1 depends on the threshold from which on a label is called. Here every run, and guessing "
+        "too, has the one that gives the best micro-F1 on the validation nodes. Guessing calls the same "
+        "labels for every node: those that are most frequent in training. The mean ROC-AUC over the labels "
+        "needs no threshold, and is one half for any guess that ignores the node. "
+        + rule(tie_margin, "this table")
     )
     return Table(
         "With each threshold chosen on the validation nodes", [*rows, *guesses.values()], notes=[note]

@@ -24,13 +24,15 @@ def method(searches: Sequence[Search]) -> str:
         )
     varied = [key for key, values in _tried(searches).items() if len(values) > 1]
     caps, patience = (_either(setting(each, name) for each in trials) for name in ("max_epochs", "patience"))
+    models = list(dict.fromkeys(title_of(search.model) for search in searches))
     sentences = [
-        f"We compared {listed(list(dict.fromkeys(title_of(s.model) for s in searches)))} on {listed(graphs)}.",
-        f"On each split, every model had {counted(len(searches[0].trials), 'trial')}, with the same values of each "
-        "setting that it has.",
+        f"We compared {listed(models)} on {listed(graphs)}.",
+        f"On each split, every model had {counted(len(searches[0].trials), 'trial')}"
+        + (", with the same settings as far as it has them." if _tried_alike(searches) else "."),
         f"The trials varied {listed(varied)}." if varied else "",
         f"The cap on epochs was {caps}, and the patience {patience}.",
-        "The trial with the best validation score was trained again on fresh seeds, and only those runs were tested.",
+        "The trial with the best validation score was trained again on fresh seeds, and only those runs "
+        "were tested.",
     ]
     for shipped, opening in ((False, "The runs"), (True, "The runs that were shipped with gat-bench")):
         ran = [r for s in searches if s.shipped == shipped for r in s.records if not r.result.error]
@@ -62,6 +64,12 @@ def _tried(searches: Sequence[Search]) -> dict[str, dict[str, Any]]:
             tried[key][describe({"": value}).removeprefix("=")] = value
     tried.pop("split", None)
     return tried
+
+
+def _tried_alike(searches: Sequence[Search]) -> bool:
+    """In rows from 7860176, each model's first trial had its own defaults."""
+    names = ("lr", "weight_decay", "patience", "max_epochs")
+    return len({tuple(setting(t.record, name) for t in s.trials for name in names) for s in searches}) == 1
 
 
 def _either(counts: Iterable[int | None]) -> str:

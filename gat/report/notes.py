@@ -63,10 +63,11 @@ def caveat_notes(samples: Sequence[Sample]) -> list[str]:
         notes += [sentence.format(listed(parts, _MOST_NAMED))] if parts else []
     if short := [each for each in samples if each.tuned and not each.converged]:
         cap = max(setting(record, "max_epochs") for each in short for record in each.caveats["capped"])
+        names = listed([each.long_title for each in short], _MOST_NAMED)
         notes.append(
-            f"Not converged: the cap stopped a winner of {listed([each.long_title for each in short], _MOST_NAMED)} "
-            "before its validation score was flat, so those have no verdict. To train longer, give all models "
-            f"a higher cap, as with --set max_epochs={5 * cap}."
+            f"Not converged: the cap stopped a winner of {names} before its validation score was flat, so "
+            "there is no verdict on them. To train longer, give all models a higher cap, as with "
+            f"--set max_epochs={5 * cap}."
         )
     if outdated := [each.long_title for each in samples if each.outdated]:
         notes.append(f"Trained before the last edit to params.yaml: {listed(outdated, _MOST_NAMED)}.")

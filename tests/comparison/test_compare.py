@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -17,6 +18,7 @@ import gat
 from gat.data.graph import TEST, TRAIN
 from gat.data.resplit import with_split
 from gat.randomness import Purpose, permutation
+from gat.store.rows import read_rows
 from tests.helpers import ROOT, gat_bench, gat_json, random_graph, start, wait_until
 
 pytestmark = pytest.mark.slow
@@ -78,6 +80,27 @@ def test_the_chosen_settings_repeat_the_winner_on_fresh_seeds():
         assert row.val == compared.trials[compared.trials.model == row.model].val.max()
 
 
+def test_the_printed_commands_repeat_a_winner_and_predict_with_the_best():
+    shutil.copytree(ROOT / "examples" / "own-graph", "it's $mine")
+    options = "--model gat --model gcn --splits 1 --trials 3 --directed --out out --save kept --json"
+    done = gat_bench(f"{COMMAND.replace('--dataset karate', '')} {options}", "--dataset", "it's $mine")
+    rows = json.loads(done.stdout)["rows"]
+
+    repeat = [
+        line for line in Path("out/compare.md").read_text().splitlines() if line.startswith("gat-bench")
+    ]
+    again = gat_json("", *shlex.split(repeat[1])[1:], env={"GAT_BENCH_HOME": "elsewhere"})
+    assert (len(repeat), again["model"], again["mean"]) == (2, "gcn", rows[1]["mean"])
+
+    (predict,) = (
+        shlex.split(line) for line in done.stderr.splitlines() if line.startswith("gat-bench predict")
+    )
+    best = max(rows, key=lambda row: row["val"])["model"]
+    run = next(r for r, _ in read_rows(Path("out/compare.seeds.csv")) if r.identity.model == best)
+    assert gat_json("", *predict[1:])["score"]["value"] == pytest.approx(run.result.test)
+    assert len(list(Path("kept").iterdir())) == 2
+
+
 def test_more_trials_reuse_the_store():
     first = gat_bench(f"{COMMAND} --model gat --model mlp --splits 2 --trials 2")
     assert re.search(r"16 runs: 8 trials, then 8 of the winners\.", first.stderr)
@@ -107,8 +130,8 @@ def test_a_trial_that_diverges_or_runs_out_of_memory_loses():
         "        return super().forward(x) * (torch.nan if self.fate == 'nan' else 1)\n"
     )
     command = f"{COMMAND} --model frail:Frail --splits 0 --trials 3"
-    done = gat_bench(f"{command} --space args.fate=[memory,nan]")
-    assert re.search(r"so lost: 2 of 3 for Frail on Karate \((?=.*diverged)(?=.*memory)", done.stdout)
+    done = gat_bench(f"{command} --space args.fate=[fine,memory,nan] --trials 4")
+    assert re.search(r"so lost: [23] of 4 for Frail on Karate \((?=.*diverged)(?=.*memory)", done.stdout)
 
     (row,) = json.loads(gat_bench(f"{command} --set args.fate=nan --json", code=1).stdout)["rows"]
     assert (row["failed_trials"], row["n"], row["mean"], row["chosen"]) == (3, 0, None, [None])

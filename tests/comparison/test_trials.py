@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,15 +11,17 @@ from hypothesis import strategies as st
 from gat import compare
 from gat.comparison.plan import plan_searches
 from gat.comparison.trials import sobol_points
-from gat.config.comparison import DEFAULT_SPACE, make_comparison
+from gat.config.comparison import make_comparison
 from gat.config.execution import Execution
 from gat.config.params import Params, read_params
+from gat.config.searches import SEARCHES
 from gat.errors import InputError
 from gat.project import Project
 from gat.report.searches import read_searches
 from tests.helpers import ROOT, random_graph
 
 GRAPH = random_graph()
+DEFAULT_SPACE = SEARCHES["quick"].space
 
 
 def plan(models=("gat", "gcn"), graph=GRAPH, **entry):
@@ -47,25 +50,37 @@ def test_sixteen_points_cover_each_key_evenly():
     assert sum(point["lr"] < (0.003 * 0.05) ** 0.5 for point in points) == 8
 
 
-def test_models_try_the_same_points_at_the_same_width():
+@pytest.mark.parametrize(("search", "trials"), [("quick", 24), ("full", 8)])
+def test_every_model_has_the_same_trials_widths_epochs_and_stopping_rule(search, trials):
     def common(s, heads):
         widths = [
             width * (count if heads else 1) for width, count in zip(s.hidden, [*s.heads, 1], strict=False)
         ]
-        return s.lr, s.weight_decay, s.dropout, s.skip, s.norm, s.max_epochs, s.patience, widths
+        stopping = s.max_epochs, s.patience, s.patience_on, s.keep_on, s.ties_count
+        return s.lr, s.weight_decay, s.dropout, bool(s.skip), s.norm, stopping, widths
 
-    gat, gcn = map(settings_of, plan())
-    assert len(gat) == len(set(gat)) == len(set(gcn)) == 24
-    assert [common(each, True) for each in gat[1:]] == [common(each, False) for each in gcn[1:]]
-    assert {each.heads[0] for each in gat[1:]} == set(DEFAULT_SPACE["heads"].values)
+    gat, *others = map(settings_of, plan(["gat", "gcn", "sage", "mlp"], search=search))
+    assert len(gat) == len(set(gat)) == trials
+    assert len({each.max_epochs for each in gat}) == 1
+    for other in others:
+        assert [common(each, True) for each in gat] == [common(each, False) for each in other]
+    assert {each.heads[0] for each in gat} == set(SEARCHES[search].space["heads"].values)
 
 
-@pytest.mark.parametrize("model", ["gat", "gatv2", "gcn", "gcn64", "sage", "mlp"])
-def test_the_first_trial_is_the_models_own_but_cannot_run_for_ever(model):
-    own = Params().experiment(GRAPH.name, model, {}, inductive=False).settings
-    first, *later = settings_of(plan([model])[0])
-    assert first.differences(own).keys() <= {"ties_count", "max_epochs"}
-    assert all(s.max_epochs <= 1000 and (s.patience is None or not s.ties_count) for s in [first, *later])
+def test_the_full_search_starts_from_luos_network_for_minesweeper():
+    searches = plan(["gat"], search="full", splits=None)
+    assert [(each.split, each.fresh_seeds) for each in searches] == [(split, (1,)) for split in range(1, 6)]
+    theirs = Params().experiment("minesweeper", "gat", {"recipe": "luo"}, inductive=False).settings
+    ours = settings_of(searches[0])[1]
+    details = {"score_bias", "init", "feature_scaling", "weight_decay", "patience"}
+    assert ours.differences(theirs).keys() == details
+
+
+def test_a_space_binds_the_known_networks_too():
+    space = {"width": [24, 100], "depth": [4], "lr": {"log": [0.1, 0.2]}, "norm": ["batch"], "dropout": None}
+    for each in settings_of(plan(["gcn"], space=space, trials=4, output_layer=True)[0]):
+        assert each.hidden in {(24,) * 3, (100,) * 3}
+        assert (each.lr, each.norm, each.dropout, each.output_layer) == (0.1, "batch", 0.5, True)
 
 
 def test_a_fixed_setting_leaves_the_search():
@@ -83,12 +98,14 @@ def test_a_fixed_setting_leaves_the_search():
             "heads": st.none() | st.lists(st.integers(1, 9), min_size=1),
             "skip": st.sampled_from([None, True, [False, True]]),
         },
-    )
+    ),
+    st.sampled_from(list(SEARCHES)),
 )
-def test_any_space_of_shapes_gives_valid_networks(space):
-    for search in plan(space=space, trials=5):
-        for settings in settings_of(search)[1:]:
-            assert len(settings.hidden) + 1 in ((space["depth"] or [2]) if "depth" in space else [2, 3])
+def test_any_space_of_shapes_gives_valid_networks(space, kind):
+    usual = SEARCHES[kind].space["depth"].values
+    for search in plan(space=space, trials=5, search=kind):
+        for settings in settings_of(search):
+            assert len(settings.hidden) + 1 in ((space["depth"] or [2]) if "depth" in space else usual)
 
 
 def test_a_space_may_be_empty():
@@ -103,6 +120,7 @@ def test_a_space_may_be_empty():
         (GRAPH, 1, [1]),
         (replace(GRAPH, split_given=True), None, [0]),
         (replace(GRAPH, split_given=True), 2, [1, 2]),
+        (replace(GRAPH, splits=np.stack([GRAPH.split] * 3)), 3, [1, 2, 0]),
         (random_graph(graphs=5), None, [0]),
         (random_graph(multilabel=True), None, [0]),
     ],
@@ -115,8 +133,7 @@ def test_which_splits_are_used(graph, asked, splits):
 def test_an_argument_goes_to_the_classes_that_name_it():
     models = ["gcn", "torch_geometric.nn:ChebConv", "torch_geometric.nn:GCNConv"]
     gcn, cheb, conv = map(settings_of, plan(models, space={"args.K": [2, 3]}, trials=5))
-    assert cheb[0].arguments == {"K": 2}  # it has no default
-    assert {each.arguments["K"] for each in cheb[1:]} == {2, 3}
+    assert {each.arguments["K"] for each in cheb} == {2, 3}
     assert not any(each.args for each in gcn + conv)
 
 

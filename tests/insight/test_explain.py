@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
-from gat.data.graph import TEST
-from gat.errors import InputError
+from gat.data.graph import TEST, make_graph
 from gat.insight import page
 from gat.insight.explain import Explanation
 from gat.insight.inference import Attention
@@ -37,9 +37,57 @@ def test_const_gat_gives_itself_one_over_the_degree_on_the_test_graphs(trained):
     assert Explanation(explanation.model, graph, "1").nodes.tolist() == list(range(1, 80, 4))
 
 
-def test_a_model_without_attention_is_refused(trained):
-    with pytest.raises(InputError, match=r"with attention \(gat, .*and this one is mlp"):
-        Explanation(trained(random_graph(), "mlp")[0], random_graph())
+@pytest.fixture(scope="module")
+def planted():
+    """60 nodes have a witness and three bystanders each. The sign of the witness's feature 2 is the class."""
+    random = np.random.default_rng(0)
+    features, centres = random.normal(size=(300, 6)), np.arange(60)
+    features[:, 2] = 0
+    labels = np.full(300, -1)
+    labels[centres] = centres % 2
+    features[60 + centres, 2] = 8 * labels[centres] - 4
+    edges = np.stack([np.arange(60, 300), np.tile(centres, 4)])
+    split = np.where(labels < 0, 0, np.maximum(np.arange(300) % 5 - 1, 1))
+    names = {"class_names": ("no", "yes"), "feature_names": tuple("abcdef")}
+    return make_graph(
+        name="planted", features=features, edges=edges, labels=labels, split=split, scaling="none", **names
+    )
+
+
+@pytest.mark.parametrize("model", ["gat", "gcn", "sage", "torch_geometric.nn:GCNConv"])
+def test_the_planted_cause_has_the_largest_share(trained, planted, model):
+    kind = {"kind": "layer"} if ":" in model else {}
+    saved, result = trained(planted, model, max_epochs=40, weight_decay=0.02, dropout=0.0, **kind)
+    assert result.test == 1
+    for node, label in ((4, "no"), (9, "yes")):
+        found = Explanation(saved, planted, str(node)).prediction()
+        assert (found["predicted"], found["true"]) == (label, label)
+        assert found["probability"] > 0.5
+        assert max(found["nodes"], key=found["nodes"].get) == str(60 + node)
+        assert max(found["features"], key=found["features"].get) == "c"
+        assert {int(each) % 60 for each in found["nodes"]} == {node}
+
+
+@pytest.mark.parametrize(("model", "density"), [("gat", 1.0), ("mlp", 1.0), ("gcn", 0.1)])
+def test_the_shares_add_up_to_the_change_from_zero_features(trained, model, density):
+    graph = random_graph(features=70, density=density)
+    explanation = Explanation(trained(graph, model, activation="elu", skip=[2])[0], graph, "3")
+    logits = explanation.inference.logits[3]
+    batch = explanation.inference.batches.for_nodes(np.array([3]))
+    blank = explanation.inference.network(batch.blocks, torch.zeros(batch.blocks[0].num_sources, 1, 70))[0, 0]
+    change = (logits - blank).detach()
+    expected = float(change[logits.argmax()] - change.mean())
+    for shares in (explanation.node_shares(), explanation.feature_shares()):
+        assert sum(share for _, share in shares) == pytest.approx(expected, rel=0.01)
+    assert model != "mlp" or [node for node, _ in explanation.node_shares()] == ["3"]
+
+
+def test_a_model_without_attention_is_explained_on_a_graph_without_labels(trained, planted):
+    bare = replace(planted, labels=np.full_like(planted.labels, -1), split=np.zeros_like(planted.split))
+    explanation = Explanation(trained(planted, "gcn")[0], bare, "4")
+    assert (explanation.summary()["layers"], explanation.prediction()["true"]) == ([], None)
+    nodes, *_ = explanation.write_all(Path("out"))
+    assert len(nodes.read_text().splitlines()) == 1 + 5
 
 
 @pytest.mark.slow

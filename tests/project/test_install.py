@@ -5,12 +5,14 @@ The dependencies are always the test's own, so nothing is downloaded.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import scipy
 from ruamel.yaml import YAML
 
 from gat.store.rows import read_rows
@@ -21,7 +23,7 @@ pytestmark = pytest.mark.slow
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 PARTS = (
-    "gat stages layers examples scripts reports results .dvc .dvcignore .gitignore .gitattributes "
+    "gat stages layers examples scripts reports results .dvc .dvcignore .gitignore .gitattributes .gat-bench "
     "dvc.yaml dvc.lock params.yaml Makefile pyproject.toml constraints.txt README.md LICENSE"
 )
 MADE_BY_RUNNING = shutil.ignore_patterns("__pycache__", "cache", "tmp", "config.local")
@@ -53,7 +55,7 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     for part in PARTS.split():
         if (ROOT / part).is_dir():
-            shutil.copytree(ROOT / part, folder / part, ignore=MADE_BY_RUNNING)
+            shutil.copytree(ROOT / part, folder / part, symlinks=True, ignore=MADE_BY_RUNNING)
         else:
             shutil.copy(ROOT / part, folder)
     params = YAML().load(folder / "params.yaml")
@@ -63,15 +65,64 @@ def repository(tmp_path_factory):
     return folder, commit_all(folder)
 
 
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, f"git+{repository[0].as_uri()}")
+    (path,) = folder.glob("*.whl")
+    return path
+
+
+def test_the_page_on_a_benchmark_of_ones_own_works_from_a_wheel(wheel, tmp_path, monkeypatch):
+    site = tmp_path / "site"
+    run(*PIP, "install", *OFFLINE, "--target", site, wheel)
+    monkeypatch.delenv("GAT_BENCH_HOME")
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    monkeypatch.setenv("PATH", os.pathsep.join([str(site / "bin"), f"{sys.prefix}/bin", os.environ["PATH"]]))
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    page = (ROOT / "docs" / "own-benchmark.md").read_text()
+    start, train, share, check = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)[1:5]
+    project = Path("my-benchmark")
+
+    run("sh", "-ec", start)
+    params = YAML().load(project / "params.yaml")
+    params["backend"] = "torch"
+    params["comparisons"]["main"].update(trials=2, splits=2, seeds=1, max_epochs=10)
+    YAML().dump(params, project / "params.yaml")
+    run("sh", "-ec", train, cwd=project)
+    commit = run("git", "rev-parse", "HEAD", cwd=project)[:10]
+    rows = [row.record for row in read_rows(project / "reports/comparisons/main.seeds.csv")]
+    assert [each.identity.model for each in rows[::2]] == ["my_layer:MyLayer", "gat", "gcn", "mlp"]
+    assert {(each.provenance.commit, each.provenance.gat_bench[:5]) for each in rows} == {(commit, "0.1.0")}
+    report = (project / "reports/README.md").read_text()
+    assert all(part in report for part in ("# MyLayer", r"\begin{tabular}", "2 trials", "2 splits", commit))
+    assert "Graph Attention Networks" not in report
+
+    run("sh", "-ec", share, cwd=project)
+    assert run("git", "status", "--porcelain", cwd=project) == ""
+    assert "Verdict: identical" in run("sh", "-ec", check)
+
+    # An edit to the layer trains it again, and its rows say that the tree was edited.
+    layer = project / "my_layer.py"
+    layer.write_text("import scipy\n" + layer.read_text().replace("sigmoid", "tanh"))
+    run("dvc", "repro", cwd=project)
+    rows = [row.record.provenance for row in read_rows(project / "reports/comparisons/main.seeds.csv")]
+    assert [each.commit.endswith("+") for each in rows] == [True] * 2 + [False] * 6
+    assert f"scipy={scipy.__version__}" in rows[0].versions.split()
+
+    command = "gat-bench compare --dataset cora --model gat --model gcn --json"
+    shipped = json.loads(run(*command.split(), env={"GAT_BENCH_HOME": str(tmp_path / "empty")}))
+    assert [(row["shipped"], row["n"]) for row in shipped["rows"]] == [(True, 5)] * 2
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_trains_cora_and_compares_models_on_a_users_graph(
-    repository, home, tmp_path, source
+    repository, home, tmp_path, source, request
 ):
     (folder, commit), site = repository, tmp_path / "site"
-    package = f"git+{folder.as_uri()}"
-    if source == "wheel":
-        run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, package)
-        (package,) = tmp_path.glob("*.whl")
+    package = request.getfixturevalue("wheel") if source == "wheel" else f"git+{folder.as_uri()}"
     run(*PIP, "install", *OFFLINE, "--target", site, package)
     for absent in ("dgl", "dvc"):
         (site / f"{absent}.py").write_text(f"raise ModuleNotFoundError('No module named {absent}')")

@@ -68,7 +68,8 @@ def uri(home, empty_database):
 def track(*records, metric="", brief=False):
     tracker = Tracker(Store.at_home(), enabled=True, brief=brief)
     for each in records:
-        tracker.add(each, metric)
+        tracker.tags[each.identity.key] = {"metric": metric} if metric else {}
+        tracker.add(each)
     tracker.finish()
     return tracker
 

@@ -1,8 +1,8 @@
 """The dictionary lookup of Brody et al. (2022): a generated task that only attention can solve.
 
-A graph has k keys and k queries, and an edge from every key to every query. Key i has attribute i and a value.
-Query i has attribute i, and its label is that key's value. All queries have the same neighbours, so a model that
-weighs them alike gives all the same answer, and gets 1 / k.
+A graph has k keys and k queries, and an edge from every key to every query. Key i has attribute i and a
+value. Query i has attribute i, and its label is that key's value. All queries have the same neighbours, so a
+model that weighs them alike gives all the same answer, and gets 1 / k.
 """
 
 import numpy as np

@@ -1,0 +1,10 @@
+# Edit this file, then run `dvc repro`. Only what an edit touches is trained again.
+
+paper: null                       # the report is about your comparisons alone
+
+# Every model gets the same search for its settings, and each split chooses by validation.
+comparisons:
+  main:
+    dataset: karate               # the path of your graph, or a built-in one such as cora or minesweeper
+    models: ["my_layer:MyLayer", gat, gcn, mlp]   # module:Class, or gatv2, const-gat and sage as well
+    search: quick                 # quick | full, which tries deep and wide networks and takes hours

@@ -1,0 +1,59 @@
+"""The rows that come with the package."""
+
+from dataclasses import replace
+
+import pytest
+
+import gat
+from gat.comparison import baselines
+from gat.comparison.plan import plan_searches
+from gat.config.comparison import make_comparison
+from gat.config.execution import Execution
+from gat.config.params import Params
+from gat.report.searches import read_searches
+from gat.store import code
+from gat.store.entries import Store
+from tests.helpers import ROOT
+
+
+def shipped(graph, backend=None, **entry):
+    comparison = make_comparison("test", {"dataset": graph.name, "models": ["gcn"], "splits": 2, **entry})
+    plans = plan_searches(Params(), comparison, [graph], Execution(device="cpu"), backend)
+    return baselines.shipped_searches(plans, any_backend=backend is None)
+
+
+def test_they_are_the_published_rows_and_small():
+    files = [*baselines.FOLDER.glob("*.trials.csv"), *baselines.FOLDER.glob("*.seeds.csv")]
+    assert {path.name for path in files} == {p.name for p in ROOT.glob("reports/comparisons/*.*.csv")}
+    assert 0 < sum(path.stat().st_size for path in files) <= 5e6
+
+
+@pytest.mark.slow
+def test_only_the_same_data_settings_search_and_code_reuse_them(real, monkeypatch):
+    cora = real("cora")
+    assert [(each.split, len(each.runs)) for each in shipped(cora, seeds=2).values()] == [(1, 2), (2, 2)]
+    for entry in ({"max_epochs": 201}, {"trials": 23}, {"search": "full"}, {"seeds": 4}, {"splits": 6}):
+        assert shipped(cora, **entry) == {}, entry
+    assert shipped(cora, "torch") == shipped(replace(cora, edges=cora.edges[:, 1:])) == {}
+    monkeypatch.setattr(code, "code_hash", lambda: "edited")
+    assert shipped(cora) == {}
+
+
+@pytest.mark.slow
+def test_a_comparison_trains_only_what_is_not_shipped_and_says_which(real):
+    name = "chameleon-filtered"
+    options = {"splits": 1, "seeds": 1, "workers": 1}
+    published = read_searches(ROOT / "reports" / "comparisons" / name, Params())
+    (theirs,) = (each.runs[0] for each in published if (each.model, each.split) == ("mlp", 1))
+
+    (row,) = gat.compare(real(name), "mlp", **options).rows.to_dict("records")
+    assert (row["shipped"], row["mean"], row["hardware"]) == (
+        True,
+        theirs.result.test,
+        theirs.provenance.hardware,
+    )
+    assert Store.at_home().all_keys() == []
+
+    assert not gat.compare(real(name), "mlp", fresh=True, **options).rows.shipped[0]
+    assert len(Store.at_home().all_keys()) == 24
+    assert not gat.compare(real(name), "mlp", **options).rows.shipped[0]

@@ -1,0 +1,60 @@
+"""recipe=luo, against their protocol written out with PyG."""
+
+import numpy as np
+import pytest
+import torch
+
+from gat.config.params import Params
+from gat.data.graph import TEST, TRAIN, VAL
+from gat.data.resplit import with_split
+from gat.errors import InputError
+from gat.references import TABLES
+from tests.helpers import mirror_file, random_graph, training
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cora", "citeseer"])
+def test_the_split_is_the_one_that_their_code_draws_on_pygs_graph(real, name):
+    from torch_geometric.io import read_planetoid_data
+
+    labels = read_planetoid_data(str(mirror_file("planetoid")), name).y
+    torch.manual_seed(123)
+    train, rest = [], []
+    for label in labels.unique():
+        nodes = (labels == label).nonzero()[:, 0]
+        nodes = nodes[torch.randperm(len(nodes))].tolist()
+        train, rest = train + nodes[:20], rest + nodes[20:]
+    rest = torch.tensor(rest)[torch.randperm(len(rest))].tolist()
+
+    graph = with_split(real(name), "luo")
+    assert [graph.nodes_in(part).tolist() for part in (TRAIN, VAL, TEST)] == [
+        sorted(nodes) for nodes in (train, rest[:500], rest[500:1500])
+    ]
+    np.testing.assert_array_equal(graph.labels, labels)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "model", "expected"),
+    [
+        ("cora", "gat", ((512,) * 3, (1, 2, 3), "none", 0.2, 0.001, 500, "luo")),
+        ("pubmed", "const-gat", ((512,) * 2, (), "none", 0.5, 0.01, 500, "luo")),
+        ("pubmed", "sage", ((512,) * 4, (), "none", 0.7, 0.005, 500, "luo")),
+        ("chameleon-filtered", "gcn", ((512,) * 5, (), "none", 0.2, 0.005, 200, 0)),
+        ("minesweeper", "gcn", ((64,) * 12, tuple(range(1, 13)), "batch", 0.2, 0.01, 2000, 0)),
+    ],
+)
+def test_each_graph_and_model_has_its_own_network(dataset, model, expected):
+    s = Params().experiment(dataset, model, {"recipe": "luo"}, inductive=False).settings
+    assert (s.hidden, s.skip, s.norm, s.dropout, s.lr, s.max_epochs, s.split) == expected
+    assert (s.self_loops, s.output_layer, s.feature_dropout, s.feature_scaling) == (True, True, 0, "none")
+
+
+def test_it_covers_their_tables_and_nothing_else():
+    for dataset, model in [*TABLES["luo"].scores, *TABLES["luo-platonov"].scores]:
+        assert (
+            Params().experiment(dataset, model, {"recipe": "luo"}, inductive=False).settings.patience is None
+        )
+    with pytest.raises(InputError, match="only for cora"):
+        training(random_graph(), recipe="luo")
+    with pytest.raises(InputError, match="only for cora"):
+        training(random_graph(), split="luo")
