@@ -100,6 +100,7 @@ SEARCHES = {
         },
         {
             **_SHARED,
+            "activation": "relu",
             "output_layer": True,
             "learned_skip": True,
             "feature_dropout": 0.0,

@@ -53,9 +53,7 @@ def test_sixteen_points_cover_each_key_evenly():
 @pytest.mark.parametrize(("search", "trials"), [("quick", 24), ("full", 8)])
 def test_every_model_has_the_same_trials_widths_epochs_and_stopping_rule(search, trials):
     def common(s, heads):
-        widths = [
-            width * (count if heads else 1) for width, count in zip(s.hidden, [*s.heads, 1], strict=False)
-        ]
+        widths = [width * (s.heads[layer] if heads else 1) for layer, width in enumerate(s.hidden)]
         stopping = s.max_epochs, s.patience, s.patience_on, s.keep_on, s.ties_count
         return s.lr, s.weight_decay, s.dropout, bool(s.skip), s.norm, stopping, widths
 
@@ -72,7 +70,7 @@ def test_the_full_search_starts_from_luos_network_for_minesweeper():
     assert [(each.split, each.fresh_seeds) for each in searches] == [(split, (1,)) for split in range(1, 6)]
     theirs = Params().experiment("minesweeper", "gat", {"recipe": "luo"}, inductive=False).settings
     ours = settings_of(searches[0])[1]
-    details = {"score_bias", "init", "feature_scaling", "weight_decay", "patience"}
+    details = {"split", "score_bias", "init", "feature_scaling", "weight_decay", "patience"}
     assert ours.differences(theirs).keys() == details
 
 
