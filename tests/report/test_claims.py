@@ -5,6 +5,7 @@ import pytest
 from gat.config.entries import make_study
 from gat.config.params import Params
 from gat.references.velickovic import CLAIMS
+from gat.report.guessing import guessing_table
 from tests.report.rows import (
     around,
     experiment,
@@ -206,3 +207,27 @@ def test_the_larger_search_decides_whatever_it_found():
     publish_comparison("large", {"cora": beaten() | {"gcn": splits(0.83, 0.001)}}, trials=3)
     built = report(Params(comparisons={"small": {}, "large": {}}))
     assert claim(built, "tuned alike")[2] == "[large](comparisons/large.md)"
+
+
+def test_unseen_genes_are_set_against_guessing_and_the_control():
+    def on(dataset, tuned_f1):
+        more = {"guess_f1": 0.52, "mean_auc": 0.61}
+        return [
+            seeds([0.4], dataset, changes={"split": split % 5}, tuned_f1=score, **more)[0]
+            for split, score in enumerate(tuned_f1, start=1)
+        ]
+
+    studies = {}
+    for name, scores in (("ppi-unseen-genes", around(0.56, 0.01)), ("ppi-seen-genes", [0.95])):
+        publish_study(name, {"base": on(name, scores)})
+        studies[name] = make_study(name, {"dataset": name, "splits": len(scores), "grid": {"lr": [0.1]}})
+    built = report(Params(studies=studies))
+    evidence, verdict, _ = claim(built, "never seen")
+    assert "+0.0400 [+0.0204, +0.0596] in micro-F1, n = 5 splits" in evidence
+    assert "scores 0.9500, so the fall from it is 0.4100 (n = 1)" in evidence
+    assert verdict.startswith("It holds")
+    table = guessing_table(built.studies["ppi-unseen-genes"], 0.005)
+    assert [(row["Test micro-F1"], row["Mean ROC-AUC"]) for row in table.rows] == [
+        ("0.5600 ± 0.0158", "0.6100 ± 0.0000"),
+        ("0.5200 ± 0.0000", "0.5000"),
+    ]

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from gat.config.params import Params
-from gat.report.comparisons import comparison_page, mean_ranks, summary_table, tuned_models
+from gat.report.comparisons import comparison_page, detail_table, mean_ranks, summary_table, tuned_models
 from gat.report.searches import Search, Trial, read_searches, search_faults, write_searches
 from gat.store.rows import read_rows
 from tests.helpers import ROOT, record
@@ -49,6 +49,32 @@ def test_the_split_is_the_unit():
         (None, True),
         ("behind", False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("slow", "gain", "verdicts"),
+    [
+        ("mlp", 0.001, ["not settled", None, "behind"]),
+        ("mlp", 0.02, ["not settled", None, "not converged"]),
+        ("gcn", 0.02, ["not converged", None, "behind"]),
+    ],
+)
+def test_one_winner_that_was_improving_at_the_cap_withholds_the_verdict(slow, gain, verdicts):
+    found = searches({"a": {"gat": GAT, "gcn": GCN, "mlp": MLP}})
+    place = [each.model for each in found].index(slow)
+    runs = [replace(run, result=replace(run.result, epochs=200, late_gain=gain)) for run in found[place].runs]
+    found[place] = replace(found[place], runs=runs)
+    models = tuned_models(found, 0.005)
+    assert [each.numbers()["verdict"] for each in models] == verdicts
+    assert ("max_epochs=1000" in summary_table("", models, 0.005).text()) == (gain == 0.02)
+
+
+def test_times_from_two_machines_name_theirs():
+    found = searches({"a": {"gat": GAT, "gcn": GCN}})
+    assert "Timed on" not in detail_table(tuned_models(found, 0.005)).rows[0]
+    write_searches(Path("c"), [replace(each, shipped=each.model == "gcn") for each in found])
+    rows = detail_table(tuned_models(read_searches(Path("c"), Params()), 0.005)).rows
+    assert [row["Timed on"] for row in rows] == ["a CPU", "a CPU (shipped)"]
 
 
 def test_on_one_split_the_seed_is():

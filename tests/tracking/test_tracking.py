@@ -86,6 +86,22 @@ def with_model(seed):
     return record(seed)
 
 
+def test_variants_and_winners_have_names_and_tags_to_group_by(uri, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    short = "--dataset karate --seeds 1 --set max_epochs=3 --backend torch --workers 1"
+    gat_bench(f"sweep {short} --variant", "fast: lr=0.1")
+    gat_bench(f"compare {short} --model gcn --splits 1 --trials 2")
+    _, parents, children = mlflow_runs(uri)
+    assert sorted((run.info.run_name, run.data.tags["variant"]) for run in parents) == [
+        ("karate-gat", "base"),
+        ("karate: fast", "fast"),
+        ("karate: gcn trial, split 1", "gcn trial"),
+        ("karate: gcn winner, split 1", "gcn winner"),
+    ]
+    groups = [(run.data.tags.get("comparison"), run.data.tags["variant"]) for run in children]
+    assert set(groups) == {(None, "base"), (None, "fast"), ("compare", "gcn winner")}
+
+
 def test_one_parent_and_one_child_for_each_seed(home):
     # Two commands at once create the database, and share a seed.
     for process in [start(f"{QUICK} --seeds 2 --first-seed {first}") for first in (0, 1)]:
