@@ -63,11 +63,15 @@ def caveat_notes(samples: Sequence[Sample]) -> list[str]:
         notes += [sentence.format(listed(parts, _MOST_NAMED))] if parts else []
     if short := [each for each in samples if each.tuned and not each.converged]:
         cap = max(setting(record, "max_epochs") for each in short for record in each.caveats["capped"])
-        names = listed([each.long_title for each in short], _MOST_NAMED)
+        parts = [
+            f"{sum(not one.converged for one in each.winners)} of {counted(len(each.winners), 'winner')} of "
+            f"{each.long_title}"
+            for each in short
+        ]
         notes.append(
-            f"Not converged: the cap stopped a winner of {names} before its validation score was flat, so "
-            "there is no verdict on them. To train longer, give all models a higher cap, as with "
-            f"--set max_epochs={5 * cap}."
+            f"Not converged: the cap stopped {listed(parts, _MOST_NAMED)} before the validation score was "
+            "flat, so there is no verdict on these models. To train longer, give all models a higher cap, as "
+            f"with --set max_epochs={5 * cap}."
         )
     if outdated := [each.long_title for each in samples if each.outdated]:
         notes.append(f"Trained before the last edit to params.yaml: {listed(outdated, _MOST_NAMED)}.")
@@ -96,7 +100,7 @@ def _detail(caveat: str, sample: Sample) -> str:
         rest = unit.spread([score(record) for record in sample.finished if record not in runs])
         last = max(record.result.epochs for record in runs)
         return f" (none trained past epoch {last:,}" + (f"; the others score {rest})" if rest else ")")
-    if caveat == "capped" and (gains := sample.late_gains):
+    if caveat == "capped" and not sample.tuned and (gains := sample.late_gains):
         gain = statistics.fmean(gains)
         some = f", on average over the {len(gains)} that record it" if len(gains) < len(runs) else ""
         state = "flat" if gain < FLAT else "still improving"

@@ -111,12 +111,17 @@ class Sample:
         """Of the capped runs whose rows record one."""
         return [each.result.late_gain for each in self.caveats["capped"] if each.result.late_gain is not None]
 
+    @property
+    def winners(self) -> list["Sample"]:
+        """Of a tuned model, one for each split."""
+        splits = dict.fromkeys(setting(record, "split") for record in self.finished)
+        own = ([record for record in self.finished if setting(record, "split") == split] for split in splits)
+        return [replace(self, records=runs) for runs in own]
+
     @cached_property
     def converged(self) -> bool:
-        splits = {setting(record, "split") for record in self.finished}
-        if self.tuned and len(splits) > 1:
-            winners = ([each for each in self.finished if setting(each, "split") == s] for s in splits)
-            return all(replace(self, records=runs).converged for runs in winners)
+        if self.tuned and len(self.winners) > 1:
+            return all(winner.converged for winner in self.winners)
         if 2 * len(self.caveats["capped"]) <= len(self.finished):
             return True
         return bool(self.late_gains) and statistics.fmean(self.late_gains) < FLAT
