@@ -46,6 +46,8 @@ table3-gpu: export GAT_BENCH_WORKERS ?= 4
 table3-gpu:
 	@[ "$$GAT_BENCH_DEVICE" != cuda ] || PYTHONPATH=.:$$PYTHONPATH python scripts/check_gpu.py
 	python -m stages.train ppi-const-gat
+	python -m stages.sweep ppi-unseen-genes
+	python -m stages.sweep ppi-seen-genes
 	python -m stages.sweep ppi-skip
 	python -m stages.train ppi-gat
 	python -m gat report

@@ -357,7 +357,7 @@ studies:
       Const-GAT: {model: const-gat}
       GCN: {model: gcn}
       GraphSAGE: {model: sage}
-  unseen-genes:
+  ppi-unseen-genes:
     title: Does GAT generalise to genes that it has never seen?
     dataset: ppi-unseen-genes
     splits: 5
@@ -366,7 +366,7 @@ studies:
     variants:
       Const-GAT with an output skip: {model: const-gat, skip: [2, 3]}
       MLP: {model: mlp, recipe: ppi-mlp}
-  seen-genes:
+  ppi-seen-genes:
     title: The same training labels, tested on genes that were seen
     dataset: ppi-seen-genes
     splits: 1

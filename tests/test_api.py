@@ -123,7 +123,7 @@ def test_a_saved_model_predicts_and_explains(home):
         attention.groupby("target").sum(numeric_only=True), np.ones((60, 8)), atol=1e-5
     )
     pictures = {path.stem for path in Path("explanation").glob("*.png")}
-    assert pictures == {"entropy", "neighbourhood", "self-attention", "tsne"}
+    assert pictures == {"entropy", "neighbourhood", "prediction", "self-attention", "tsne"}
     with pytest.raises(gat.InputError, match="no node '17'"):
         gat.explain(model, "seen", "out", node=17)
 

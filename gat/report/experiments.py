@@ -154,7 +154,8 @@ def _table(title: str, samples: Sequence[Sample], margin: float | None, notes: S
 def paper_rows(theirs: PaperTable, experiments: Sequence[Sample], variants: Sequence[Sample]) -> list[Sample]:
     """Only a table with a recipe takes studies' variants, or it would hold every ablation."""
     rows = [sample for sample in experiments if sample.table is theirs]
-    for each in (sample for sample in variants if sample.table is theirs and theirs.recipe):
+    begun = {sample.page for sample in variants if sample.records}
+    for each in (s for s in variants if s.table is theirs and theirs.recipe and s.page in begun):
         title = model = title_of(each.model)
         if each.name.startswith(f"{model} "):
             title = each.name

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tabulate import tabulate
-
 from gat.files import write_csv, write_text
 from gat.report.wording import paragraphs
 
@@ -46,7 +44,7 @@ class Table:
             {name: f"{cell} *" if isinstance(cell, Bold) else cell for name, cell in row.items()}
             for row in self.rows
         ]
-        return "\n\n".join([self.title, tabulate(rows, "keys", disable_numparse=True), *self.notes])
+        return "\n\n".join([self.title, _tabulated(rows, "simple"), *self.notes])
 
     def markdown(self, level: int = 1) -> str:
         return "\n\n".join(
@@ -57,7 +55,7 @@ class Table:
         rows = [
             {escape_markdown(name): _markdown_cell(cell) for name, cell in row.items()} for row in self.rows
         ]
-        return tabulate(rows, "keys", "github", disable_numparse=True) if rows else "Not run."
+        return _tabulated(rows, "github") if rows else "Not run."
 
     def latex(self) -> str:
         header = list(self.rows[0]) if self.rows else ["Not run."]
@@ -97,6 +95,12 @@ class Table:
             columns,
             ([_rounded(row.get(name)) for name in columns] for row in self.data),
         )
+
+
+def _tabulated(rows: list[dict[str, str]], style: str) -> str:
+    from tabulate import tabulate
+
+    return tabulate(rows, "keys", style, disable_numparse=True)
 
 
 def _rounded(value: Any) -> Any:

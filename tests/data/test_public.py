@@ -48,7 +48,8 @@ EVERY_NAME = [
 
 
 def sizes(graph):
-    return graph.num_nodes, graph.edges.shape[1] // 2, graph.features.shape[1], len(graph.class_names)
+    edges = graph.edges.shape[1] // (1 if graph.directed else 2)
+    return graph.num_nodes, edges, graph.features.shape[1], len(graph.class_names)
 
 
 @pytest.mark.parametrize("name", COUNTS)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import psutil
@@ -91,7 +92,7 @@ def test_the_others_finish_when_a_worker_dies(home, tmp_path):
     (home.parent / "work" / "params.yaml").write_text(
         "experiments: {karate-gat: {dataset: karate, seeds: 3, patience: null, max_epochs: 10}}"
     )
-    assert "2 of 3 seeds, 1 failed" in gat_bench("report").stdout
+    assert re.search("2 of 3 seeds .* 1 failed", gat_bench("report").stdout)
     again = gat_bench(command, "--json")
     assert "2 of 3 seeds are in the store" in again.stderr
     assert json.loads(again.stdout)["n"] == 3

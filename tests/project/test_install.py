@@ -181,6 +181,9 @@ def test_make_table3_gpu_trains_in_order_and_repeats_nothing(repository, tmp_pat
     params = YAML().load(ROOT / "params.yaml")
     params.update(backend="torch", max_seeds=1, studies={"ppi-skip": params["studies"]["ppi-skip"]})
     params["datasets"]["ppi"].update(hidden=[2, 2], heads=[1, 1, 1], max_epochs=1)
+    params["studies"]["ppi-skip"]["max_epochs"] = 1
+    for name in ("ppi-unseen-genes", "ppi-seen-genes"):  # the target only needs studies of these names
+        params["studies"][name] = {"dataset": "karate", "max_epochs": 1, "grid": {"lr": [0.005]}}
     params["experiments"] = {name: params["experiments"][name] for name in ("ppi-gat", "ppi-const-gat")}
     params["experiments"]["ppi-const-gat"]["max_epochs"] = 2
     YAML().dump(params, copy / "params.yaml")

@@ -22,7 +22,8 @@ SAMPLES = ROOT / "tests" / "samples" / "v1"
 @pytest.mark.parametrize("release", ["v1", "v2"])
 def test_no_command_flag_or_argument_is_gone(release):
     gone = set(json.loads((SAMPLES.with_name(release) / "surface.json").read_text())) - set(surface())
-    assert gone <= {"gat.compare(seeds=3)"}  # the default now depends on the splits, as CHANGELOG.md says
+    # These defaults now depend on the splits and the search, as CHANGELOG.md says.
+    assert gone <= {"gat.compare(seeds=3)", "gat.compare(trials=24)"}
 
 
 @pytest.mark.slow
@@ -54,7 +55,8 @@ def test_its_params_yaml_still_leads_to_the_published_keys(real):
     assert len(plans) == 14
     for path, plan in plans.items():
         published = {row.record.identity.key for row in read_rows(ROOT / "reports" / "seeds" / path)}
-        assert {job.identity.key for _, job in plan} <= published, path
+        replaced = "GCN-64" if path.stem == "splits" else None  # it now stops by GAT's rule
+        assert {job.identity.key for variant, job in plan if variant != replaced} <= published, path
 
 
 @pytest.mark.parametrize("release", ["v1", "v2"])

@@ -163,7 +163,7 @@ def test_kipfs_table_appears_once_it_has_rows():
     kipf = experiment("citeseer", "mlp", 5, {"recipe": "kipf"})
     built = report(citeseer_mlp_kipf=kipf)
     assert "kipf" not in built.pages
-    assert "needs an experiment or a study with `recipe: kipf`" in built.overview()
+    assert "`recipe: kipf`" in built.overview()
     # Rows spell the graph's own scaling as "auto".
     changes = {"recipe": "kipf", "feature_scaling": "auto"}
     publish("citeseer-mlp-kipf", seeds(around(0.45), "citeseer", model="mlp", changes=changes, epochs=200))

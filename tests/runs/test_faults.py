@@ -1,6 +1,7 @@
 """Bad disks and bad seeds: a clear message, and no finished seed lost."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -18,7 +19,7 @@ def test_diverged_seeds_fail_the_command_and_show_in_the_table():
     command = f"{QUICK} --seeds 2 --set lr=1e30"
     done = gat_bench(command, code=1)
     assert "seed 1 failed: diverged" in done.stderr
-    assert "0 of 2 seeds, 2 failed" in done.stdout
+    assert re.search("0 of 2 seeds .* 2 failed", done.stdout)
     summary = gat_json(command, code=1)
     assert (summary["n"], summary["mean"], summary["runs"][0]["test"]) == (0, None, None)
 

@@ -179,7 +179,7 @@ ANOTHER_VALUE = {
 @pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "gcn64", "mlp"])
 @pytest.mark.slow
 def test_a_setting_changes_the_result_or_is_refused(model, name):
-    base = {"patience": 6, "keep_on": "score", "max_epochs": 25, "lr": 0.03}
+    base = {"patience": 6, "keep_on": "score", "max_epochs": 25, "lr": 0.03, "ties_count": True}
     base |= {"activation": "elu", "bias": "per_head", "weight_decay_on": "all"}
     base |= {} if model in ("gcn64", "mlp") else {"heads": [8, 8]}
     if name == "bias" and model in ("gcn64", "mlp"):

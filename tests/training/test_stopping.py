@@ -67,7 +67,7 @@ def test_ties_are_noticed_in_the_epoch_in_which_the_seed_would_have_stopped(chan
 
 
 def test_a_training_tells_of_ties_once():
-    run, notes = training(random_graph(), patience=3, lr=1e-30), []
+    run, notes = training(random_graph(), patience=3, lr=1e-30, ties_count=True), []
     for epoch in range(1, 10):
         run.run_epoch()
         notes += [(epoch, note) for note in run.take_notes()]

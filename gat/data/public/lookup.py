@@ -63,6 +63,7 @@ DATASETS = {
         _SETTINGS,
         inductive=True,
         splits=1,
-        credit="Generated, after the task of Brody, Alon and Yahav 2022.",
+        credit="The task of Brody, Alon and Yahav 2022.",
+        fingerprint="06923e74ccc3c90e",
     )
 }
