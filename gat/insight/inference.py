@@ -1,8 +1,9 @@
 """A saved model applied to a graph, which need not be the one that it was trained on."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -48,6 +49,7 @@ class Inference:
         sizes = model.num_features, len(model.class_names)
         try:
             self.network = Network(experiment, *sizes, [model.seed], get_backend("torch"))
+            from_the_start = set(self.network.state_dict())
             self.network.load_state_dict({name: torch.tensor(array) for name, array in model.weights.items()})
         except (RuntimeError, IndexError) as error:  # of a user's class: opening checked the others
             cause = str(error).splitlines()[-1].strip()
@@ -56,6 +58,39 @@ class Inference:
             ) from error
         self.batches = Batches(aligned, experiment, torch.device("cpu"), model.scaler)
         check_scales(aligned, model, {"features", *self.batches.edge_data}, any_scale)
+        if filled_later := sorted(model.weights.keys() - from_the_start):
+            self._refuse_a_cached_graph(filled_later)
+
+    @torch.no_grad()
+    def _refuse_a_cached_graph(self, buffers: list[str]) -> None:
+        """A user's class may fill a buffer from its first graph, and from then on ignore the edges."""
+        saved = {name: value.clone() for name, value in self.network.state_dict().items()}
+        emptied = {name: value for name, value in saved.items() if name not in buffers}
+        graph = self.batches.graph
+        data: dict[str, Any] = {name: getattr(graph, name) for name in ("edge_weights", "edge_features")}
+        bare = replace(
+            graph, edges=graph.edges[:, :0], **{k: v[:0] for k, v in data.items() if v is not None}
+        )
+        edgeless = Batches(bare, self.batches.experiment, self.batches.device, self.model.scaler)
+
+        def logits(state: dict[str, torch.Tensor], batches: Batches) -> torch.Tensor:
+            self.network.load_state_dict(state)
+            batch = batches.for_nodes(np.arange(graph.num_nodes))
+            return self.network(batch.blocks, batch.features)
+
+        cached = False
+        with suppress(InputError):  # a class may need its buffers, or some edges
+            as_saved, anew = logits(saved, self.batches), logits(emptied, self.batches)
+            ignores_edges = torch.equal(as_saved, logits(saved, edgeless))
+            would_use_them = not torch.equal(anew, logits(emptied, edgeless))
+            cached = ignores_edges and would_use_them and not torch.allclose(as_saved, anew, atol=1e-5)
+        self.network.load_state_dict(saved)
+        if cached:
+            raise InputError(
+                f"{self.model.experiment.model} keeps the graph that it was trained on in the buffer "
+                f"{buffers[0].rpartition('.')[2]}, so it would ignore the edges of {graph.name}. Register "
+                "that buffer with persistent=False, and train it again."
+            )
 
     @cached_property
     def logits(self) -> torch.Tensor:

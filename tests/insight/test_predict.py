@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,11 @@ import gat
 from gat.cli.insight import predict
 from gat.data.load import load_graph
 from gat.data.magnitudes import changes_of_scale, magnitudes_of
+from gat.errors import InputError
 from gat.insight.alignment import with_the_models_features
+from gat.insight.inference import Inference
 from gat.training.saved_model import SavedModel
-from tests.helpers import ROOT
+from tests.helpers import ROOT, random_graph
 
 OLD = ROOT / "tests" / "samples" / "cases" / "read-by-old-rules"
 RANDOM = np.random.default_rng(0)
@@ -104,3 +107,35 @@ def test_edge_features_are_matched_by_name():
     assert aligned(edges).edge_features.tolist() == [[1999, 0, 1]] * 2
     with pytest.raises(gat.InputError, match="edge feature columns, such as 'since'"):
         model.scaler.edge_features(aligned(edges.drop(columns="since")))
+
+
+CACHING = """
+import torch
+class Net(torch.nn.Module):
+    def __init__(self, inputs, num_classes):
+        super().__init__()
+        self.out = torch.nn.Linear(inputs, num_classes)
+        self.register_buffer("adjacency", None, persistent={})
+    def forward(self, x, edge_index):
+        if self.adjacency is None:
+            self.adjacency = torch.zeros(len(x), len(x)).index_put_(tuple(edge_index), torch.ones(1))
+        return self.adjacency @ self.out(x)
+"""
+
+
+@pytest.mark.parametrize("persistent", [True, False])
+def test_a_graph_that_a_class_keeps_in_a_buffer_is_never_used_for_another(trained, monkeypatch, persistent):
+    Path(f"caching{persistent}.py").write_text(CACHING.format(persistent))
+    monkeypatch.syspath_prepend(Path.cwd())
+    graph = random_graph()
+    model, result = trained(graph, f"caching{persistent}:Net", kind="model")
+    assert Inference(model, graph).score().value == pytest.approx(result.test)
+
+    other = replace(graph, edges=random_graph(1).edges)
+    if persistent:
+        with pytest.raises(InputError, match="buffer adjacency"):
+            Inference(model, other)
+    else:
+        weight, bias = (model.weights[f"layers.0.model.out.{name}"] for name in ("weight", "bias"))
+        expected = other.adjacency() @ (other.features @ weight.T + bias)
+        np.testing.assert_allclose(Inference(model, other).logits, expected, atol=1e-5)
