@@ -152,7 +152,7 @@ class Report:
                 parts += ["### The table in LaTeX", code_block(page.table.latex(), "latex")]
         parts += [] if paper.claims else ["## Terms", *terms]
         missing = [
-            f"{theirs.title} has no rows. They come from a study with `recipe: {theirs.recipe}`."
+            f"The table of {theirs.title} needs runs with `recipe: {theirs.recipe}`."
             for theirs in paper.tables
             if theirs.name not in self.pages
         ]
