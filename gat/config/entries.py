@@ -223,7 +223,8 @@ def _make_entry(name: str, written: Mapping[str, Any], rules: Mapping[str, Rule]
 
 def describe(changes: Changes) -> str:
     """As one would type them after --set."""
-    return " ".join(
-        f"{name}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
-        for name, value in changes.items()
-    )
+    return " ".join(f"{name}={as_typed(value)}" for name, value in changes.items())
+
+
+def as_typed(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

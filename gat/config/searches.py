@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from gat.config.entries import describe
+from gat.config.entries import as_typed
 from gat.settings import Changes
 
 
@@ -49,7 +49,7 @@ class Choices:
         return list(self.values)
 
     def __str__(self) -> str:
-        return ", ".join(describe({"": value}).removeprefix("=") for value in self.values)
+        return ", ".join(map(as_typed, self.values))
 
 
 Space = dict[str, Range | Choices]

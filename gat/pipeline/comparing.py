@@ -6,8 +6,8 @@ from pathlib import Path
 from gat.comparison.search import run_comparison
 from gat.config.execution import Execution
 from gat.config.graphs import graph_loader
-from gat.errors import GatBenchError
 from gat.files import write_text
+from gat.pipeline.training import require_settled
 from gat.project import Project
 from gat.report.build import Report
 from gat.report.searches import write_searches
@@ -21,9 +21,6 @@ def compare_entry(project: Project, name: str, result: Path, *, fresh: bool) -> 
     write_searches(project.reports / "comparisons" / name, done.searches)
     Report(project).write()
     print(f"\n{done.as_text()}\n")
-    # A failed trial is a result. A winner's crash is not, and must leave the stage to be run again.
-    if done.unsaved or not all(record.settled for search in done.searches for record in search.runs):
-        raise GatBenchError(
-            "Some runs crashed or could not be stored. Run the stage again: it trains only those."
-        )
+    # Only the winners count here, since a failed trial is a result.
+    require_settled([record for search in done.searches for record in search.runs], done.unsaved)
     write_text(result, json.dumps(done.as_json()) + "\n")

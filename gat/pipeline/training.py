@@ -1,6 +1,7 @@
 """The stage that trains an experiment or a study of params.yaml, and publishes its rows."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from gat.config.entries import Entry
@@ -13,6 +14,7 @@ from gat.runs import plan as plans
 from gat.runs.long_jobs import where_finished, within_cpu_limit
 from gat.runs.publish import merged, publish
 from gat.runs.runner import run_jobs
+from gat.store.record import Record
 from gat.store.rows import read_rows
 
 
@@ -38,10 +40,14 @@ def train_entry(
     path = plans.crosscheck_rows_path(reports, entry.name) if crosscheck else plans.rows_path(reports, entry)
     rows = merged(read_rows(path), plans.rows_of(plan, outcomes), entry, plan, overwrite=True)
     publish(reports, path, entry, plan, rows)
-    # A diverged seed is a result. A crash is not, and must leave the stage to be run again.
-    if any(each.unsaved or not all(record.settled for record in each.records) for each in outcomes):
+    require_settled([r for each in outcomes for r in each.records], any(each.unsaved for each in outcomes))
+    if result:
+        write_text(result, json.dumps([outcome.summary() for outcome in outcomes]) + "\n")
+
+
+def require_settled(records: Iterable[Record], unsaved: bool) -> None:
+    """A diverged seed is a result. A crash is not, and must leave the stage to be run again."""
+    if unsaved or not all(record.settled for record in records):
         raise GatBenchError(
             "Some seeds crashed or could not be stored. Run the stage again: it trains only those."
         )
-    if result:
-        write_text(result, json.dumps([outcome.summary() for outcome in outcomes]) + "\n")

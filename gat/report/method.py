@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gat.config.entries import describe
+from gat.config.entries import as_typed
 from gat.report.sample import setting
 from gat.report.searches import Search
 from gat.report.table import Table
@@ -61,7 +61,7 @@ def _tried(searches: Sequence[Search]) -> dict[str, dict[str, Any]]:
     tried: dict[str, dict[str, Any]] = defaultdict(dict)
     for trial in (trial for search in searches for trial in search.trials):
         for key, value in trial.changes.items():
-            tried[key][describe({"": value}).removeprefix("=")] = value
+            tried[key][as_typed(value)] = value
     tried.pop("split", None)
     return tried
 
