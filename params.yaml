@@ -22,7 +22,7 @@ datasets:
     score_bias: true              # learned scalars in the attention scores
     bias: per_head                # per_head | merged | none
     skip: []                      # layers, from 1, with a skip connection
-    init: authors                 # authors | dgl | pyg | pygat
+    init: authors                 # authors | dgl | pyg | pygat | stock
     dropout: 0.6                  # at each site below that is null
     input_dropout: null           # on a layer's input
     attention_dropout: null       # on the attention weights
@@ -49,7 +49,7 @@ datasets:
     score_bias: true              # learned scalars in the attention scores
     bias: per_head                # per_head | merged | none
     skip: []                      # layers, from 1, with a skip connection
-    init: authors                 # authors | dgl | pyg | pygat
+    init: authors                 # authors | dgl | pyg | pygat | stock
     dropout: 0.6                  # at each site below that is null
     input_dropout: null           # on a layer's input
     attention_dropout: null       # on the attention weights
@@ -76,7 +76,7 @@ datasets:
     score_bias: true              # learned scalars in the attention scores
     bias: per_head                # per_head | merged | none
     skip: []                      # layers, from 1, with a skip connection
-    init: authors                 # authors | dgl | pyg | pygat
+    init: authors                 # authors | dgl | pyg | pygat | stock
     dropout: 0.6                  # at each site below that is null
     input_dropout: null           # on a layer's input
     attention_dropout: null       # on the attention weights
@@ -103,7 +103,7 @@ datasets:
     score_bias: true              # learned scalars in the attention scores
     bias: per_head                # per_head | merged | none
     skip: [2]                     # layers, from 1, with a skip connection
-    init: authors                 # authors | dgl | pyg | pygat
+    init: authors                 # authors | dgl | pyg | pygat | stock
     dropout: 0.0                  # at each site below that is null
     input_dropout: null           # on a layer's input
     attention_dropout: null       # on the attention weights

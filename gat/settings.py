@@ -40,8 +40,9 @@ class Settings:
     input_layer: bool = setting(False, FLAG)
     # Whether the output layer is a linear one, which leaves the graph to the hidden layers.
     output_layer: bool = setting(False, FLAG)
-    # Whose Glorot initialisation: they differ in fans, gain and distribution.
-    init: str = setting("authors", one_of("authors", "dgl", "pyg", "pygat"))
+    # Whose Glorot initialisation: they differ in fans, gain and distribution. "stock" is "pyg", but linear
+    # layers, skips and GraphSAGE start as torch's Linear does.
+    init: str = setting("authors", one_of("authors", "dgl", "pyg", "pygat", "stock"))
     # What a user's class is: one layer of the network, or all of it. "auto" goes by what the class does.
     kind: str = setting("auto", one_of("auto", "layer", "model"))
 

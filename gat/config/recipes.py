@@ -150,7 +150,7 @@ RECIPES: dict[str, Changes] = {
         "bias": "none",
         "learned_skip": True,
         "output_layer": True,
-        "init": "pyg",
+        "init": "stock",
         "feature_dropout": 0.0,
         "attention_dropout": 0.0,
         "self_loops": True,

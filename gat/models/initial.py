@@ -23,7 +23,7 @@ def _glorot(init: str, step: Step) -> Glorot:
     return {
         "authors": Glorot(inputs + width, width + 1),  # each head is a layer of its own
         "pygat": Glorot(inputs + width, 2 * width + 1, gain=1.414),
-        "pyg": Glorot(inputs + heads * width, heads + width),
+        **dict.fromkeys(("pyg", "stock"), Glorot(inputs + heads * width, heads + width)),
         "dgl": Glorot(inputs + heads * width, heads * width + width, gain=math.sqrt(2), normal=True),
     }[init]
 
@@ -33,11 +33,14 @@ def initial_values(weight: Weight, step: Step, init: str, seeds: np.ndarray) -> 
     size = (len(seeds), *weight.size)
     if weight.start == "identity":
         return np.zeros(size, np.float32) + np.eye(step.width, dtype=np.float32)[:, None]
-    if weight.start != "glorot":
+    as_torch = init == "stock" and weight.linear
+    if weight.start != "glorot" and not as_torch:
         return np.full(size, weight.start == "ones", np.float32)
 
     glorot = _glorot(init, step)
     draws = uniform(key(seeds, Purpose.WEIGHTS, step.number, weight.draw), math.prod(weight.size))
+    if as_torch:  # torch.nn.Linear's, for its bias too
+        return ((2 * draws - 1) / math.sqrt(step.inputs)).astype(np.float32).reshape(size)
     if glorot.normal:
         from scipy.special import ndtri
 

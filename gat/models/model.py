@@ -46,14 +46,15 @@ class Weight(NamedTuple):
     size: tuple[int, ...]
     draw: int = 0  # tells a layer's random tensors apart
     role: Literal["weight", "bias", "statistic", "constant"] = "weight"  # the last two have no gradient
+    linear: bool = False  # whether it is part of a plain linear layer in PyG, and so starts otherwise there
 
     @property
     def learned(self) -> bool:
         return self.role in ("weight", "bias")
 
 
-def bias(*size: int) -> Weight:
-    return Weight("zeros", size, role="bias")
+def bias(*size: int, draw: int = 0, linear: bool = False) -> Weight:
+    return Weight("zeros", size, draw, "bias", linear)
 
 
 Weights = Any  # has each name from `Wrapper.weights` as an attribute: a tensor, or None
@@ -63,6 +64,7 @@ class Layer:
     """What differs between models. Shapes leave out an axis for seeds that train at once."""
 
     linear_in_weights = False  # whether the average of its heads is one head with the average weights
+    made_of_linear_layers = False  # see `Weight.linear`
 
     def __init__(self, step: Step, settings: Settings) -> None:
         self.step, self.settings = step, settings
@@ -88,7 +90,8 @@ class Layer:
         return weights / in_degree
 
     def matrix(self, draw: int) -> Weight:
-        return Weight("glorot", (self.step.inputs, self.step.heads, self.step.width), draw)
+        size = (self.step.inputs, self.step.heads, self.step.width)
+        return Weight("glorot", size, draw, linear=self.made_of_linear_layers)
 
     def vector(self, draw: int) -> Weight:
         return Weight("glorot", (self.step.heads, self.step.width), draw)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class SageLayer(Layer):
+    made_of_linear_layers = True
+
     def weights(self) -> dict[str, Weight | None]:
         return {"W": self.matrix(draw=0), "W_self": self.matrix(draw=3)}
 

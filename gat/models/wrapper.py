@@ -23,13 +23,13 @@ class Wrapper:
         weights = self.layer.weights() | dict.fromkeys(("c", "R", "r"))
         # Batch normalisation cancels a bias. Its gradient would be rounding noise, which Adam follows.
         if step.bias != "none" and step.norm != "batch":
-            weights["c"] = bias(1 if step.is_output and step.bias == "merged" else heads, width)
+            copies = 1 if step.is_output and step.bias == "merged" else heads
+            weights["c"] = bias(copies, width, draw=5, linear=self.layer.made_of_linear_layers)
         if step.skip == "identity":  # the input itself is added to each head
             weights["R"] = Weight("identity", (step.inputs, heads, width), role="constant")
         if step.skip == "learned":
-            weights.update(
-                R=self.layer.matrix(draw=4), r=None if step.norm == "batch" else bias(heads, width)
-            )
+            weights["R"] = self.layer.matrix(draw=4)._replace(linear=True)
+            weights["r"] = None if step.norm == "batch" else bias(heads, width, draw=6, linear=True)
         if step.norm != "none":
             weights.update(norm_gain=Weight("ones", (step.outputs,)), norm_bias=bias(step.outputs))
         if step.norm == "batch":

@@ -58,3 +58,24 @@ def test_it_covers_their_tables_and_nothing_else():
         training(random_graph(), recipe="luo")
     with pytest.raises(InputError, match="only for cora"):
         training(random_graph(), split="luo")
+
+
+@pytest.mark.slow
+def test_the_weights_start_as_those_of_their_layers_do(real):
+    from torch_geometric import nn as pyg
+
+    torch.manual_seed(0)
+    gat, gcn, sage = pyg.GATConv(512, 512), pyg.GCNConv(512, 512), pyg.SAGEConv(256, 256)
+    skip, output = torch.nn.Linear(512, 512), torch.nn.Linear(512, 7)
+    theirs = {
+        "gat": {"1.W": gat.lin.weight, "1.a_src": gat.att_src, "1.R": skip.weight, "1.r": skip.bias},
+        "gcn": {"1.W": gcn.lin.weight, "1.c": gcn.bias, "3.W": output.weight},
+        "sage": {"1.W": sage.lin_l.weight, "1.c": sage.lin_l.bias, "1.W_self": sage.lin_r.weight},
+    }
+    for model, tensors in theirs.items():
+        ours = training(real("cora"), "torch", model, recipe="luo").weights
+        for name, tensor in tensors.items():
+            found = ours[f"layers.{name}"]
+            assert [found.std(), found.abs().max()] == pytest.approx(
+                [tensor.std().item(), tensor.abs().max().item()], rel=0.12
+            ), (model, name)
