@@ -37,12 +37,11 @@ check-code: $(READY)
 # Without .venv, these two take the python on the PATH, so they also work in a ready-made CUDA environment.
 gpu:
 	PYTHONPATH=.:$$PYTHONPATH python scripts/check_gpu.py
-	python -m pytest -q tests/backends/test_gpu.py
-	python -m benchmarks epochs --device cuda
+	python -m benchmarks table2 epochs --device cuda
+	python -m pytest -q tests/backends -k "(test_gpu or triton) and not compiles"
 
 # The most informative runs come first. After a stop, the same command goes on from the checkpoints.
 table3-gpu: export GAT_BENCH_DEVICE ?= cuda
-table3-gpu: export GAT_BENCH_WORKERS ?= 4
 table3-gpu:
 	@[ "$$GAT_BENCH_DEVICE" != cuda ] || PYTHONPATH=.:$$PYTHONPATH python scripts/check_gpu.py
 	python -m stages.train ppi-const-gat
@@ -76,7 +75,7 @@ dvc: $(READY)
 
 # Record the versions that are in .venv now. Beside a CPU build of torch, the CUDA libraries keep theirs.
 lock:
-	@! $(BIN)/pip freeze | grep -q '+cu12' || { echo "Lock after: make setup TORCH_BUILD=pypi"; exit 2; }
-	{ $(BIN)/pip freeze --all --exclude-editable --exclude pip | sed 's/+.*//'; \
+	@! $(BIN)/pip list --format=freeze | grep -q '+cu12' || { echo "Lock after: make setup TORCH_BUILD=pypi"; exit 2; }
+	{ $(BIN)/pip list --format=freeze --exclude-editable --exclude pip | sed 's/+.*//'; \
 	  grep -E '^(cuda-|nvidia-|triton=)' constraints.txt; } | LC_ALL=C sort -fus -t= -k1,1 > $(VENV)/lock
 	mv $(VENV)/lock constraints.txt

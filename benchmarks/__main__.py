@@ -6,7 +6,7 @@ import click
 import torch
 from tabulate import tabulate
 
-from benchmarks import commands, compiling, epochs, launches
+from benchmarks import commands, compiling, epochs, gpu, launches
 from gat.launch.provenance import commit, hardware
 
 PARTS = ("epochs", "scaling", "compiling", "launches", "commands")
@@ -14,7 +14,7 @@ DATASETS = tuple(dict.fromkeys(case.dataset for case in epochs.CASES))
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "table2"]))
 @click.option(
     "--dataset", "datasets", multiple=True, type=click.Choice(DATASETS), default=DATASETS, help="For epochs."
 )
@@ -26,7 +26,8 @@ def main(parts: tuple[str, ...], datasets: tuple[str, ...], device: str) -> None
     started = time.perf_counter()
     print(f"{hardware(device)}, torch {torch.__version__}, commit {commit()}")
     tables = {
-        "epochs": epochs.on_a_cpu(datasets) if device == "cpu" else epochs.on_a_gpu(datasets),
+        "epochs": epochs.on_a_cpu(datasets) if device == "cpu" else gpu.epochs(datasets),
+        "table2": gpu.table2(datasets, device),
         "scaling": epochs.scaling(device),
         "compiling": compiling.first_uses(),
         "launches": launches.launches(),

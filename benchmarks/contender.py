@@ -21,8 +21,10 @@ from gat.models.steps import network_steps
 from gat.settings import Changes, Experiment
 from gat.training.batches import Batches
 from gat.training.loop import Training
+from gat.training.self_check import fast_path
 
 SLICE_SECONDS = 0.2
+GPU_WARM_UP_EPOCHS = 40  # by then, seven in eight of PPI's batches come from the cache
 
 
 def dense_products(graph: Graph, experiment: Experiment) -> Callable[[], None]:
@@ -56,15 +58,20 @@ def peak_resident_bytes() -> int:
 def epoch_of(
     name: str, model: str, graph: Graph, device: torch.device, changes: Changes
 ) -> Callable[[], None]:
-    """`name` is a backend, perhaps with " x" and a number of seeds, a stock library, or "dense products"."""
+    """`name` is a peer, "dense products", a backend or "fast path". The last two may end in " x100"."""
     experiment = Params().experiment(
         graph.name, model, changes, inductive=graph.graph_ids is not None, strict=False
     )
-    if name.startswith("stock "):
-        return stock_epoch(name.split()[1].lower(), graph, experiment, device)
+    if name.startswith(("stock ", "compiled ")):
+        return stock_epoch(name.split()[1].lower(), graph, experiment, device, name.startswith("compiled"))
     if name == "dense products":
         return dense_products(graph, experiment)
-    backend = get_backend(name.partition(" x")[0])
+    if name.startswith("fast path"):
+        backend, notes = fast_path(device)
+        if notes:  # a time under this name would be another path's
+            raise RuntimeError(" ".join(notes))
+    else:
+        backend = get_backend(name.partition(" x")[0])
     return Training(Batches(graph, experiment, device), range(_seeds(name)), backend).run_epoch
 
 
@@ -78,13 +85,16 @@ def main(name: str, model: str, path: str, device_name: str, changes: str) -> No
     torch.set_flush_denormal(True)
     # On one thread, CPU time is the time on an idle machine.
     clock = time.process_time if device.type == "cpu" else time.perf_counter
+    if device.type == "cuda":  # all contenders compile and capture at once, before any is timed
+        for _ in range(GPU_WARM_UP_EPOCHS):
+            run_epoch()
     print("ready", flush=True)
     for _ in sys.stdin:
         epochs, started = 0, clock()
         while (elapsed := clock() - started) < SLICE_SECONDS:
             run_epoch()  # each ends by reading its validation loss, which waits for a GPU
             epochs += 1
-        peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else peak_resident_bytes()
+        peak = torch.cuda.max_memory_reserved() if device.type == "cuda" else peak_resident_bytes()
         print(elapsed / epochs / _seeds(name), peak, flush=True)
 
 

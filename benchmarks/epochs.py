@@ -59,13 +59,13 @@ _TITLES = {
 }
 
 
-def _peers(device: str) -> list[str]:
+def peers_on(device: str) -> list[str]:
     with_dgl = find_spec("dgl") and (device == "cpu" or has_cuda())
     return [*(["stock DGL"] if with_dgl else []), *(["stock PyG"] if find_spec("torch_geometric") else [])]
 
 
 def on_a_cpu(datasets: Sequence[str]) -> Iterator[Table]:
-    peers, against_stock, against_others = _peers("cpu"), [], []
+    peers, against_stock, against_others = peers_on("cpu"), [], []
     missing = [] if find_spec("dgl") else ["dgl", OWN_LAYER]
     for case in (case for case in CASES if case.dataset in datasets):
         graph = embeddings() if case.dataset == "embeddings" else load_graph(case.dataset)
@@ -108,25 +108,6 @@ def _yardstick_row(title: str, ours: Result, name: str, yardstick: Result) -> Ro
         "Its ms per epoch": milliseconds(yardstick.seconds),
         "Share of its time": f"{ours.seconds / yardstick.seconds:.2f}",
     }
-
-
-def on_a_gpu(datasets: Sequence[str]) -> Iterator[Table]:
-    peers, rows = _peers("cuda"), []
-    for graph in (load_graph(name) for name in ("cora", "citeseer", "pubmed", "ppi") if name in datasets):
-        names = [*(["torch x100"] if graph.graph_ids is None else []), "torch"]
-        names += [*(["dgl"] if "stock DGL" in peers else []), *peers]
-        results = race([Entry(name, "gat", graph) for name in names], "cuda")
-        for name, result in zip(names, results, strict=True):
-            rows.append(
-                {
-                    "Data": graph.name,
-                    "Implementation": name,
-                    "ms per epoch and seed": milliseconds(result.seconds),
-                    f"Speed against {names[-1]}": f"{results[-1].seconds / result.seconds:.2f}×",
-                    "Peak GPU MB": megabytes(result),
-                }
-            )
-    yield "GPU", rows
 
 
 def scaling(device: str, factors: Sequence[int] = (1, 3, 10)) -> Iterator[Table]:

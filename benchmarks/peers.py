@@ -67,9 +67,9 @@ def _stock_layer(library: str, experiment: Experiment, step: Step) -> nn.Module:
 
 
 def stock_epoch(
-    library: str, graph: Graph, experiment: Experiment, device: torch.device
+    library: str, graph: Graph, experiment: Experiment, device: torch.device, compiled: bool = False
 ) -> Callable[[], None]:
-    """A function that runs one update pass and one validation pass."""
+    """A function that runs one update pass and one validation pass. `compiled` adds CUDA graphs too."""
     settings, adjacency = experiment.settings, graph.adjacency(experiment.settings.self_loops)
     features = dense(Scaler.fit(graph, settings.feature_scaling).apply(graph.features))
 
@@ -94,6 +94,10 @@ def stock_epoch(
         validation = piece(graph.nodes_in(VAL), VAL)
 
     network = StockNetwork(library, graph, experiment).to(device)
+    # Several graphs have several shapes. Each gets a CUDA graph of its own, and all share the compiled code.
+    forward = (
+        torch.compile(network, mode="reduce-overhead", dynamic=len(batches) > 1) if compiled else network
+    )
     optimiser = torch.optim.Adam(
         network.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
     )
@@ -103,12 +107,12 @@ def stock_epoch(
         network.train()
         for structure, x, rows, y in batches:
             optimiser.zero_grad()
-            loss(network(structure, x)[rows], y).backward()
+            loss(forward(structure, x)[rows], y).backward()
             optimiser.step()
         network.eval()
         with torch.no_grad():
             structure, x, rows, y = validation
-            logits = network(structure, x)[rows]
+            logits = forward(structure, x)[rows]
             right = (logits > 0) == y if graph.multilabel else logits.argmax(1) == y
             torch.stack([loss(logits, y), right.float().mean()]).tolist()
 

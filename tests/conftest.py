@@ -3,6 +3,8 @@ from pathlib import Path
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ[variable] = "1"  # tests run side by side
+if not Path("/dev/nvidiactl").exists():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton's kernels then run on the CPU, in NumPy
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402

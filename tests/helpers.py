@@ -20,6 +20,7 @@ from gat.store.record import Identity, Provenance, Record
 from gat.training.batches import Batches
 from gat.training.loop import Training
 from gat.training.result import SeedResult
+from gat.training.self_check import fast_path
 
 ROOT = Path(__file__).parents[1]
 MIRROR = mirror()
@@ -61,7 +62,9 @@ def random_graph(seed=0, nodes=30, features=12, classes=3, density=1.0, graphs=0
 
 def training(graph, backend="numba", model="gat", seeds=(0,), device="cpu", **changes):
     experiment = Params().experiment(graph.name, model, changes, inductive=graph.graph_ids is not None)
-    return Training(Batches(graph, experiment, torch.device(device)), seeds, get_backend(backend))
+    device = torch.device(device)
+    chosen = fast_path(device).backend if backend == "fast" else get_backend(backend)
+    return Training(Batches(graph, experiment, device), seeds, chosen)
 
 
 def losses(run, epochs):

@@ -12,6 +12,8 @@ from scipy import sparse
 from gat.randomness import DECISION_BITS
 
 T = TypeVar("T")
+# From 1. A CUDA graph reads it from a tensor on the device, since it would freeze a number.
+EpochNumber = int | torch.Tensor
 
 
 class BySource(NamedTuple):
@@ -88,23 +90,18 @@ class Block:
         return self._cache[key]
 
 
-class MaskCache(NamedTuple):
-    """One dropout site in several epochs in a row, whose masks a backend may draw at once."""
-
-    keys: np.ndarray  # (epochs, *Dropout.keys.shape)
-    masks: dict[Hashable, torch.Tensor]
-
-
 class Dropout(NamedTuple):
     """One dropout site in one epoch.
 
     Column w of the row with id i is kept if the top bits of `scramble(key, i * width + w)` reach `threshold`.
     """
 
-    keys: np.ndarray  # uint32 (seeds, heads), or (seeds, 1) for one mask that all heads share
+    # uint32 (seeds, heads), or (seeds, 1) for one mask that all heads share. A tensor in a CUDA graph.
+    keys: Any
     rate: float
-    cache: MaskCache | None = None
-    position: int = 0  # of this epoch in the cache
+
+    def keys_on(self, device: torch.device) -> torch.Tensor:
+        return self.keys if isinstance(self.keys, torch.Tensor) else to_device(self.keys, device)
 
     @property
     def threshold(self) -> int:

@@ -1,45 +1,46 @@
-"""Dropout masks from `randomness.scramble`, in few torch operations: on a GPU, each costs a launch."""
+"""Dropout masks: the hash of `randomness`, in torch operations on int32."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gat.backends.block import Block, Dropout, to_device
-from gat.randomness import DECISION_BITS, MULTIPLIERS, SPREAD, premix
-
-MAX_CACHED = 2**22  # values in the masks of a MaskCache. Larger masks are worth their launches
+from gat.backends.block import Block, Dropout
+from gat.randomness import DECISION_BITS, MULTIPLIERS, SPREAD
 
 
 def mask(dropout: Dropout, block: Block, ids: str, rows: int, width: int) -> Tensor:
     """(rows, S, H or 1, width) of 0 and `dropout.scale`, for the first rows among the block's `ids`."""
-    name, cache = (ids, rows, width), dropout.cache
-    counters = block.cached(("counters", *name), lambda: _counters(block.tensor(ids)[:rows], width))
-    if not (cache and block.every_epoch and cache.keys.size * rows * width <= MAX_CACHED):
-        return _draw(dropout.keys, counters, dropout)
-    if (block, *name) not in cache.masks:
-        cache.masks[block, *name] = _draw(cache.keys[:, None], counters, dropout)
-    return cache.masks[block, *name][dropout.position]
 
+    def build() -> Tensor:
+        columns = torch.arange(width, dtype=torch.int32, device=block.device)
+        return _prepared(block.tensor(ids)[:rows, None, None, None] * width + columns)
 
-def _counters(ids: Tensor, width: int) -> Tensor:
-    """(rows, 1, 1, width), spread and premixed."""
-    columns = torch.arange(width, dtype=torch.int32, device=ids.device)
-    spread = (ids[:, None, None, None] * width + columns) * _signed(SPREAD)
-    return spread ^ _shift_right(spread, 16)
-
-
-def _draw(keys: np.ndarray, counters: Tensor, dropout: Dropout) -> Tensor:
-    bits = (counters ^ to_device(premix(keys), counters.device)[..., None]).mul_(_signed(MULTIPLIERS[0]))
-    bits.bitwise_xor_(_shift_right(bits, 15)).mul_(_signed(MULTIPLIERS[1]))
+    counters = block.cached(("counters", ids, rows, width), build)
+    bits = _scramble(dropout.keys_on(block.device)[..., None], counters)
     # With the top bit flipped, signed numbers are in the order of the unsigned ones.
     kept = bits.bitwise_xor_(-(2**31)) >= (dropout.threshold << (32 - DECISION_BITS)) - 2**31
     return kept * dropout.scale
+
+
+def draw(keys: Tensor, counter: Tensor) -> Tensor:
+    """`randomness.draw`, without leaving the device."""
+    return _xor_shift(_scramble(keys, _prepared(counter)), 16)
+
+
+def _prepared(counters: Tensor) -> Tensor:
+    """Spread and premixed."""
+    return _xor_shift(counters * _signed(SPREAD), 16)
+
+
+def _scramble(keys: Tensor, prepared: Tensor) -> Tensor:
+    bits = (prepared ^ _xor_shift(keys, 16)).mul_(_signed(MULTIPLIERS[0]))
+    return _xor_shift(bits, 15).mul_(_signed(MULTIPLIERS[1]))
 
 
 def _signed(value: int) -> int:
     return int(np.uint32(value).view(np.int32))
 
 
-def _shift_right(bits: Tensor, shift: int) -> Tensor:
-    """Shift zeros in, as for unsigned numbers."""
-    return (bits >> shift).bitwise_and_((1 << (32 - shift)) - 1)
+def _xor_shift(bits: Tensor, shift: int) -> Tensor:
+    """bits ^ (bits >> shift), where zeros are shifted in, as for unsigned numbers."""
+    return (bits >> shift).bitwise_and_((1 << (32 - shift)) - 1).bitwise_xor_(bits)

@@ -1,4 +1,4 @@
-"""The `torch` backend: plain tensor operations, on any device. The other two replace parts of it.
+"""The `torch` backend: plain tensor operations, on any device. The others replace parts of it.
 
 Shapes use N nodes, E edges, S seeds trained at once, H heads, F input features and D for a head's width.
 """
@@ -16,11 +16,14 @@ from gat.backends.block import Block, Dropout
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 
 Gradient = Tensor | np.ndarray  # an array comes only from a backend that fuses
-Update = Callable[[Sequence[Gradient], int], None]  # takes the gradients, and the step counted from 1
+Update = Callable[[Sequence[Gradient], Tensor], None]  # takes the gradients, and the step counted from 1
 
 
 class Backend:
     has_tape = False  # whether built-in models train on `fused.operations`, without autograd
+
+    def __init__(self, replays: bool = False) -> None:
+        self.replays = replays  # whether an epoch on a single graph is replayed as a CUDA graph
 
     def prepare(self, device: torch.device) -> None:
         """Make this process ready to train there, or raise an InputError if this backend cannot."""
@@ -68,8 +71,8 @@ class Backend:
         # The fused kernel pairs elements by their places in memory, so it would scramble a transposed weight.
         fused = all(parameter.is_contiguous() for parameter in parameters)
 
-        def update(gradients: Sequence[Gradient], step: int) -> None:
-            steps_before = torch.full((len(parameters),), step - 1.0, device=parameters[0].device)
+        def update(gradients: Sequence[Gradient], step: Tensor) -> None:
+            steps_before = step.float().expand(len(parameters)) - 1  # torch counts the step itself
             adam(
                 list(parameters),
                 [torch.as_tensor(gradient).contiguous() for gradient in gradients],

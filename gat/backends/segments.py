@@ -17,42 +17,42 @@ from gat.backends.block import Block, to_device
 
 
 @dataclass(frozen=True)
-class _Groups:
+class Groups:
     """A block's edges, grouped by the node at one of their ends."""
 
     edges: Tensor  # (edges,) in the groups' order
-    starts: Tensor  # (nodes,) where each group begins
+    offsets: Tensor  # (nodes + 1,) where each group begins, and where the last one ends
     far_ends: Tensor  # (edges,) the node at the other end, in the groups' order
 
 
-def _groups(block: Block, end: str) -> _Groups:
-    def build() -> _Groups:
-        near, far = (block.targets, block.sources) if end == "targets" else (block.sources, block.targets)
-        sizes = np.bincount(near, minlength=block.num_targets if end == "targets" else block.num_sources)
-        order = np.argsort(near, kind="stable")
-        parts = (order, np.cumsum(sizes) - sizes, far[order])
-        return _Groups(*(to_device(part.astype(np.int32), block.device) for part in parts))
+def grouped_by(block: Block, end: str) -> Groups:
+    def build() -> Groups:
+        if end == "targets":
+            parts = (np.arange(len(block.sources)), block.offsets, block.sources)
+        else:
+            parts = (block.by_source.edges, block.by_source.offsets, block.by_source.targets)
+        return Groups(*(to_device(part.astype(np.int32), block.device) for part in parts))
 
     return block.cached(("groups", end), build)
 
 
 def reduce_at(block: Block, end: str, values: Tensor, mode: str = "sum") -> Tensor:
     """Add up (edges, ...) values at the edges' "targets" or "sources", or take their "max"."""
-    groups = _groups(block, end)
-    sums = embedding_bag(groups.edges, values.flatten(1).contiguous(), groups.starts, mode=mode)
+    groups = grouped_by(block, end)
+    sums = embedding_bag(groups.edges, values.flatten(1).contiguous(), groups.offsets[:-1], mode=mode)
     return sums.unflatten(1, values.shape[1:])
 
 
 def _weighted_sum(block: Block, end: str, weights: Tensor, values: Tensor) -> Tensor:
     """Add up (edges, lanes) weights times the far end's (nodes, lanes, width) values at `end`."""
-    groups = _groups(block, end)
+    groups = grouped_by(block, end)
     num_edges, lanes = weights.shape
 
     def one_bag_per_lane_and_node() -> tuple[Tensor, Tensor]:
         fits = max(num_edges, len(values)) * lanes < 2**31
         lane = torch.arange(lanes, device=block.device, dtype=torch.int32 if fits else torch.int64)[:, None]
         rows = groups.far_ends.to(lane.dtype) * lanes + lane
-        return rows.flatten(), (groups.starts + lane * num_edges).flatten()
+        return rows.flatten(), (groups.offsets[:-1] + lane * num_edges).flatten()
 
     rows, starts = block.cached(("bags", end, lanes), one_bag_per_lane_and_node)
     if end == "sources":

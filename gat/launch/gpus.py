@@ -25,6 +25,7 @@ class Gpu(NamedTuple):
     name: str
     capability: tuple[int, int]  # NVIDIA's number for the generation: an H100 is 9.0
     driver_cuda: tuple[int, int] | None = None  # the newest CUDA that its driver supports
+    exclusive: bool = False  # whether it takes only one process at a time, as on some clusters
 
 
 class TorchBuild(NamedTuple):
@@ -36,6 +37,7 @@ class TorchBuild(NamedTuple):
 class Survey(NamedTuple):
     usable: int
     obstacle: str = ""  # what was found and why it is not used; empty if nothing stands in the way
+    shareable_memory: int = 0  # bytes on the smallest GPU, or 0 if workers cannot share one
 
 
 @functools.cache
@@ -65,7 +67,8 @@ def survey() -> Survey:
     if installed and not count:
         cause = complaints[0].message if complaints else "torch gives no reason"
         return Survey(0, f"Found {installed[0].name}, but torch {build.version} cannot start CUDA ({cause}).")
-    return Survey(count)
+    memory = min((torch.cuda.get_device_properties(k).total_memory for k in range(count)), default=0)
+    return Survey(count, "", 0 if any(gpu.exclusive for gpu in installed) else memory)
 
 
 @functools.cache
@@ -128,7 +131,12 @@ def _ask_driver() -> tuple[list[Gpu], str]:
         cuda = divmod(pynvml.nvmlSystemGetCudaDriverVersion() // 10, 100)
         cards = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
         return [
-            Gpu(pynvml.nvmlDeviceGetName(each), pynvml.nvmlDeviceGetCudaComputeCapability(each), cuda)
+            Gpu(
+                pynvml.nvmlDeviceGetName(each),
+                pynvml.nvmlDeviceGetCudaComputeCapability(each),
+                cuda,
+                pynvml.nvmlDeviceGetComputeMode(each) != pynvml.NVML_COMPUTEMODE_DEFAULT,
+            )
             for each in cards
         ], ""
     except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):

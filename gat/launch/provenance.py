@@ -77,6 +77,8 @@ def provenance(commit: str, identity: Identity, device: str, threads: int) -> Pr
     versions = {"python": platform.python_version()} | {
         name: sys.modules[name].__version__ for name in loaded
     }
+    if "gat.backends.gpu.kernels" in sys.modules:
+        versions["triton"] = sys.modules["triton"].__version__
     if identity.layer_source:
         versions |= {
             name: each for name, each in _libraries_of(identity.model).items() if name not in versions

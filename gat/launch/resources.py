@@ -12,6 +12,7 @@ from gat.launch import gpus, limits
 from gat.settings import Experiment
 
 _LIBRARIES_BYTES = 450e6  # torch and numba, loaded
+MAX_WORKERS_ON_A_GPU = 4
 
 
 def count_gpus() -> int:
@@ -46,6 +47,14 @@ def worker_memory(graph: Graph, experiment: Experiment) -> float:
 
 def default_workers(memory_each: float, threads: int) -> int:
     return max(1, min(count_cores() // threads, int(free_memory() / memory_each)))
+
+
+def workers_on_gpus(memory_each: float) -> int:
+    """For seeds that cannot be stacked or replayed: while one worker launches kernels, another's can run."""
+    # There a worker also keeps CUDA's libraries, autograd's tensors and every batch of graphs.
+    memory_each *= 4
+    on_each = min(MAX_WORKERS_ON_A_GPU, int(gpus.survey().shareable_memory / memory_each))
+    return max(1, count_gpus(), min(on_each * count_gpus(), default_workers(memory_each, 1)))
 
 
 def worker_environment(threads: int) -> dict[str, str]:

@@ -20,13 +20,15 @@ from gat.launch.task import EpochDone, Event, Finished, Note, Task
 from gat.store.code import ROUNDING, begins_with, checked_versions, code_hash, epochs_to_replay
 from gat.store.entries import Store
 from gat.store.layer_source import layer_source_hash
-from gat.store.record import Record
+from gat.store.record import Identity, Record
 from gat.training import checkpoint
 from gat.training.batches import Batches
+from gat.training.cuda_graph import choose_stream
 from gat.training.loop import Training
 from gat.training.own_check import check_class
 from gat.training.result import Epoch
 from gat.training.saved_model import SavedModel
+from gat.training.self_check import fast_path
 
 SMALL_MODEL = 250_000  # parameters, whose checkpoint takes 4 MB
 
@@ -46,7 +48,13 @@ class Worker:
         self.backend.prepare(self.device)
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
+        choose_stream(self.device, for_capture=takes_fast_path(task.identity))
+        if takes_fast_path(task.identity):
+            self.backend, notes = fast_path(self.device)
+            for note in notes:
+                emit(Note(note))
         self.batches = Batches(graph, task.identity.experiment, self.device)
+        self.said: set[str] = set()
         self.warm = graph.graph_ids is not None  # there an epoch is too long to spend on warming up
 
     def run(self, task: Task) -> None:
@@ -69,7 +77,8 @@ class Worker:
             if task.searching:
                 return self.emit(task.failed(task.seeds[0], "out of memory"))
             raise InputError(
-                "One seed does not fit in the GPU's memory: use --device cpu, or a smaller model."
+                "One seed does not fit in the GPU's memory: use --workers 1 if several share it, or else "
+                "--device cpu or a smaller model."
             )
         self.emit(Note(f"{len(task.seeds)} seeds at once do not fit in the GPU's memory: trying {half}."))
         self.run(replace(task, seeds=task.seeds[:half], end_states=task.end_states[:half]))
@@ -80,7 +89,7 @@ class Worker:
             check_class(self.batches, self.backend)
         if not self.warm:  # compiling kernels is start-up, and no part of a seed's seconds
             with np.errstate(all="ignore"):
-                Training(self.batches, task.seeds[:1], self.backend).run_epoch()
+                Training(self.batches, task.seeds, self.backend).run_epoch()
             self.warm = True
         training = self._resumed(task)
         self.reported = self.checkpointed = time.monotonic()
@@ -122,7 +131,8 @@ class Worker:
 
     def _after_epoch(self, task: Task, training: Training) -> None:
         now = time.monotonic()
-        for text in training.take_notes():
+        for text in set(training.notes()) - self.said:
+            self.said.add(text)
             self.emit(Note(f"{task.identity.label}: {text}"))
         if task.store and now - self.checkpointed >= task.checkpoint_seconds:
             self.checkpointed = now
@@ -161,6 +171,11 @@ class Worker:
             _keep_end_state(task, task.store, training, index)
         task.store.drop_checkpoint(task.identity.key, task.seeds)
         return True
+
+
+def takes_fast_path(identity: Identity) -> bool:
+    """Only checked code does. A replay runs no Python, and would ignore an edit that acts late."""
+    return (identity.backend, identity.device) == ("torch", "cuda") and not identity.behaviour
 
 
 def _refuse_edits(task: Task) -> None:

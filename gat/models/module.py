@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gat.backends.block import Block, Dropout, Dropouts, MaskCache
+from gat.backends import masks
+from gat.backends.block import Block, Dropout, Dropouts, EpochNumber, to_device
 from gat.backends.operations import Features, Operations
 from gat.backends.plain import Backend
 from gat.models import model_named
@@ -40,15 +41,15 @@ class LayerModule(nn.Module):
         self.reseed(seeds)
         self.register_load_state_dict_pre_hook(_rename_old_weights)
 
-    def operations(self, block: Block, epoch: int | None) -> Operations:
+    def operations(self, block: Block, epoch: EpochNumber | None) -> Operations:
         """`epoch` picks the dropout masks; None is evaluation."""
         return Operations(self.backend, block, self.dropouts(epoch), training=epoch is not None)
 
-    def forward(self, block: Block, features: Features, epoch: int | None) -> Tensor:
+    def forward(self, block: Block, features: Features, epoch: EpochNumber | None) -> Tensor:
         """From the block's sources to (targets, seeds, outputs)."""
         return self.wrapper.forward(self.operations(block, epoch), self, features)
 
-    def attention(self, block: Block, features: Features, epoch: int | None = None) -> Tensor:
+    def attention(self, block: Block, features: Features, epoch: EpochNumber | None = None) -> Tensor:
         """The (edges, seeds, heads) weights that `forward` uses, before their own dropout."""
         ops = self.operations(block, epoch)
         z = ops.project(features, self.get_parameter("W"))
@@ -58,22 +59,26 @@ class LayerModule(nn.Module):
         """Set the (site, seed, head) keys from which all dropout masks follow."""
         sites, heads = np.arange(len(DROPOUT_SITES))[:, None, None], np.arange(self.step.heads)
         self.keys = key(seeds[:, None], Purpose.DROPOUT, self.step.number, sites, heads)
+        self.device_keys: Tensor | None = None
         self.upcoming: dict[int, Dropouts] = {}
 
-    def dropouts(self, epoch: int | None) -> Dropouts:
+    def dropouts(self, epoch: EpochNumber | None) -> Dropouts:
         if epoch is None or not any(self.rates):
             return NO_DROPOUT
+        if isinstance(epoch, Tensor):
+            if self.device_keys is None:
+                self.device_keys = to_device(self.keys, epoch.device)
+            return self._sites(masks.draw(self.device_keys, epoch))
         if epoch not in self.upcoming:
-            keys = draw(self.keys[:, None], np.arange(epoch, epoch + EPOCHS_AHEAD)[:, None, None])
-            inputs = keys[0] if self.settings.per_head_masks else keys[0, ..., :1].copy()
-            sites = [_for_each_epoch(*site) for site in zip((inputs, *keys[1:]), self.rates, strict=True)]
-            self.upcoming = dict(enumerate(map(Dropouts, *sites), start=epoch))
+            keys = draw(self.keys, np.arange(epoch, epoch + EPOCHS_AHEAD)[:, None, None, None])
+            self.upcoming = dict(enumerate(map(self._sites, keys), start=epoch))
         return self.upcoming[epoch]
 
-
-def _for_each_epoch(keys: np.ndarray, rate: float) -> list[Dropout | None]:
-    cache = MaskCache(keys, {})
-    return [Dropout(own, rate, cache, index) if rate else None for index, own in enumerate(keys)]
+    def _sites(self, keys: np.ndarray | Tensor) -> Dropouts:
+        """From one epoch's (site, seed, head) keys."""
+        inputs = keys[0] if self.settings.per_head_masks else keys[0, :, :1]
+        sites = zip((inputs, keys[1], keys[2]), self.rates, strict=True)
+        return Dropouts(*(Dropout(own, rate) if rate else None for own, rate in sites))
 
 
 def _rename_old_weights(module: LayerModule, state: dict[str, Tensor], prefix: str, *_: object) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor, nn
 
-from gat.backends.block import Block
+from gat.backends.block import Block, EpochNumber
 from gat.backends.plain import Backend
 from gat.models.module import LayerModule
 from gat.models.own_layer import own_layers
@@ -39,7 +39,9 @@ class Network(nn.Module):
             if self.settings.decay_biases or not _is_bias(layer, name)
         }
 
-    def forward(self, blocks: Sequence[Block], features: Tensor | Block, epoch: int | None = None) -> Tensor:
+    def forward(
+        self, blocks: Sequence[Block], features: Tensor | Block, epoch: EpochNumber | None = None
+    ) -> Tensor:
         """Logits (targets, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""
         for layer, block in zip(self.layers, blocks, strict=False):  # a whole model is one layer
             features = out = layer(block, features, epoch)

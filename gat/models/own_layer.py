@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor, nn
 
-from gat.backends.block import Block
+from gat.backends.block import Block, EpochNumber
 from gat.backends.plain import Backend
 from gat.models.model import Step
 from gat.models.module import LayerModule
@@ -45,7 +45,8 @@ class OwnLayer(LayerModule):
         self.instance = Instance(call, _habits(call, step.inputs, settings), seed, step.number)
         self.layer = self.instance.module
 
-    def forward(self, block: Block, features: Tensor | Block, epoch: int | None) -> Tensor:
+    def forward(self, block: Block, features: Tensor | Block, epoch: EpochNumber | None) -> Tensor:
+        assert not isinstance(epoch, Tensor), "a user's class is never replayed"
         ops = self.operations(block, epoch)
         dropped = ops.drop_input(features) if ops.dropouts.input else None
         shapes = [(self.heads, self.width), (self.heads * self.width,), (self.step.outputs,)]

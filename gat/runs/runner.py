@@ -173,10 +173,13 @@ def workers_for(jobs: Sequence[Job], execution: Execution) -> int:
         return execution.workers
     if execution.launcher == "slurm":
         return 1  # only decides how seeds are stacked
-    if all(job.identity.device == "cuda" for job in jobs):
-        return max(1, resources.count_gpus())
     memory = max(resources.worker_memory(job.graph, job.identity.experiment) for job in jobs)
-    return resources.default_workers(memory, execution.threads)
+    if any(job.identity.device != "cuda" for job in jobs):
+        return resources.default_workers(memory, execution.threads)
+    # A stack fills a GPU, and nothing tells how much memory a user's class takes.
+    if any(job.graph.graph_ids is None or job.identity.layer_source for job in jobs):
+        return max(1, resources.count_gpus())
+    return resources.workers_on_gpus(memory)
 
 
 def _stacks_to_train(

@@ -17,7 +17,7 @@ Snapshot = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
 def snapshot(training: Training) -> Snapshot:
-    counters = {"epoch": training.epoch, "steps": training.optimiser.steps, "seconds": training.seconds}
+    counters = {"epoch": training.epoch, "steps": int(training.optimiser.steps), "seconds": training.seconds}
     arrays = {name: tensor.numpy(force=True) for name, tensor in _tensors(training).items()}
     for seed, progress in zip(training.seeds, training.progress, strict=True):
         arrays[f"history/{seed}"] = np.array(progress.history)
@@ -65,7 +65,7 @@ def restore(training: Training, saved: Snapshot) -> None:
         for epoch in arrays[f"history/{seed}"].tolist():
             progress.observe(Epoch(*epoch))
     training.epoch, training.seconds = counters["epoch"], counters["seconds"]
-    training.optimiser.steps = counters["steps"]
+    training.optimiser.steps.fill_(counters["steps"])
 
 
 def _group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, torch.Tensor]:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gat.backends.block import Block, Dropout, Dropouts
+from gat.backends.block import Block, Dropout, Dropouts, EpochNumber
 from gat.backends.fused.backend import cross_entropy
 from gat.backends.fused.operations import FusedOperations, Identity, ReorderedOperations
 from gat.backends.fused.replay import Replay, recomputed
@@ -60,14 +60,14 @@ class FusedObjective(Objective):
                 values[name] = kind(self.tape, array, weight.size[is_matrix], weight.learned)
         return SimpleNamespace(**values)
 
-    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+    def logits(self, batch: Batch, epoch: EpochNumber | None = None) -> Tensor:
         self._set_keys(epoch)
         return torch.from_numpy(self._forward(batch, training=epoch is not None).array[:, None])
 
     def evaluate(self, batch: Batch) -> Tensor:
         return torch.from_numpy(self._replayed(self._evaluate, batch).copy())
 
-    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+    def differentiate(self, batch: Batch, epoch: EpochNumber) -> tuple[Tensor, Sequence[Gradient]]:
         """The next call may overwrite the gradients."""
         self._set_keys(epoch)
         measures, gradients = self._replayed(self._differentiate, batch)
@@ -79,7 +79,7 @@ class FusedObjective(Objective):
             return method(batch)
         return self.replays[method.__name__, block].run(method, batch)
 
-    def _set_keys(self, epoch: int | None) -> None:
+    def _set_keys(self, epoch: EpochNumber | None) -> None:
         """In place, where a replay finds them."""
         for (layer, _), own in zip(self.layers, self.dropouts, strict=True):
             for old, new in zip(own, layer.dropouts(epoch), strict=True):
@@ -136,13 +136,13 @@ class CheckedObjective(Objective):
         super().__init__(network, scoring)
         self.chosen: Objective | None = None
 
-    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+    def logits(self, batch: Batch, epoch: EpochNumber | None = None) -> Tensor:
         return self._choose(batch).logits(batch, epoch)
 
     def evaluate(self, batch: Batch) -> Tensor:
         return self._choose(batch).evaluate(batch)
 
-    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+    def differentiate(self, batch: Batch, epoch: EpochNumber) -> tuple[Tensor, Sequence[Gradient]]:
         return self._choose(batch).differentiate(batch, epoch)
 
     def _choose(self, batch: Batch) -> Objective:

@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gat.backends.block import to_device
+from gat.backends.block import EpochNumber, to_device
 from gat.backends.plain import Backend
 from gat.models.network import Network
 from gat.settings import Experiment
 from gat.training import metrics
 from gat.training.batches import Batches
+from gat.training.cuda_graph import ReplayedEpoch, in_one_line
 from gat.training.objective import Objective
 from gat.training.optimiser import Adam
 from gat.training.own_step import OwnAdam, OwnObjective
@@ -71,7 +72,7 @@ class Training:
         self.kept = _cloned(self.weights)
         self.progress = [Progress(Stopping(experiment.settings)) for _ in seeds]
         self.epoch = 0
-        self.told_of_ties = False
+        self.replayed = ReplayedEpoch(batches.device) if backend.replays and graph.graph_ids is None else None
         self.seconds = time.perf_counter() - started
 
     @property
@@ -98,41 +99,43 @@ class Training:
     def done(self) -> bool:
         return all(seed.done for seed in self.progress)
 
-    def take_notes(self) -> list[str]:
-        """What the user should hear now and has not heard from this training. No note names a seed."""
-        if self.told_of_ties or not any(seed.stopping.carried_by_ties for seed in self.progress):
-            return []
-        self.told_of_ties, settings = True, self.batches.experiment.settings
-        return [
-            f"a seed has not improved on validation for {settings.patience:,} epochs, but goes on because "
-            "equalling its best counts as progress, as in the GAT authors' code. Ties may carry it as far as "
-            f"epoch {settings.max_epochs:,}. If that takes too long, set ties_count=keep, with --set or in "
-            "params.yaml."
-        ]
+    def notes(self) -> Iterator[str]:
+        """What the user should hear. No note names a seed."""
+        settings = self.batches.experiment.settings
+        if any(seed.stopping.carried_by_ties for seed in self.progress):
+            yield (
+                f"a seed has not improved on validation for {settings.patience:,} epochs, but goes on "
+                "because equalling its best counts as progress, as in the GAT authors' code. Ties may carry "
+                f"it as far as epoch {settings.max_epochs:,}. If that takes too long, set ties_count=keep, "
+                "with --set or in params.yaml."
+            )
+        if self.replayed and (failure := self.replayed.failure):
+            yield f"its epochs run without a CUDA graph, more slowly ({in_one_line(failure)})."
 
     def run_epoch(self) -> None:
         started = time.perf_counter()
         self.epoch += 1
-        # Reading the first of them is the epoch's only wait for the device.
-        measured = zip(*(batch.tolist() for batch in self.update_and_validate()), strict=True)
+        work = self.update_and_validate
+        measures = self.replayed.run(work, self.epoch) if self.replayed else work(self.epoch)
         keep = []
-        for seed, (*updates, validation) in zip(self.progress, measured, strict=True):
+        # Reading the measures is the epoch's only wait for the device.
+        for seed, (*updates, validation) in zip(self.progress, measures.tolist(), strict=True):
             keep.append(seed.observe(Epoch(*self._pool(updates), *self._pool([validation]))))
         self.keep_weights(keep)
         self.seconds += time.perf_counter() - started
 
-    def update_and_validate(self) -> list[Tensor]:
-        """One epoch's work. Returns the seeds' measures of each training batch, then of validation."""
+    def update_and_validate(self, epoch: EpochNumber) -> Tensor:
+        """One epoch's work. Returns each seed's measures of each training batch, then of validation."""
         measures = []
         for batch in self.batches.training(self.seeds[0], self.epoch):
-            measured, gradients = self.objective.differentiate(batch, self.epoch)
+            measured, gradients = self.objective.differentiate(batch, epoch)
             self.optimiser.step(gradients)
             measures.append(measured)
         validation = self.objective.evaluate(self.batches.validation)
         if self.batches.experiment.settings.l2_in_val_loss:
             losses = validation[:, 0] + self.optimiser.l2_term(len(self.seeds))
             validation = torch.column_stack([losses, validation[:, 1:]])
-        return [*measures, validation]
+        return torch.stack([*measures, validation], 1)
 
     def _pool(self, batches: list[list[float]]) -> tuple[float, float]:
         """The mean loss and the pooled score of some batches."""
@@ -152,6 +155,8 @@ class Training:
     def test(self) -> list[SeedResult]:
         """Test the kept weights, once. The last epoch's weights come back, so that training could go on."""
         started, batch = time.perf_counter(), self.batches.test
+        if self.replayed:
+            self.replayed.release()
         last = _cloned(self.weights)
         self.network.load_state_dict(self.kept)
         scores = [self.scoring.score(tallies) for _, *tallies in self.objective.evaluate(batch).tolist()]

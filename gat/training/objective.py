@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from gat.backends.block import EpochNumber
 from gat.backends.plain import Gradient
 from gat.models.network import Network
 from gat.training.batches import Batch
@@ -19,7 +20,7 @@ class Objective:
         self.network, self.scoring = network, scoring
         self.parameters = network.trainable()
 
-    def logits(self, batch: Batch, epoch: int | None = None) -> Tensor:
+    def logits(self, batch: Batch, epoch: EpochNumber | None = None) -> Tensor:
         """(nodes, seeds, classes). `epoch` picks the dropout masks; None is evaluation."""
         return self.network(batch.blocks, batch.features, epoch)[: len(batch.targets)]
 
@@ -27,7 +28,7 @@ class Objective:
         with torch.no_grad():
             return torch.column_stack(self.scoring.measure(self.logits(batch), batch.targets))
 
-    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Gradient]]:
+    def differentiate(self, batch: Batch, epoch: EpochNumber) -> tuple[Tensor, Sequence[Gradient]]:
         """The measures with dropout on, and a gradient for each of `parameters`."""
         logits = self.logits(batch, epoch)
         return measures_and_gradients(self.scoring, logits, batch, list(self.parameters.values()))

@@ -17,7 +17,7 @@ class Adam:
         if not values:
             raise InputError("The model has no parameters to train.")
         self.moments = [value.new_zeros(2, *value.shape) for value in values]
-        self.steps = 0
+        self.steps = values[0].new_zeros(())  # on the device, where a CUDA graph can count
         decayed = network.decayed()
         covered = [index for index, each in enumerate(trainable.values()) if each in decayed]
         others = [index for index, each in enumerate(trainable.values()) if each not in decayed]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from gat.backends.block import EpochNumber
 from gat.backends.plain import BETAS, EPSILON
 from gat.errors import InputError
 from gat.models.network import Network
@@ -25,7 +26,7 @@ class OwnObjective(Objective):
         super().__init__(network, scoring)
         self.name = name
 
-    def differentiate(self, batch: Batch, epoch: int) -> tuple[Tensor, Sequence[Any]]:
+    def differentiate(self, batch: Batch, epoch: EpochNumber) -> tuple[Tensor, Sequence[Any]]:
         self.network.zero_grad()
         losses, tallies = self.scoring.measure(self.logits(batch, epoch), batch.targets)
         with users_code(self.name, "the backward pass"):
@@ -43,7 +44,7 @@ class OwnAdam:
         self.parameters = list(network.parameters())
         self.counts = torch.zeros(len(self.parameters))  # of each parameter's updates
         self.moments = [*(each.new_zeros(2, *each.shape) for each in self.parameters), self.counts]
-        self.steps = 0
+        self.steps = torch.zeros(())
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Any]) -> None:

@@ -104,7 +104,7 @@ def test_adam_equals_torchs_in_any_memory_order(backend, layout):
     reference = torch.optim.Adam([theirs], lr=0.01, weight_decay=0.1)
     for step in range(1, 40):
         theirs.grad = torch.empty_like(theirs).normal_(generator=generator)
-        update([theirs.grad], step)
+        update([theirs.grad], torch.tensor(step))
         reference.step()
     torch.testing.assert_close(ours, theirs.detach())
 

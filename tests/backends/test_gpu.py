@@ -1,4 +1,4 @@
-"""Checks on a real GPU: `make gpu`. test_torch_backend.py covers what can be checked without one."""
+"""Checks on a real GPU: `make gpu`. The Triton tests and test_torch_backend.py need none."""
 
 import warnings
 from dataclasses import replace
@@ -14,10 +14,17 @@ from gat.launch.worker import Worker
 from gat.runs.job import make_job
 from gat.runs.runner import run_jobs
 from gat.training import checkpoint
+from gat.training.cuda_graph import WARM_UP_EPOCHS
+from gat.training.self_check import fast_path
 from tests.helpers import losses, random_graph, training
 from tests.models.test_oracle import check_authors_weights
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def test_the_self_check_passes():
+    backend, notes = fast_path(torch.device("cuda"))
+    assert (type(backend).__name__, backend.replays, notes) == ("TritonBackend", True, [])
 
 
 def test_authors_weights(real):
@@ -26,7 +33,7 @@ def test_authors_weights(real):
 
 @pytest.mark.parametrize("model", ["gat", "const-gat", "gatv2", "gcn64", "mlp"])
 def test_a_stack_on_the_gpu_follows_single_seeds_on_the_cpu(real, model):
-    stacked = losses(training(real("cora"), "torch", model, seeds=(3, 4, 5), device="cuda"), 30)
+    stacked = losses(training(real("cora"), "fast", model, seeds=(3, 4, 5), device="cuda"), 30)
     alone = losses(training(real("cora"), "torch", model, seeds=(4,)), 30)
     np.testing.assert_allclose(stacked[1], alone[0], rtol=2e-4)
 
@@ -35,24 +42,25 @@ def test_inductive_training_follows_the_cpu():
     graph = random_graph(nodes=400, graphs=8, multilabel=True, degree=30)
     changes = {"hidden": [256, 256], "heads": [4, 4, 6], "skip": [2], "dropout": 0.0}
     on_gpu, on_cpu = (
-        losses(training(graph, "torch", device=device, **changes), 3) for device in ("cuda", "cpu")
+        losses(training(graph, backend, device=device, **changes), 3)
+        for backend, device in [("fast", "cuda"), ("torch", "cpu")]
     )
     np.testing.assert_allclose(on_gpu, on_cpu, rtol=2e-3)
 
 
 @pytest.mark.parametrize(("dataset", "seeds"), [("pubmed", (0, 1, 2)), ("ppi", (0,))])
 def test_runs_repeat_and_resume_bit_for_bit(real, dataset, seeds):
-    whole, first, second = (training(real(dataset), "torch", seeds=seeds, device="cuda") for _ in range(3))
+    whole, first, second = (training(real(dataset), "fast", seeds=seeds, device="cuda") for _ in range(3))
     losses(first, 2)
     checkpoint.restore(second, checkpoint.snapshot(first))
-    assert np.array_equal(losses(whole, 5), losses(second, 3))
+    assert np.array_equal(losses(whole, 7), losses(second, 5))
     assert all(torch.equal(whole.weights[name], second.weights[name]) for name in whole.weights)
 
 
 @pytest.mark.parametrize(("dataset", "seeds"), [("cora", range(8)), ("ppi", (0,))])
 def test_an_epoch_waits_for_the_gpu_once(real, dataset, seeds):
-    run = training(real(dataset), "torch", seeds=seeds, device="cuda")
-    run.run_epoch()
+    run = training(real(dataset), "fast", seeds=seeds, device="cuda")
+    losses(run, WARM_UP_EPOCHS + 1)
     torch.cuda.set_sync_debug_mode("warn")
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -68,7 +76,7 @@ def test_running_out_of_memory_halves_the_stack(real):
     job = make_job(Params(), graph, "gat", {"max_epochs": 2}, range(64), Execution(device="cuda"))
     task = Task(job.identity, job.seeds, None, "", 1, 60)
     torch.cuda.empty_cache()
-    allowed = torch.cuda.memory_reserved() + 1e9
+    allowed = torch.cuda.memory_reserved() + 5e8
     torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.get_device_properties(0).total_memory)
     try:
         Worker(graph, task, "cuda:0", events.append).run(task)

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from gat.config.execution import Execution
 from gat.config.params import Params
-from gat.launch import worker
+from gat.launch import gpus, worker
 from gat.launch.task import Finished, Note, Task
 from gat.runs import job as job_module
 from gat.runs import runner
@@ -87,11 +87,19 @@ def test_an_epoch_stays_on_the_device_and_avoids_atomic_sums(model, task):
         optimizer="adamw",
     )
     with Spy() as spy:
-        measures = run.update_and_validate()
+        measures = run.update_and_validate(1)
         run.keep_weights([True, False][: len(seeds)])
-    assert {each.device.type for each in measures} == {"meta"}
+    assert measures.device.type == "meta"
     assert not spy.mixed
     assert not [name for name in spy.operations if any(part in name for part in ATOMIC_ON_A_GPU)]
+
+
+@pytest.mark.parametrize("task", [{}, {"graphs": 8, "multilabel": True}])
+def test_an_epoch_reads_from_the_device_once(monkeypatch, task):
+    run, reads, tolist = training(random_graph(**task), "torch"), [], torch.Tensor.tolist
+    monkeypatch.setattr(torch.Tensor, "tolist", lambda self: reads.append(self) or tolist(self))
+    losses(run, 3)
+    assert len(reads) == 3
 
 
 def test_out_of_memory_halves_the_stack(monkeypatch):
@@ -123,6 +131,26 @@ def test_auto_spreads_stacks_over_the_gpus(monkeypatch):
     assert runner.workers_for([single], Execution()) == 2
     assert list(runner.stacks(single, [0, 1, 2, 3, 4], 2)) == [(0, 1, 2), (3, 4)]
     assert list(runner.stacks(several, [0, 1], 2)) == [(0,), (1,)]
+
+
+@pytest.mark.parametrize(
+    ("count", "gigabytes", "cores", "workers"),
+    [
+        (1, 80, 16, 4),
+        (2, 80, 16, 8),
+        (1, 80, 2, 2),
+        (2, 80, 1, 2),
+        (1, 16, 16, 2),
+        (1, 4, 16, 1),
+        (2, 0, 16, 2),
+    ],
+)
+def test_ppi_takes_as_many_workers_as_the_gpus_hold(real, monkeypatch, count, gigabytes, cores, workers):
+    monkeypatch.setattr(gpus, "survey", lambda: gpus.Survey(count, "", gigabytes * 10**9))
+    monkeypatch.setattr(runner.resources, "count_cores", lambda: cores)
+    monkeypatch.setattr(runner.resources, "free_memory", lambda: 128e9)
+    job = job_module.make_job(Params(), real("ppi"), "gat", {}, range(10), Execution())
+    assert runner.workers_for([job], Execution()) == workers
 
 
 @pytest.mark.slow

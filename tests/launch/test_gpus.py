@@ -20,6 +20,7 @@ int nvmlDeviceGetCount_v2(unsigned *count) { *count = 1; return 0; }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **device) { *device = "card"; return 0; }
 int nvmlDeviceGetName(void *device, char *name, unsigned size) { strncpy(name, "Tesla T4", size); return 0; }
 int nvmlDeviceGetCudaComputeCapability(void *device, int *a, int *b) { *a = 7; *b = 5; return 0; }
+int nvmlDeviceGetComputeMode(void *device, int *mode) { *mode = 3; return 0; }
 """
 CUDA_13 = TorchBuild("2.13.0+cu130", "13.0", ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "compute_120"])
 CUDA_12 = TorchBuild("2.13.0+cu126", "12.6", ["sm_50", "sm_60", "sm_70", "sm_80", "sm_86", "sm_90a"])
@@ -47,7 +48,9 @@ def with_driver(tmp_path):
 
 
 def test_the_driver_says_what_is_there(with_driver):
-    assert with_driver("print(g._ask_driver()[0])") == f"{[Gpu('Tesla T4', (7, 5), (11, 4))]}\n"
+    assert (
+        with_driver("print(g._ask_driver()[0])") == f"{[Gpu('Tesla T4', (7, 5), (11, 4), exclusive=True)]}\n"
+    )
     assert "does not start (RM has detected an NVML/RM version mismatch" in with_driver(
         "warn_if_unused()", 18
     )

@@ -66,12 +66,12 @@ def test_ties_are_noticed_in_the_epoch_in_which_the_seed_would_have_stopped(chan
     assert next(iter(noticed), None) == first
 
 
-def test_a_training_tells_of_ties_once():
+def test_a_training_tells_of_ties_when_they_first_carry_it():
     run, notes = training(random_graph(), patience=3, lr=1e-30, ties_count=True), []
     for epoch in range(1, 10):
         run.run_epoch()
-        notes += [(epoch, note) for note in run.take_notes()]
-    ((epoch, note),) = notes
+        notes += [(epoch, note) for note in run.notes()]
+    epoch, note = notes[0]
     assert epoch == 4
     assert "ties_count=keep" in note
 

@@ -24,7 +24,8 @@ class NumbaBackend(Backend):
         values = [parameter.view(-1).numpy() for parameter in parameters]
         states = [tuple(moment.view(2, -1).numpy()) for moment in moments]
 
-        def update(gradients: Sequence[Gradient], step: int) -> None:
+        def update(gradients: Sequence[Gradient], count: Tensor) -> None:
+            step = int(count)
             corrections = (lr / (1 - beta1**step), (1 - beta2**step) ** -0.5)
             constants = np.array([*corrections, weight_decay, 1 - beta1, 1 - beta2, EPSILON], np.float32)
             for value, gradient, state in zip(values, gradients, states, strict=True):

@@ -1,0 +1,73 @@
+"""A GPU's fast path beside the plain one and stock layers, and Table 2's GAT rows trained on it."""
+
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+
+from benchmarks.epochs import Table, peers_on
+from benchmarks.race import ROOT, Entry, megabytes, milliseconds, race
+from gat.config.execution import Execution
+from gat.config.params import Params
+from gat.data.load import load_graph
+from gat.references.velickovic import TABLE_2
+from gat.report.experiments import Reproduction
+from gat.report.reading import command_sample
+from gat.runs.job import make_job
+from gat.runs.plan import experiment_rows_path
+from gat.runs.runner import run_jobs
+from gat.store.rows import read_rows
+
+# For each data set, our models and their stacks. The peers train one seed of GAT.
+CASES = {
+    "cora": [("gat", 1), ("gat", 100)],
+    "pubmed": [("gat", 100)],
+    "ppi": [("gat", 1), ("const-gat", 1)],
+}
+
+
+def epochs(datasets: Sequence[str], device: str = "cuda") -> Iterator[Table]:
+    peers = peers_on(device)
+    peers += ["compiled PyG"] * ("stock PyG" in peers)
+    for graph in (load_graph(name) for name in CASES if name in datasets):
+        runs = [(path, *case) for case in CASES[graph.name] for path in ("fast path", "torch")]
+        entries = [Entry(f"{path} x{seeds}", model, graph) for path, model, seeds in runs]
+        results = race([*entries, *(Entry(peer, "gat", graph) for peer in peers)], device)
+        runs += [(peer, "gat", 1) for peer in peers]
+        yield (
+            f"An epoch on {graph.name}",
+            [
+                {
+                    "Implementation": name,
+                    "Model": model,
+                    "Seeds": str(seeds),
+                    "ms per epoch": milliseconds(result.seconds * seeds),
+                    f"Speed for a seed against {runs[-1][0]}": f"{results[-1].seconds / result.seconds:.2f}×",
+                    "Peak GPU MB": megabytes(result),
+                }
+                for (name, model, seeds), result in zip(runs, results, strict=True)
+            ],
+        )
+
+
+def table2(datasets: Sequence[str], device: str, seeds: int = 100) -> Iterator[Table]:
+    """The seeds go into the store, from where `gat-bench report` publishes them."""
+    execution, rows = Execution(device, tracking="off"), []
+    for name in (name for name in TABLE_2.datasets if name in datasets):
+        job = make_job(Params(), load_graph(name), "gat", {}, range(seeds), execution)
+        started = time.perf_counter()
+        (outcome,) = run_jobs([job], execution, mode="fresh")
+        seconds, sample = time.perf_counter() - started, command_sample(name, outcome.records, None)
+        published = read_rows(experiment_rows_path(ROOT / "reports", f"{name}-gat"))
+        on_cpu = {r.result.seed: r.result.test or 0 for r, *_ in published if r.identity.device == "cpu"}
+        shared = sorted(on_cpu.keys() & sample.by_unit.keys())
+        rows.append(
+            {
+                **Reproduction(sample).shown(),
+                "Published, on a CPU": sample.unit.score(statistics.fmean(on_cpu[seed] for seed in shared)),
+                "Seeds with the same score": str(
+                    sum(abs(on_cpu[k] - sample.by_unit[k]) < 1e-6 for k in shared)
+                ),
+                "Wall seconds": f"{seconds:.0f}",
+            }
+        )
+    yield "Table 2, trained again", rows

@@ -1,0 +1,95 @@
+"""The `torch` backend with Triton kernels. Each method's twin is the one that it overrides."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gat.backends.block import Block, Dropout
+from gat.backends.gpu import kernels
+from gat.backends.plain import Backend
+from gat.backends.segments import grouped_by
+
+
+class TritonBackend(Backend):
+    def drop(self, values: Tensor, dropout: Dropout | None, block: Block, ids: str) -> Tensor:
+        if dropout is None:
+            return values
+        keys = dropout.keys_on(block.device)
+        lanes = torch.broadcast_shapes(values.shape[1:3], keys.shape)
+        return _Drop.apply(values.expand(-1, *lanes, -1), keys.expand(lanes), block.tensor(ids), dropout)
+
+    def project(
+        self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block
+    ) -> Tensor:
+        if not isinstance(features, Block):
+            return super().project(features, weight, dropout, block)
+        # The sum draws the dropout bits itself, so no (non-zeros, S, H) tensor exists.
+        entries = features.tensor("weights").to(weight.dtype)[:, None]
+        return _Aggregate.apply(features, entries, weight.transpose(0, 1).contiguous(), dropout)
+
+    def add_ends(self, block: Block, at_source: Tensor, at_target: Tensor) -> Tensor:
+        return _AddEnds.apply(block, at_source.contiguous(), at_target.contiguous())
+
+    def softmax(self, block: Block, scores: Tensor) -> Tensor:
+        return _Softmax.apply(block.tensor("offsets"), scores.contiguous())
+
+    def aggregate(self, block: Block, weights: Tensor, values: Tensor) -> Tensor:
+        return _Aggregate.apply(block, weights.flatten(1).contiguous(), values.contiguous(), None)
+
+
+class _Drop(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, keys: Tensor, ids: Tensor, dropout: Dropout) -> Tensor:
+        ctx.mask = keys, ids, dropout
+        return kernels.drop(values, *ctx.mask)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        return kernels.drop(gradient, *ctx.mask), None, None, None
+
+
+class _AddEnds(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, block: Block, at_sources: Tensor, at_targets: Tensor) -> Tensor:
+        ctx.block = block
+        return kernels.add_ends(at_sources, at_targets, block.tensor("sources"), block.tensor("targets"))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        gradient = gradient.contiguous()
+        return None, *(kernels.sum_at(grouped_by(ctx.block, end), gradient) for end in ("sources", "targets"))
+
+
+class _Softmax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, offsets: Tensor, scores: Tensor) -> Tensor:
+        weights = kernels.softmax(offsets, scores)
+        ctx.save_for_backward(offsets, weights)
+        return weights
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        offsets, weights = ctx.saved_tensors
+        return None, kernels.softmax_gradient(offsets, weights, gradient.contiguous())
+
+
+class _Aggregate(torch.autograd.Function):
+    """Only sparse features come with `dropout`, and their entries need no gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, block: Block, weights: Tensor, values: Tensor, dropout: Dropout | None) -> Tensor:
+        ctx.block, ctx.mask = block, (dropout, block.tensor("edge_ids")) if dropout else ()
+        ctx.save_for_backward(weights, values if ctx.needs_input_grad[1] else None)
+        return kernels.sum_at(grouped_by(block, "targets"), values, weights, *ctx.mask)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        (weights, values), block, gradient = ctx.saved_tensors, ctx.block, gradient.contiguous()
+        d_weights = d_values = None
+        if ctx.needs_input_grad[1]:
+            ends = block.tensor("sources"), block.tensor("targets")
+            d_weights = kernels.dot_ends(values, gradient, *ends, weights.shape[1])
+        if ctx.needs_input_grad[2]:
+            d_values = kernels.sum_at(grouped_by(block, "sources"), gradient, weights, *ctx.mask)
+        return None, d_weights, d_values, None

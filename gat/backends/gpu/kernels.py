@@ -1,0 +1,300 @@
+"""Triton kernels, each under the function that launches it. Tensors are contiguous unless strides are passed.
+
+A *lane* is one head of one seed. One program adds up one node's edges, always in the same order and without
+atomic additions, so a seed repeats bit for bit. Offsets are 64-bit, since a stack's tensors can be large.
+Only a tile's shape is a constant, so that networks of other sizes can share what was compiled.
+"""
+
+import math
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from gat import randomness
+from gat.backends.block import Dropout
+from gat.backends.segments import Groups
+
+TILE = 1024  # values that a program holds at once
+MAX_COLUMNS, MAX_EDGES = 256, 32  # of a tile
+
+# A kernel can read only those globals that are marked as constants.
+SPREAD, UNUSED_BITS = tl.constexpr(randomness.SPREAD), tl.constexpr(32 - randomness.DECISION_BITS)
+FIRST_MULTIPLIER, SECOND_MULTIPLIER = map(tl.constexpr, randomness.MULTIPLIERS)
+
+
+def _tile(columns: int, max_rows: int = TILE) -> tuple[int, int]:
+    """Its rows and columns. Triton needs powers of two, so the kernels mask what lies outside."""
+    tile_columns = min(triton.next_power_of_2(columns), MAX_COLUMNS)
+    return min(TILE // tile_columns, max_rows), tile_columns
+
+
+@triton.jit
+def _is_kept(key: tl.tensor, counter: tl.tensor, threshold: tl.int32) -> tl.tensor:
+    """`randomness.scramble`, and the decision that `Dropout` describes."""
+    bits = key.to(tl.uint32) ^ (counter.to(tl.uint32) * SPREAD)
+    bits = (bits ^ (bits >> 16)) * FIRST_MULTIPLIER
+    bits = (bits ^ (bits >> 15)) * SECOND_MULTIPLIER
+    return (bits >> UNUSED_BITS).to(tl.int32) >= threshold
+
+
+def drop(values: Tensor, keys: Tensor, ids: Tensor, dropout: Dropout) -> Tensor:
+    """Dropout on (rows, S, H, width) values with (S, H) keys. Both may be broadcast. No mask is stored."""
+    out, columns = values.new_empty(values.shape), math.prod(values.shape[1:])
+    tile = _tile(columns)
+    grid = (triton.cdiv(len(out), tile[0]), triton.cdiv(columns, tile[1]))
+    sizes, strides = (len(out), columns, *values.shape[2:]), (*values.stride(), *keys.stride())
+    _drop[grid](out, values, keys, ids, dropout.threshold, dropout.scale, *sizes, *strides, *tile)
+    return out
+
+
+@triton.jit
+def _drop(
+    out: tl.tensor,
+    values: tl.tensor,
+    keys: tl.tensor,
+    ids: tl.tensor,
+    threshold: tl.int32,
+    scale: tl.float32,
+    rows: tl.int32,
+    columns: tl.int32,
+    heads: tl.int32,
+    width: tl.int32,
+    row_stride: tl.int64,
+    seed_stride: tl.int64,
+    head_stride: tl.int64,
+    unit_stride: tl.int64,
+    key_seed_stride: tl.int32,
+    key_head_stride: tl.int32,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
+    column = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    seed, head, unit = column // width // heads, column // width % heads, column % width
+    inside = (row < rows) & (column < columns)
+    key = tl.load(keys + seed * key_seed_stride + head * key_head_stride, column < columns, 0)
+    kept = _is_kept(key, tl.load(ids + row, row < rows, 0) * width + unit, threshold)
+    place = row * row_stride + seed * seed_stride + head * head_stride + unit * unit_stride
+    dropped = tl.load(values + place, inside, 0.0) * tl.where(kept, scale, 0.0)
+    tl.store(out + row * columns + column, dropped, inside)
+
+
+def sum_at(
+    groups: Groups,
+    values: Tensor,
+    weights: Tensor | None = None,
+    dropout: Dropout | None = None,
+    edge_ids: Tensor | None = None,
+) -> Tensor:
+    """For each group's node, the sum over its edges.
+
+    Without `weights`, that is the sum of the edges' own `values`. With (edges, lanes) weights, it is that of
+    weight times the far end's `values`. With `dropout`, an edge has one weight, which each lane may drop.
+    """
+    out = values.new_empty(len(groups.offsets) - 1, *values.shape[1:])
+    keys = dropout.keys_on(values.device).contiguous() if dropout else None
+    lanes = keys.numel() if keys is not None else 1 if weights is None else weights.shape[1]
+    columns = math.prod(values.shape[1:])
+    tile = _tile(columns, MAX_EDGES)
+    rows = groups.edges if weights is None else groups.far_ends
+    masks = (keys, edge_ids, *((dropout.threshold, dropout.scale) if dropout else (0, 1.0)))
+    grid = (len(out), triton.cdiv(columns, tile[1]))
+    _sum_at[grid](out, values, weights, groups.offsets, groups.edges, rows, *masks, lanes, columns, *tile)
+    return out
+
+
+@triton.jit
+def _sum_at(
+    out: tl.tensor,
+    values: tl.tensor,
+    weights: tl.tensor,
+    offsets: tl.tensor,
+    edges: tl.tensor,
+    rows: tl.tensor,
+    keys: tl.tensor,
+    edge_ids: tl.tensor,
+    threshold: tl.int32,
+    scale: tl.float32,
+    lanes: tl.int32,
+    columns: tl.int32,
+    EDGES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    node, column = tl.program_id(0).to(tl.int64), tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
+    in_row, lane = column < columns, column // (columns // lanes)
+    if keys is not None:
+        key = tl.load(keys + lane, in_row, 0)[None, :]
+    first, end = tl.load(offsets + node), tl.load(offsets + node + 1)
+    total = tl.zeros((EDGES, COLUMNS), out.dtype.element_ty)
+    while first < end:
+        place = first + tl.arange(0, EDGES)[:, None]
+        in_group = place < end
+        inside = in_group & in_row[None, :]
+        row = tl.load(rows + place, in_group, 0).to(tl.int64)
+        term = tl.load(values + row * columns + column[None, :], inside, 0.0)
+        if weights is not None:
+            edge = tl.load(edges + place, in_group, 0).to(tl.int64)
+            if keys is not None:
+                kept = _is_kept(key, tl.load(edge_ids + edge, in_group, 0), threshold)
+                term *= tl.where(kept, tl.load(weights + edge, in_group, 0.0) * scale, 0.0)
+            else:
+                term *= tl.load(weights + edge * lanes + lane[None, :], inside, 0.0)
+        total += term
+        first += EDGES
+    tl.store(out + node * columns + column, tl.sum(total, 0), in_row)
+
+
+def dot_ends(at_sources: Tensor, at_targets: Tensor, sources: Tensor, targets: Tensor, lanes: int) -> Tensor:
+    """(edges, lanes): in each lane, the dot product of the rows at an edge's two ends."""
+    out, width = at_sources.new_empty(len(sources), lanes), math.prod(at_sources.shape[1:]) // lanes
+    tile = _tile(width)
+    grid = (triton.cdiv(out.numel(), tile[0]),)
+    _dot_ends[grid](out, at_sources, at_targets, sources, targets, out.numel(), lanes, width, *tile)
+    return out
+
+
+@triton.jit
+def _dot_ends(
+    out: tl.tensor,
+    at_sources: tl.tensor,
+    at_targets: tl.tensor,
+    sources: tl.tensor,
+    targets: tl.tensor,
+    count: tl.int64,
+    lanes: tl.int32,
+    width: tl.int32,
+    DOTS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    place = tl.program_id(0).to(tl.int64) * DOTS + tl.arange(0, DOTS)
+    edge, lane, exists = place // lanes, place % lanes, place < count
+    source = (tl.load(sources + edge, exists, 0).to(tl.int64) * lanes + lane)[:, None] * width
+    target = (tl.load(targets + edge, exists, 0).to(tl.int64) * lanes + lane)[:, None] * width
+    total = tl.zeros((DOTS, COLUMNS), out.dtype.element_ty)
+    first = 0
+    while first < width:
+        column = first + tl.arange(0, COLUMNS)[None, :]
+        inside = exists[:, None] & (column < width)
+        total += tl.load(at_sources + source + column, inside, 0.0) * tl.load(
+            at_targets + target + column, inside, 0.0
+        )
+        first += COLUMNS
+    tl.store(out + place, tl.sum(total, 1), exists)
+
+
+def add_ends(at_sources: Tensor, at_targets: Tensor, sources: Tensor, targets: Tensor) -> Tensor:
+    """For each edge, its source's row plus its target's."""
+    out, columns = at_sources.new_empty(len(sources), *at_sources.shape[1:]), math.prod(at_sources.shape[1:])
+    tile = _tile(columns)
+    grid = (triton.cdiv(len(out), tile[0]), triton.cdiv(columns, tile[1]))
+    _add_ends[grid](out, at_sources, at_targets, sources, targets, len(out), columns, *tile)
+    return out
+
+
+@triton.jit
+def _add_ends(
+    out: tl.tensor,
+    at_sources: tl.tensor,
+    at_targets: tl.tensor,
+    sources: tl.tensor,
+    targets: tl.tensor,
+    edges: tl.int32,
+    columns: tl.int32,
+    EDGES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    edge = tl.program_id(0).to(tl.int64) * EDGES + tl.arange(0, EDGES)[:, None]
+    column = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    inside = (edge < edges) & (column < columns)
+    source = tl.load(sources + edge, edge < edges, 0).to(tl.int64) * columns + column
+    target = tl.load(targets + edge, edge < edges, 0).to(tl.int64) * columns + column
+    total = tl.load(at_sources + source, inside) + tl.load(at_targets + target, inside)
+    tl.store(out + edge * columns + column, total, inside)
+
+
+def softmax(offsets: Tensor, scores: Tensor) -> Tensor:
+    """Normalise (edges, ...) scores over each target's edges, which lie side by side."""
+    out, lanes = scores.new_empty(scores.shape), math.prod(scores.shape[1:])
+    tile = _tile(lanes, MAX_EDGES)
+    _softmax[len(offsets) - 1, triton.cdiv(lanes, tile[1])](out, scores, offsets, lanes, *tile)
+    return out
+
+
+@triton.jit
+def _chunk(
+    first: tl.tensor, end: tl.tensor, lanes: tl.int32, EDGES: tl.constexpr, COLUMNS: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor]:
+    """The places of this program's lanes in the next edges, and which of them exist."""
+    edge = (first + tl.arange(0, EDGES)).to(tl.int64)[:, None]
+    lane = (tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS))[None, :]
+    return edge * lanes + lane, (edge < end) & (lane < lanes)
+
+
+@triton.jit
+def _softmax(
+    out: tl.tensor,
+    scores: tl.tensor,
+    offsets: tl.tensor,
+    lanes: tl.int32,
+    EDGES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    start, end = tl.load(offsets + tl.program_id(0)), tl.load(offsets + tl.program_id(0) + 1)
+    maxima = tl.full((EDGES, COLUMNS), float("-inf"), out.dtype.element_ty)
+    first = start
+    while first < end:
+        place, inside = _chunk(first, end, lanes, EDGES, COLUMNS)
+        maxima = tl.maximum(maxima, tl.load(scores + place, inside, float("-inf")))
+        first += EDGES
+    maximum = tl.max(maxima, 0)[None, :]  # subtracting it keeps exp in range
+
+    powers = tl.zeros((EDGES, COLUMNS), out.dtype.element_ty)
+    first = start
+    while first < end:
+        place, inside = _chunk(first, end, lanes, EDGES, COLUMNS)
+        powers += tl.where(inside, tl.exp(tl.load(scores + place, inside, 0.0) - maximum), 0.0)
+        first += EDGES
+    total = tl.sum(powers, 0)[None, :]
+
+    first = start
+    while first < end:
+        place, inside = _chunk(first, end, lanes, EDGES, COLUMNS)
+        tl.store(out + place, tl.exp(tl.load(scores + place, inside, 0.0) - maximum) / total, inside)
+        first += EDGES
+
+
+def softmax_gradient(offsets: Tensor, weights: Tensor, d_weights: Tensor) -> Tensor:
+    """The scores' gradient: weights * (d_weights - the target's sum of weights * d_weights)."""
+    out, lanes = weights.new_empty(weights.shape), math.prod(weights.shape[1:])
+    tile = _tile(lanes, MAX_EDGES)
+    grid = (len(offsets) - 1, triton.cdiv(lanes, tile[1]))
+    _softmax_gradient[grid](out, weights, d_weights, offsets, lanes, *tile)
+    return out
+
+
+@triton.jit
+def _softmax_gradient(
+    out: tl.tensor,
+    weights: tl.tensor,
+    d_weights: tl.tensor,
+    offsets: tl.tensor,
+    lanes: tl.int32,
+    EDGES: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    start, end = tl.load(offsets + tl.program_id(0)), tl.load(offsets + tl.program_id(0) + 1)
+    products = tl.zeros((EDGES, COLUMNS), out.dtype.element_ty)
+    first = start
+    while first < end:
+        place, inside = _chunk(first, end, lanes, EDGES, COLUMNS)
+        products += tl.load(weights + place, inside, 0.0) * tl.load(d_weights + place, inside, 0.0)
+        first += EDGES
+    mean = tl.sum(products, 0)[None, :]
+
+    first = start
+    while first < end:
+        place, inside = _chunk(first, end, lanes, EDGES, COLUMNS)
+        centred = tl.load(d_weights + place, inside, 0.0) - mean
+        tl.store(out + place, tl.load(weights + place, inside, 0.0) * centred, inside)
+        first += EDGES
