@@ -24,7 +24,7 @@ from gat.models.network import Network
 from gat.settings import Experiment
 from gat.training.batches import Batches
 from gat.training.metrics import score_of
-from gat.training.saved_model import SavedModel
+from gat.training.saved_model import SavedModel, structure_of
 
 
 class Attention(NamedTuple):
@@ -125,6 +125,9 @@ class Inference:
         except InputError:  # the model's split is not one of this graph's
             number = 0
         tested = graph.nodes_in(TEST)
+        if not len(tested) and (of_training := self.model.test_nodes.get(structure_of(graph))) is not None:
+            tested = np.flatnonzero(np.isin(np.arange(graph.num_nodes), of_training))
+            number = self.model.experiment.settings.split
         nodes = tested if len(tested) else np.flatnonzero(graph.labelled)
         labels = labels_as_the_models(graph, self.model)
         value = score_of(self.logits.numpy()[nodes], labels[nodes], self.model.metric.name)

@@ -33,26 +33,40 @@ class PaperTable:
         return tuple(dict.fromkeys(dataset for dataset, _ in self.scores))
 
 
-@dataclass(frozen=True)
-class Reaches:
+THE_PAPERS, OUR_TEST, OURS = "the paper's claim", "our test of the paper's explanation", "our claim"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    topic: str  # a few words, as the subject of "... holds"
+    text: str
+    whose: str = THE_PAPERS
+    model: str = "gat"
+    sides: tuple[str, str] = ("", "")  # the names of what is subtracted
+    where: str = ""  # what tells this pair from others with those names
+    choices: str = ""  # a sentence on those of ours that it rests on, besides the cap and the margin
+
+    @property
+    def label(self) -> str:
+        return f"{' minus '.join(self.sides)} {self.where}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reaches(Claim):
     """The claim that a model reaches its scores in a table."""
 
-    text: str
     table: PaperTable
-    model: str
     # A recipe that keeps to the paper's text, where the table needs more than the text says.
     text_recipe: str | None = None
 
 
-@dataclass(frozen=True)
-class Leads:
+@dataclass(frozen=True, kw_only=True)
+class Leads(Claim):
     """The claim that one model scores higher than another."""
 
-    text: str
-    model: str
     rival: str
     datasets: tuple[str, ...]
-    by: Mapping[str, float] = field(default_factory=dict)  # the lead on a data set, if the claim has one
+    by: Mapping[str, float] = field(default_factory=dict)  # the lead that it names, if any; 0 claims a tie
     changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # to each model's settings
     random_splits: bool = False
     at_the_cap: bool = False  # whether it is about equal training time, so that neither need converge
@@ -62,37 +76,28 @@ class Leads:
         return {**self.changes.get(model, {}), **({"max_epochs": 1} if self.at_the_cap else {})}
 
 
-@dataclass(frozen=True)
-class LeadsWhenTuned:
+@dataclass(frozen=True, kw_only=True)
+class LeadsWhenTuned(Claim):
     """The claim that a model scores higher than its rivals when all are tuned with one budget."""
 
-    text: str
-    model: str
     rivals: tuple[str, ...]  # that a lead must include; any other that was compared counts as well
     datasets: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class BeatsGuessing:
+@dataclass(frozen=True, kw_only=True)
+class BeatsGuessing(Claim):
     """The claim that a model scores higher than the labels' frequencies do, each at its best threshold."""
 
-    text: str
-    model: str
     dataset: str
     control: str  # a data set with the same training labels, and easier nodes to test on
 
 
-@dataclass(frozen=True)
-class Untestable:
+@dataclass(frozen=True, kw_only=True)
+class Untestable(Claim):
     """A claim that no run on the paper's data could settle."""
 
-    text: str
-    evidence: str
-    verdict: str
-    table: PaperTable
-
-
-Claim = Reaches | Leads | LeadsWhenTuned | BeatsGuessing | Untestable
+    state: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,12 @@ class Paper:
 
     title: str = ""
     tables: Sequence[PaperTable] = ()  # its own, and those of other papers that bear on it
-    claims: Sequence[Claim] = ()
+    conclusions: Mapping[str, Sequence[Claim]] = field(default_factory=dict)  # by title
+    # Under each name, the models whose every test against the paper's own is counted.
+    rivals: Mapping[str, Sequence[str]] = field(default_factory=dict)
     terms: str = ""  # a paragraph on its models and data sets
     crosscheck: Sequence[str] = ()  # the data sets on which two backends are compared
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [claim for claims in self.conclusions.values() for claim in claims]

@@ -3,6 +3,8 @@
 from gat.references.kipf import GCN_AND_MLP
 from gat.references.luo import CITATION_GRAPHS, PLATONOVS_GRAPHS
 from gat.references.reference import (
+    OUR_TEST,
+    OURS,
     BeatsGuessing,
     Leads,
     LeadsWhenTuned,
@@ -87,87 +89,161 @@ TABLES = (TABLE_2, TABLE_3)
 # the node itself.
 _OUTPUT_SKIP = {"skip": [2, 3]}
 
-CLAIMS = (
-    Reaches("GAT reaches the accuracies of Table 2.", TABLE_2, "gat", text_recipe="paper-text"),
+_SHCHUR = {"recipe": "shchur"}
+_GCN_64_IS_ASSUMED = "GCN-64's settings are our assumption, since the paper gives only its width."
+_NO_PPI_SCRIPT = (
+    "The authors released no PPI script, so the batches' order and the kept epoch are our choices."
+)
+
+THE_SCORES = (
+    Reaches(
+        topic="GAT's accuracy in Table 2",
+        text="GAT reaches the accuracies of Table 2.",
+        sides=("our GAT", "the paper's GAT"),
+        where="in Table 2",
+        table=TABLE_2,
+        text_recipe="paper-text",
+    ),
+    Reaches(
+        topic="GAT's micro-F1 in Table 3",
+        text="GAT reaches Table 3's micro-F1 on PPI.",
+        sides=("our GAT", "the paper's GAT"),
+        where="in Table 3",
+        choices=_NO_PPI_SCRIPT,
+        table=TABLE_3,
+    ),
+)
+
+ON_CITATION_GRAPHS = (
     Leads(
-        "GAT is 1.5 points ahead of GCN on Cora, and 1.6 on Citeseer.",
-        "gat",
-        "gcn64",
-        ("cora", "citeseer"),
-        by={"cora": 0.015, "citeseer": 0.016},
+        topic="the paper's lead over GCN",
+        text="GAT is 1.5 points ahead of GCN on Cora and 1.6 on Citeseer, and level with it on Pubmed.",
+        sides=("GAT", "GCN-64"),
+        where="on the paper's split",
+        choices=_GCN_64_IS_ASSUMED,
+        rival="gcn64",
+        datasets=TABLE_2.datasets,
+        by={"cora": 0.015, "citeseer": 0.016, "pubmed": 0},
     ),
     Leads(
-        "That lead comes from weighing neighbours, so GAT should beat equal attention (Const-GAT).",
-        "gat",
-        "const-gat",
-        TABLE_2.datasets,
+        topic="a lead over equal attention",
+        text="That lead comes from weighing neighbours, so GAT should beat equal attention (Const-GAT).",
+        whose=OUR_TEST,
+        sides=("GAT", "Const-GAT"),
+        where="on the paper's split",
+        choices="Const-GAT has the settings that the authors tuned for GAT.",
+        rival="const-gat",
+        datasets=TABLE_2.datasets,
     ),
     Leads(
-        "Implied: the lead is not owed to one choice of training nodes.",
-        "gat",
-        "gcn64",
-        TABLE_2.datasets,
+        topic="a lead over GCN on random splits",
+        text="The lead over GCN is not owed to one choice of training nodes.",
+        whose=OURS,
+        sides=("GAT", "GCN-64"),
+        where="on random splits",
+        choices=f"{_GCN_64_IS_ASSUMED} Here it stops by GAT's rule.",
+        rival="gcn64",
+        datasets=TABLE_2.datasets,
         changes={"gcn64": {"recipe": "gat-stopping"}},
         random_splits=True,
     ),
     Leads(
-        "Implied: GAT also leads GCN, with self loops, on Shchur et al.'s six graphs with their settings.",
-        "gat",
-        "gcn",
-        RANDOM_SPLITS.datasets,
-        changes={"gat": {"recipe": "shchur"}, "gcn": {"recipe": "shchur", "self_loops": True}},
+        topic="a lead over GCN on other graphs",
+        text="GAT also leads GCN on Shchur et al.'s six graphs, with their settings and random splits.",
+        whose=OURS,
+        sides=("GAT", "GCN"),
+        where="with Shchur et al.'s settings",
+        choices="We give GCN the self loops that their released code leaves out.",
+        rival="gcn",
+        datasets=RANDOM_SPLITS.datasets,
+        changes={"gat": _SHCHUR, "gcn": {**_SHCHUR, "self_loops": True}},
         random_splits=True,
     ),
     Leads(
-        "Implied: GAT beats equal attention (Const-GAT) on those six graphs too.",
-        "gat",
-        "const-gat",
-        RANDOM_SPLITS.datasets,
-        changes={"gat": {"recipe": "shchur"}, "const-gat": {"recipe": "shchur"}},
+        topic="a lead over equal attention on other graphs",
+        text="GAT beats equal attention (Const-GAT) on those six graphs too.",
+        whose=OURS,
+        sides=("GAT", "Const-GAT"),
+        where="with Shchur et al.'s settings",
+        rival="const-gat",
+        datasets=RANDOM_SPLITS.datasets,
+        changes=dict.fromkeys(("gat", "const-gat"), _SHCHUR),
+        random_splits=True,
+    ),
+    Leads(
+        topic="that lead with a longer patience",
+        text="On the Amazon graphs, GAT beats equal attention when both have the paper's patience of 100.",
+        whose=OURS,
+        sides=("GAT", "Const-GAT"),
+        where="with those settings and patience 100",
+        rival="const-gat",
+        datasets=("amazon-computers", "amazon-photo"),
+        changes=dict.fromkeys(("gat", "const-gat"), _SHCHUR | {"patience": 100}),
         random_splits=True,
     ),
     LeadsWhenTuned(
-        "Implied: GAT stays ahead when all models are tuned alike.",
-        "gat",
+        topic="a lead after equal tuning",
+        text="GAT stays ahead when all models are tuned alike.",
+        whose=OURS,
+        sides=("GAT", "its strongest rival"),
+        where="when all are tuned alike",
+        choices="The search space and the number of trials are ours, and a larger search may rank otherwise.",
         rivals=("const-gat", "gcn", "sage", "mlp"),
         datasets=(*TABLE_2.datasets, "minesweeper", "chameleon-filtered", "squirrel-filtered"),
     ),
-    Reaches("GAT reaches Table 3's micro-F1 on PPI.", TABLE_3, "gat"),
+)
+
+ON_PPI = (
     Leads(
-        "On PPI, GAT is 0.039 in micro-F1 ahead of Const-GAT.",
-        "gat",
-        "const-gat",
-        TABLE_3.datasets,
+        topic="the paper's lead over equal attention",
+        text="On PPI, GAT is 0.039 in micro-F1 ahead of Const-GAT.",
+        sides=("GAT", "Const-GAT"),
+        where="when both converge",
+        choices=_NO_PPI_SCRIPT,
+        rival="const-gat",
+        datasets=TABLE_3.datasets,
         by={"ppi": 0.039},
     ),
     Leads(
-        "That lead shows that attention matters, so a skip connection into Const-GAT's output layer should "
-        "not close the gap, at the same cap on epochs.",
-        "gat",
-        "const-gat",
-        TABLE_3.datasets,
+        topic="a lead over equal attention with an output skip",
+        text="That lead shows that attention matters, so a skip connection into Const-GAT's output layer "
+        "should not close the gap, at the same cap on epochs.",
+        whose=OUR_TEST,
+        sides=("GAT", "Const-GAT with an output skip"),
+        choices="The skip gives Const-GAT a quarter more parameters.",
+        rival="const-gat",
+        datasets=TABLE_3.datasets,
         changes={"const-gat": _OUTPUT_SKIP},
         at_the_cap=True,
     ),
     Leads(
-        "Implied: GAT is still ahead when both models have that connection.",
-        "gat",
-        "const-gat",
-        TABLE_3.datasets,
+        topic="a lead when both have that skip",
+        text="GAT is still ahead when both models have that connection.",
+        whose=OURS,
+        sides=("GAT", "Const-GAT"),
+        where="when both have an output skip",
+        rival="const-gat",
+        datasets=TABLE_3.datasets,
         changes={"gat": _OUTPUT_SKIP, "const-gat": _OUTPUT_SKIP},
         at_the_cap=True,
     ),
+)
+
+GENERALISING = (
     Untestable(
-        "GAT generalises to unseen graphs.",
-        _SEEN_GENES,
-        "It holds to the letter, since Table 3's test graphs are unseen. But a model could score well "
-        "there by remembering genes.",
-        TABLE_3,
+        topic="the paper's claim about unseen graphs",
+        text="GAT generalises to unseen graphs.",
+        state="holds to the letter",
+        reason=f"Table 3's test graphs are unseen. But {_SEEN_GENES} So a model could score well there by "
+        "remembering genes.",
     ),
     BeatsGuessing(
-        "Implied: on genes that it has never seen, GAT is ahead of guessing from the labels' frequencies.",
-        "gat",
-        "ppi-unseen-genes",
+        topic="a lead over guessing on unseen genes",
+        text="On genes that it has never seen, GAT is ahead of guessing from the labels' frequencies.",
+        whose=OURS,
+        sides=("GAT", "guessing"),
+        choices="The five splits of the genes are ours, and GAT keeps the settings that suit seen genes.",
+        dataset="ppi-unseen-genes",
         control="ppi-seen-genes",
     ),
 )
@@ -175,7 +251,13 @@ CLAIMS = (
 PAPER = Paper(
     "Graph Attention Networks",
     (*TABLES, GCN_AND_MLP, RANDOM_SPLITS, CITATION_GRAPHS, PLATONOVS_GRAPHS),
-    CLAIMS,
+    {
+        "The scores": THE_SCORES,
+        "Attention on citation graphs": ON_CITATION_GRAPHS,
+        "Attention on PPI": ON_PPI,
+        "Generalising": GENERALISING,
+    },
+    {"equal attention": ("const-gat",), "GCN": ("gcn", "gcn64")},
     "GAT is the paper's graph attention network, and Const-GAT is the same with equal attention to every "
     "neighbour. GCN is a graph convolutional network, GCN-64 is one with 64 hidden units, and the MLP "
     "ignores the graph. Cora, Citeseer and Pubmed are graphs of papers and their citations. PPI is a set of "

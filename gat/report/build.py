@@ -10,18 +10,20 @@ from pathlib import Path
 from gat.files import write_bytes, write_text
 from gat.project import Project
 from gat.references import PAPERS
-from gat.references.reference import Paper, Reaches
+from gat.references.reference import Paper
 from gat.report.claims import Evidence
 from gat.report.comparisons import comparison_page, tuned_models
 from gat.report.experiments import crosscheck_page, own_page, paper_page, paper_rows
-from gat.report.method import method
-from gat.report.notes import rule
+from gat.report.forest import claims_picture
+from gat.report.leaderboard import leaderboard_page
+from gat.report.overview import ATTENTION, Overview
 from gat.report.page import Page, Picture
 from gat.report.reading import experiment_sample, published_rows, study_samples
+from gat.report.run_lists import run_list
 from gat.report.searches import TRIALS, read_searches
 from gat.report.studies import study_page
-from gat.report.table import Table, code_block, escape_markdown
-from gat.report.wording import listed, paragraphs
+from gat.report.table import Table
+from gat.report.web_page import WebPage
 from gat.runs.plan import study_rows_path
 
 CHECKSUMS = "checksums.json"
@@ -70,25 +72,27 @@ class Report:
         for name, tuned in self.tuned.items():
             title = str(params.comparisons.get(name, {}).get("title", ""))
             pages.append(comparison_page(f"comparisons/{name}", title, tuned, params.tie_margin))
+        pages += filter(None, [leaderboard_page(self.evidence.tuned)])
         if datasets := self.paper.crosscheck:
             pages.append(crosscheck_page(datasets, self.experiments, params.crosscheck_seeds, folder))
         return {page.stem: page for page in pages}
 
     @property
     def pictures(self) -> list[Picture]:
-        return [picture for page in self.pages.values() for picture in page.pictures]
+        of_claims = [claims_picture(self.paper.conclusions, self.evidence)] if self.paper.claims else []
+        return [*of_claims, *(picture for page in self.pages.values() for picture in page.pictures)]
 
     def table(self, stem: str) -> Table:
         return self.pages[stem].table if stem in self.pages else Table(stem, [])
 
     def write(self, *, redraw: bool = False) -> None:
         """Without `redraw`, a picture stays if it is as it was written, and shows today's data."""
-        self.write_texts(self.folder)
         recorded = self.recorded_checksums()
         for picture in self.pictures:
             files = [(self.folder / name, recorded.get(name)) for name in picture.files]
             if redraw or not all(picture.is_in(path) and checksum(path) == old for path, old in files):
                 picture.write(self.folder)
+        self.write_texts(self.folder)  # the web page takes in the pictures
         write_text(self.folder / CHECKSUMS, json.dumps(self.checksums(), indent=1) + "\n")
         if (text := self.readme_text()) and self.readme:
             write_bytes(self.readme, FINDINGS.sub(lambda _: self.findings(), text).encode(errors=_KEEP_BYTES))
@@ -103,6 +107,7 @@ class Report:
             }
             write_text(out / "metrics" / f"{name}.json", json.dumps(metrics, indent=2) + "\n")
         write_text(out / "README.md", self.overview() + "\n")
+        write_text(out / "index.html", self.web_page())
 
     def readme_text(self) -> str:
         """Empty unless the project's README.md has a place for the findings."""
@@ -122,57 +127,27 @@ class Report:
             return dict(json.loads((self.folder / CHECKSUMS).read_bytes()))
         return {}
 
-    def findings(self) -> str:
-        """For the project's README.md: the tables that claims are about, and every claim's verdict."""
-        claims, parts = self.paper.claims, self._openings()
-        for table in (self.table(claim.table.name) for claim in claims if isinstance(claim, Reaches)):
-            rows = [row for row, numbers in zip(table.rows, table.data, strict=True) if numbers["paper_std"]]
-            parts += [f"**{escape_markdown(table.title)}**", Table("", rows).grid()]
-        verdicts = [(claim.text, self.evidence.verdict(claim, with_gaps=True)) for claim in claims]
-        parts.append("\n".join("- *{}* {}".format(*map(escape_markdown, each)) for each in verdicts))
-        if hardware := self.evidence.hardware(claims):
-            parts.append(escape_markdown(f"These runs were trained on {listed(hardware)}."))
-        return f"\n\n{paragraphs(*parts)}\n\n"
+    @cached_property
+    def first_page(self) -> Overview:
+        tuned = [each.sample for models in self.tuned.values() for each in models]
+        found = self.evidence, self.pages, self.studies, self.searches, tuned
+        return Overview(self.params, self.paper, *found, (self.folder / ATTENTION).exists())
 
     def overview(self) -> str:
-        paper, params = self.paper, self.params
-        parts = [
-            f'# Do the numbers and claims of "{paper.title}" hold?' if paper.title else self._own_title()
-        ]
-        if faults := listed([f"{place} ({cause.rstrip('.')})" for place, cause in params.faults.items()]):
-            parts.append(escape_markdown(f"This page does without these entries of params.yaml: {faults}."))
-        if paper.claims:
-            parts += [*self._openings(), self.evidence.table(paper.claims).grid(), paper.terms]
-        terms = [_TERMS, rule(params.tie_margin, "a claim's data sets, a study or a comparison's data set")]
-        parts += terms if paper.claims else []
-        for page in (page for page in self.pages.values() if page.summary):
-            parts += [page.summary, _FORMATS.format(stem=page.stem)]
-            if not paper.claims and (searches := self.searches.get(page.stem.partition("comparisons/")[2])):
-                parts += ["### Method", escape_markdown(method(searches))]
-                parts += ["### The table in LaTeX", code_block(page.table.latex(), "latex")]
-        parts += [] if paper.claims else ["## Terms", *terms]
-        missing = [
-            f"The table of {theirs.title} needs runs with `recipe: {theirs.recipe}`."
-            for theirs in paper.tables
-            if theirs.name not in self.pages
-        ]
-        unrun = (escape_markdown(name) for name, searches in self.searches.items() if not searches)
-        missing += [f"The comparison “{name}” has no rows." for name in unrun]
-        parts += ["## Not run", *missing] if missing else []
-        parts += [_INSIDE] if (self.folder / "attention" / "README.md").exists() else []
-        return paragraphs(*parts, _TRACING)
+        return self.first_page.markdown()
 
-    def _own_title(self) -> str:
-        samples = [each.sample for tuned in self.tuned.values() for each in tuned]
-        models, graphs = (
-            listed([*dict.fromkeys(getattr(each, name) for each in samples)])
-            for name in ("title", "data_title")
+    def findings(self) -> str:
+        """For the project's README.md."""
+        return f"\n\n{self.first_page.first_screen('reports/') if self.paper.claims else ''}\n\n"
+
+    def web_page(self) -> str:
+        searches = (search for each in self.searches.values() for search in each if search.runs)
+        commands = {search.runs[0].identity.key: search.command for search in searches}
+        page, first = (
+            WebPage(self.folder, lambda sample: run_list(sample, self.params, commands)),
+            self.first_page,
         )
-        return f"# {escape_markdown(f'{models} on {graphs}')}" if samples else "# Results"
-
-    def _openings(self) -> list[str]:
-        claims = (claim for claim in self.paper.claims if isinstance(claim, Reaches) and claim.text_recipe)
-        return [escape_markdown(self.evidence.opening(claim)) for claim in claims]
+        return page.render(first.title, first.parts(), [ATTENTION] * first.has_attention)
 
 
 def experiments_shown(project: Project, part: str) -> list[str]:
@@ -190,25 +165,3 @@ def files_in(folder: Path) -> list[str]:
 def checksum(path: Path) -> str:
     """git may change a text's line ends."""
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
-
-
-_TERMS = """A *seed* is one training run with its own random draws, and a *split* is one choice of training,
-validation and test nodes. Two models are compared pair by pair, on the same seeds or splits, and n counts
-seeds unless it says splits. A *point* is one percentage point of test score. A *study* changes one
-experiment, its *base*, in several ways, each a *variant*. A *recipe* is someone else's way to train, as a
-named group of settings. A *comparison* gives every model the same number of *trials*, each one choice of
-settings, and tests the one with the best validation score. *Patience* ends a run after a number of epochs
-without progress on the validation nodes. The notes under each table explain its *caveats*."""
-
-_FORMATS = "The full table: [Markdown]({stem}.md), [LaTeX]({stem}.tex), [CSV]({stem}.csv)."
-
-_INSIDE = """## Inside a trained model
-
-![The first layer's features](attention/tsne.png)
-
-[More pictures of the attention, and what they show](attention/README.md)."""
-
-_TRACING = """## Where the numbers come from
-
-This page is generated from published rows. Each row is one run, with its settings, commit, data fingerprint,
-library versions and hardware. `gat-bench verify` builds every page again, and trains some rows again."""

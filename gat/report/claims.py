@@ -1,10 +1,8 @@
-"""A paper's claims, each with the evidence of the rows. Rows are found by their settings, not by name."""
+"""What the rows show about each of a paper's claims. Rows are found by their settings, not by name."""
 
 import itertools
-import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gat.config.params import Params
@@ -16,30 +14,13 @@ from gat.report.guessing import against_guessing, fall_from_control, scored_by
 from gat.report.reading import asked_for, departures
 from gat.report.sample import Contrast, Sample, contrasts, setting
 from gat.report.stats import NOT_CONVERGED
-from gat.report.table import Links, Table
 from gat.report.wording import Unit, counted, listed, title_of
 
-UNTESTED, _LESS, _AGREES, _SOME_RIVALS = "not tested yet", "ahead by less", "agrees", "ahead of some rivals"
-
-# How a claim's verdict words each outcome on some data sets, in the order in which it lists them.
-_OUTCOMES = {
-    stats.REPRODUCED: "{model} reproduces the paper's score on {data}",
-    stats.ABOVE: "{model} scores above the paper on {data}",
-    stats.BELOW: "{model} scores below the paper on {data}",
-    _AGREES: "{model} agrees with the paper on {data}, but the interval is wider than the margin",
-    stats.INCONCLUSIVE: "{model} differs from the paper on {data}, perhaps by less than the margin",
-    stats.AHEAD: "{model} is ahead on {data}",
-    _LESS: "{model} is ahead on {data}, but by less than the paper says",
-    _SOME_RIVALS: "{model} is ahead of the rivals tried on {data}, but some were not tried",
-    stats.BEHIND: "{model} is behind on {data}",
-    stats.SAME: "the two score the same on {data}",
-    stats.NOT_SETTLED: "the difference is not settled on {data}",
-    **{few: f"there are {few} on {{data}}" for few in stats.TOO_FEW.values()},
-    NOT_CONVERGED: "our cap on epochs stopped training before it had converged on {data}",
-    MODIFIED: "the settings or code on {data} are not the paper's",
-    UNTESTED: "it is not tested yet on {data}",
-}
-_FOR, _AGAINST = {stats.REPRODUCED, stats.ABOVE, stats.AHEAD}, {stats.BELOW, _LESS, stats.BEHIND, stats.SAME}
+# Outcomes on one data set, besides the verdicts of `stats`.
+UNTESTED, AGREES, LEVEL = "not tested yet", "agrees within seed noise", "the same, as claimed"
+BY_LESS, OF_SOME = "ahead by less than claimed", "ahead of the rivals tried"
+_FOR = {stats.REPRODUCED, stats.ABOVE, stats.AHEAD, LEVEL}
+_AGAINST = {stats.BELOW, BY_LESS, stats.BEHIND, stats.SAME}
 
 
 class Finding(NamedTuple):
@@ -47,9 +28,16 @@ class Finding(NamedTuple):
 
     dataset: str
     outcome: str = UNTESTED
-    gap: str = ""  # with its interval
-    details: str = ""  # n, and whatever else a reader should know
-    samples: Sequence[Sample] = ()
+    difference: stats.Difference | None = None
+    n: int = 0
+    sides: Sequence[Sample] = ()  # only ours, against a paper's number
+    margin: float = 0
+    claimed: float | None = None  # the difference that the paper has
+    notes: Sequence[str] = ()
+
+    @property
+    def interval(self) -> str:
+        return self.sides[0].unit.interval(self.difference, self.n) if self.difference else ""
 
 
 @dataclass(frozen=True)
@@ -57,107 +45,67 @@ class Evidence:
     params: Params
     samples: Sequence[Sample]  # of the experiments, then of the studies
     tuned: Sequence[Tuned]
+    margin_scale: float = 1  # shows what rests on the margins
+    _found: dict[str, list[Finding]] = field(default_factory=dict, init=False)
 
-    def table(self, claims: Sequence[Claim]) -> Table:
-        rows = []
-        for claim in claims:
-            if isinstance(claim, Untestable):
-                evidence, pages = claim.evidence, [claim.table.name]
-            else:
-                findings = self._findings(claim)
-                other = "the paper's mean" if isinstance(claim, Reaches) else "the rival named"
-                other = title_of(claim.rival) if isinstance(claim, Leads) else other
-                other = "guessing" if isinstance(claim, BeatsGuessing) else other
-                parts = [
-                    f"{title_of(each.dataset)}: {each.gap} {each.details}." for each in findings if each.gap
-                ]
-                evidence = " ".join([f"{title_of(claim.model)} minus {other}.", *parts]) if parts else ""
-                pages = [sample.page for finding in findings for sample in finding.samples]
-            links = Links({Path(page).name: f"{page}.md" for page in pages})
-            verdict = self.verdict(claim)
-            rows.append(
-                {"Claim": claim.text, "Evidence [95% interval]": evidence, "Verdict": verdict, "More": links}
-            )
-        return Table("The paper's claims", rows)
+    @property
+    def tie_margin(self) -> float:
+        return self.params.tie_margin * self.margin_scale
 
-    def verdict(self, claim: Claim, with_gaps: bool = False) -> str:
+    def findings(self, claim: Claim) -> list[Finding]:
+        if claim.topic not in self._found:
+            self._found[claim.topic] = self._find(claim)
+        return self._found[claim.topic]
+
+    def state(self, claim: Claim) -> str:
+        """Words that follow the claim's topic."""
         if isinstance(claim, Untestable):
-            return claim.verdict
-
-        def name(finding: Finding) -> str:
-            title, sides = title_of(finding.dataset), finding.samples
-            if not (with_gaps and finding.gap):
-                return title
-            brief = finding.gap.partition(" ")[0]
-            brief += f" against {sides[1].title}" if isinstance(claim, LeadsWhenTuned) else ""
-            flags = [flag for flag in sides[0].caveats if any(sample.caveats[flag] for sample in sides)]
-            brief += f"; caveats: {', '.join(flags)}" if flags else ""
-            return f"{title[:-1]}, {brief})" if title.endswith(")") else f"{title} ({brief})"
-
-        findings = self._findings(claim)
-        if (outcomes := {finding.outcome for finding in findings}) <= {UNTESTED}:
-            return f"{UNTESTED.capitalize()}."
+            return claim.state
+        if (outcomes := {finding.outcome for finding in self.findings(claim)}) <= {UNTESTED}:
+            return f"is {UNTESTED}"
         if outcomes <= _FOR:
-            opening = "It holds"
-        elif outcomes & (_FOR | {_LESS}):
-            opening = "It holds in part" if outcomes & _AGAINST else "It holds so far"
-        else:
-            opening = "It is not supported" if outcomes & _AGAINST else "It is not settled"
-        clauses = [
-            words.format(model=title_of(claim.model), data=listed(names))
-            for outcome, words in _OUTCOMES.items()
-            if (names := [name(finding) for finding in findings if finding.outcome == outcome])
-        ]
-        return f"{opening}: {'; '.join(clauses)}."
+            return "holds"
+        if outcomes & (_FOR | {BY_LESS}):
+            return "holds in part" if outcomes & _AGAINST else "holds so far"
+        return "is not supported" if outcomes & _AGAINST else "is not settled"
 
-    def hardware(self, claims: Sequence[Claim]) -> list[str]:
-        """What trained the runs on which the claims' verdicts rest."""
-        found = (
-            each for claim in claims if not isinstance(claim, Untestable) for each in self._findings(claim)
-        )
-        return sorted({r.provenance.hardware for each in found for s in each.samples for r in s.records})
+    def changed_by_margin(self, claim: Claim, scale: float) -> list[Finding]:
+        """The findings whose outcome a margin `scale` times as wide would change, as they would then be."""
+        pairs = zip(self.findings(claim), replace(self, margin_scale=scale).findings(claim), strict=True)
+        return [then for now, then in pairs if now.outcome != then.outcome]
 
-    def opening(self, claim: Reaches) -> str:
-        """Whether a table holds, and what the paper's text alone gives."""
-        outcomes, table = {each.outcome for each in self._findings(claim)}, f"The paper's {claim.table.title}"
-        if outcomes == {UNTESTED}:
-            return f"{table} is {UNTESTED}."
-        state = "holds" if outcomes <= _FOR else "does not hold" if outcomes & _AGAINST else "is not settled"
-        first = (
-            f"{table} is not settled, because its settings or code were edited."
-            if MODIFIED in outcomes
-            else f"{table} {state} for {title_of(claim.model)} when it is trained as the authors' code and "
-            "their replies to issues say."
-        )
-        parts = []
-        for dataset in claim.table.datasets:
+    def by_the_text(self, claim: Reaches) -> list[Sample]:
+        """The runs that keep to the paper's text."""
+        samples = []
+        for dataset in claim.table.datasets if claim.text_recipe else ():
             found = self._matching(Params(), dataset, claim.model, {"recipe": claim.text_recipe})
             if found := [sample for sample in found if not sample.caveats["edited"]]:
-                sample = max(found, key=lambda each: len(each.scores))
-                theirs = sample.unit.as_printed(claim.table.scores[dataset, claim.model]._replace(std=None))
-                parts.append(
-                    f"{sample.unit.in_a_sentence(statistics.fmean(sample.scores))} on {title_of(dataset)} "
-                    f"({counted(len(sample.scores), 'seed')}; the paper has {theirs})"
-                )
-        if not parts:
-            return f"{first} What the paper's text alone gives is {UNTESTED}."
-        name = Unit.of(claim.table.datasets[0]).metric_name
-        return f"{first} The paper's text alone gives a mean test {name} of {listed(parts)}."
+                samples.append(max(found, key=lambda each: len(each.scores)))
+        return samples
 
-    def _findings(self, claim: Reaches | Leads | LeadsWhenTuned | BeatsGuessing) -> list[Finding]:
+    def _find(self, claim: Claim) -> list[Finding]:
         if isinstance(claim, BeatsGuessing):
             return [self._beats_guessing(claim)]
         if isinstance(claim, Reaches):
             return [self._reaches(claim, dataset) for dataset in claim.table.datasets]
         if isinstance(claim, LeadsWhenTuned):
             return [self._leads_when_tuned(claim, dataset) for dataset in claim.datasets]
+        if not isinstance(claim, Leads):
+            return []
         family = [pair for dataset in claim.datasets if (pair := self._pair(claim, dataset))]
-        found = {each.ours.dataset: each for each in contrasts(family, self.params.tie_margin) if each}
-        return [_lead(claim, found[name]) if name in found else Finding(name) for name in claim.datasets]
+        found = {each.ours.dataset: each for each in contrasts(family, self.tie_margin) if each}
+        return [self._lead(claim, found[name]) if name in found else Finding(name) for name in claim.datasets]
+
+    def of_contrast(self, lead: Contrast, *notes: str) -> Finding:
+        sides, notes = (lead.ours, lead.theirs), tuple(filter(None, notes))
+        return Finding(
+            lead.ours.dataset, lead.verdict, lead.difference, lead.n, sides, self.tie_margin, None, notes
+        )
 
     def _reaches(self, claim: Reaches, dataset: str) -> Finding:
+        margin = (self.params.margin or claim.table.scores[dataset, claim.model].std or 0) * self.margin_scale
         rows = [
-            Reproduction(sample, self.params.margin)
+            Reproduction(sample, margin)
             for sample in self.samples
             if (sample.page, sample.dataset, sample.model) == (claim.table.name, dataset, claim.model)
             and sample.scores
@@ -165,21 +113,30 @@ class Evidence:
         if not rows:
             return Finding(dataset)
         row = max(rows, key=lambda r: (r.verdict != MODIFIED, r.sample.converged, len(r.sample.scores)))
-        outcome = _AGREES if row.verdict == stats.INCONCLUSIVE and row.agrees else row.verdict
-        return Finding(
-            dataset, outcome, row.interval, _details(len(row.sample.scores), row.sample), [row.sample]
-        )
+        outcome = AGREES if row.verdict == stats.INCONCLUSIVE and row.agrees else row.verdict
+        return Finding(dataset, outcome, row.difference, len(row.sample.scores), [row.sample], margin, 0)
 
     def _beats_guessing(self, claim: BeatsGuessing) -> Finding:
         ours, controls = (
             self._matching(self.params, dataset, claim.model, {}, by_split=True)
             for dataset in (claim.dataset, claim.control)
         )
-        for lead in filter(None, contrasts(map(against_guessing, ours[:1]), self.params.tie_margin)):
-            details = _details(lead.n, lead.ours)
-            details += fall_from_control(lead.ours, scored_by(controls[0], "tuned_f1")) if controls else ""
-            return Finding(claim.dataset, lead.verdict, lead.interval, details, [lead.ours, *controls[:1]])
+        for lead in filter(None, contrasts(map(against_guessing, ours[:1]), self.tie_margin)):
+            fall = fall_from_control(lead.ours, scored_by(controls[0], "tuned_f1")) if controls else ""
+            return self.of_contrast(lead, fall or "no control on seen genes has been trained")
         return Finding(claim.dataset)
+
+    def _lead(self, claim: Leads, lead: Contrast) -> Finding:
+        sides, outcome, claimed = (lead.ours, lead.theirs), lead.verdict, claim.by.get(lead.ours.dataset)
+        if not _trained_enough(claim, *sides):
+            outcome = NOT_CONVERGED
+        elif outcome == stats.AHEAD and (lead.difference.high or lead.difference.mean) < (claimed or 0):
+            outcome = BY_LESS
+        elif outcome == stats.SAME and claimed == 0:
+            outcome = LEVEL
+        edited = not all(_fits(Params(), sample, claim.changes_of(sample.model)) for sample in sides)
+        notes = "on different devices" * (not lead.same_device), "settings changed in params.yaml" * edited
+        return self.of_contrast(lead, *notes)._replace(outcome=outcome, claimed=claimed)
 
     def _pair(self, claim: Leads, dataset: str) -> tuple[Sample, Sample] | None:
         """With the settings of params.yaml if they have rows, or else the paper's. No score decides."""
@@ -212,13 +169,21 @@ class Evidence:
             e for e in on_graph if e.sample.model == claim.model and e.sample.unit == Unit.of(dataset)
         ):
             family = [(ours.sample, e.sample) for e in on_graph if e.sample.page == ours.sample.page]
-            if leads := [each for each in contrasts(family, self.params.tie_margin) if each]:
+            if leads := [each for each in contrasts(family, self.tie_margin) if each]:
                 untried = [model for model in claim.rivals if model not in {e.theirs.model for e in leads}]
-                candidates.append((leads, untried, len(ours.searches[0].trials)))
+                candidates.append((leads, untried, ours))
         if not candidates:
             return Finding(dataset)
-        leads, untried, trials = max(
-            candidates, key=lambda c: (all(each.enough for each in c[0]), -len(c[1]), c[2], c[0][0].n)
+        # The search with the higher cap is the larger one, whatever its number of trials.
+        leads, untried, ours = max(
+            candidates,
+            key=lambda c: (
+                all(each.enough for each in c[0]),
+                -len(c[1]),
+                setting(c[2].sample.records[0], "max_epochs"),
+                len(c[2].searches[0].trials),
+                c[0][0].n,
+            ),
         )
         # One rival that is ahead, or else the same, settles it. To be ahead takes all of them.
         order = [
@@ -230,11 +195,10 @@ class Evidence:
             stats.AHEAD,
         ]
         lead = min(leads, key=lambda each: (order.index(each.verdict), each.difference.mean))
-        details = _details(lead.n, lead.ours, lead.theirs)
-        details += f", against {lead.theirs.title}, after {counted(trials, 'trial')} each"
-        details += f", without {listed([title_of(model) for model in untried])}" if untried else ""
-        outcome = _SOME_RIVALS if untried and lead.verdict == stats.AHEAD else lead.verdict
-        return Finding(dataset, outcome, lead.interval, details, [lead.ours, lead.theirs])
+        note = f"against {lead.theirs.title}, after {counted(len(ours.searches[0].trials), 'trial')} each"
+        note += f", without {listed([title_of(model) for model in untried])}" if untried else ""
+        outcome = OF_SOME if untried and lead.verdict == stats.AHEAD else lead.verdict
+        return self.of_contrast(lead, note)._replace(outcome=outcome)
 
 
 def _fits(params: Params, sample: Sample, changes: Mapping[str, Any]) -> bool:
@@ -245,22 +209,3 @@ def _fits(params: Params, sample: Sample, changes: Mapping[str, Any]) -> bool:
 def _trained_enough(claim: Leads, *sides: Sample) -> bool:
     same_cap = len({setting(sample.records[0], "max_epochs") for sample in sides}) == 1
     return (claim.at_the_cap and same_cap) or all(sample.converged for sample in sides)
-
-
-def _lead(claim: Leads, lead: Contrast) -> Finding:
-    sides, dataset, outcome = (lead.ours, lead.theirs), lead.ours.dataset, lead.verdict
-    if not _trained_enough(claim, *sides):
-        outcome = NOT_CONVERGED
-    elif outcome == stats.AHEAD and (lead.difference.high or lead.difference.mean) < claim.by.get(dataset, 0):
-        outcome = _LESS
-    details = _details(lead.n, *sides) + ("" if lead.same_device else ", on different devices")
-    if not all(_fits(Params(), sample, claim.changes_of(sample.model)) for sample in sides):
-        details += ", with settings changed in params.yaml"
-    return Finding(dataset, outcome, lead.interval, details, sides)
-
-
-def _details(n: int, *sides: Sample) -> str:
-    unit = sides[0].unit
-    flags = "; ".join(f"{title_of(sample.model)}: {sample.flags}" for sample in sides if sample.flags)
-    count = f"n = {n}{' splits' if sides[0].by_split else ''}{f' ({flags})' if flags else ''}"
-    return f"{'points' if unit.in_percent else f'in {unit.metric_name}'}, {count}"

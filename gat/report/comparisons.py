@@ -126,18 +126,18 @@ def mean_ranks(tuned: Sequence[Tuned]) -> dict[str, float]:
 def comparison_page(stem: str, title: str, tuned: Sequence[Tuned], tie_margin: float) -> Page:
     summary, name = summary_table(title, tuned, tie_margin), Path(stem).name
     lines, searches = [each.budget() for each in tuned], [s for each in tuned for s in each.searches]
-    more = paragraphs(
-        detail_table(tuned).markdown(2),
+    more: list[str | Table] = [
+        detail_table(tuned),
         "## Was the budget enough?",
         "A line that still climbs at its right end belongs to a model that more trials would help.",
         f"![The best validation score against the trials spent]({name}.png)",
         "## Method",
         escape_markdown(method(searches)),
-        space_table(searches).markdown(2),
+        space_table(searches),
         "## What each split chose",
         "Each command repeats the runs of one winner, in the folder where the comparison ran.",
         _commands(tuned),
-    )
+    ]
     found = [*_findings(tuned), *caveat_notes([each.sample for each in tuned])]
     overview = paragraphs(
         f"## {escape_markdown(summary.title)}", summary.grid(), *map(escape_markdown, found)
@@ -152,6 +152,7 @@ def summary_table(title: str, tuned: Sequence[Tuned], tie_margin: float) -> Tabl
     # A user's graph may be called anything, even what another column is.
     taken = Counter(["Model", "Mean rank", *(each.sample.data_title for each in graphs.values())])
     rows = {each.sample.model: {"Model": each.sample.title} for each in tuned}
+    sources: dict[str, dict[str, list[Sample]]] = {model: {} for model in rows}
     for each in tuned:
         sample, graph = each.sample, graphs[each.sample.dataset].sample
         column = graph.data_title if taken[graph.data_title] == 1 else f"“{graph.dataset}”"
@@ -159,6 +160,7 @@ def summary_table(title: str, tuned: Sequence[Tuned], tie_margin: float) -> Tabl
         cell = sample.unit.spread(sample.scores) or "failed"
         cell += f" ({sample.flags})" if sample.flags else ""
         rows[sample.model][column] = Bold(cell) if each.among_best else cell
+        sources[sample.model][column] = [sample]
     for model, rank in mean_ranks(tuned).items() if len(graphs) > 1 else ():
         rows[model]["Mean rank"] = f"{rank:.2f}"
 
@@ -195,7 +197,9 @@ def summary_table(title: str, tuned: Sequence[Tuned], tie_margin: float) -> Tabl
         if lost := sum(not search.winner for search in each.searches):
             notes.append(f"Every trial of {each.sample.long_title} failed on {counted(lost, 'split')}.")
     data = [{**row, "chosen": json.dumps(row["chosen"])} for row in map(Tuned.numbers, tuned)]
-    return Table(title or "Models compared after equal tuning", list(rows.values()), data, notes)
+    return Table(
+        title or "Models compared after equal tuning", [*rows.values()], data, notes, [*sources.values()]
+    )
 
 
 def detail_table(tuned: Sequence[Tuned]) -> Table:
@@ -235,6 +239,7 @@ def detail_table(tuned: Sequence[Tuned]) -> Table:
         *ran_on(record for search in searches if not search.shipped for record in search.records),
     ]
     table = Table("Each model against the best", rows, notes=notes)
+    table = table.traced_to([[e.sample, e.from_best.theirs] if e.from_best else [e.sample] for e in tuned])
     return table.without_empty("p", against_baseline, "Timed on")
 
 

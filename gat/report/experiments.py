@@ -148,7 +148,7 @@ def _table(title: str, samples: Sequence[Sample], margin: float | None, notes: S
         notes = [*notes, " ".join(f"{listed(names)} ran with {place}." for place, names in groups.items())]
     notes = [*remarks, *notes, *ran_on(record for sample in samples for record in sample.records)]
     table = Table(title, [row.shown() for row in rows], [row.numbers() for row in rows], notes)
-    return table.without_empty("Caveats")
+    return table.traced_to([[sample] for sample in samples]).without_empty("Caveats")
 
 
 def paper_rows(theirs: PaperTable, experiments: Sequence[Sample], variants: Sequence[Sample]) -> list[Sample]:
@@ -193,7 +193,7 @@ def paper_page(
     ]
     more = Table("Rows that the paper quotes from other work", quoted).markdown(2) if quoted else ""
     table = table.without_empty("Verdict")
-    return Page(theirs.name, table, paragraphs(shown, more), pictures, paragraphs(table.markdown(2), shown))
+    return Page(theirs.name, table, [shown, more], pictures, paragraphs(table.markdown(2), shown))
 
 
 def _effect_of_recipe(rows: Sequence[Sample], experiments: Sequence[Sample], params: Params) -> list[str]:
@@ -227,7 +227,7 @@ def own_page(experiments: Sequence[Sample], params: Params, reports: Path) -> Pa
 
     samples = [sample for sample in experiments if not sample.table]
     against = contrasts([(sample, baseline(sample)) for sample in samples], params.tie_margin)
-    rows, data, more, pictures = [], [], [], []
+    rows, data, more, pictures = [], [], list[str | Table](), []
     notes = [rule(params.tie_margin, "this table")] if any(against) else []
     for sample, contrast in zip(samples, against, strict=True):
         classes = ClassResults.read(classes_path(reports, sample.name)) if sample.records else None
@@ -250,11 +250,16 @@ def own_page(experiments: Sequence[Sample], params: Params, reports: Path) -> Pa
             notes.append(f"{sample.long_title}: {warning}")
         if classes and classes.seeds:
             pictures.append(confusion_picture(classes, f"classes/{sample.name}", sample.long_title))
-            more.append(class_table(classes, f"{sample.long_title}. ").markdown(2))
+            by_class = class_table(classes, f"{sample.long_title}. ")
+            more.append(by_class.traced_to([[sample]] * len(by_class.rows)))
             more.append(f"![The confusion matrix](classes/{sample.name}.png)")
     table = _table("Your own experiments: test score, mean ± std over seeds", samples, None, notes)
-    table = replace(table, rows=rows, data=data).without_empty(_MAJORITY, "Caveats")
-    return Page("own", table, paragraphs(*more), pictures, table.markdown(2) if rows else "")
+    sides = [
+        [each, contrast.theirs] if contrast else [each]
+        for each, contrast in zip(samples, against, strict=True)
+    ]
+    table = replace(table, rows=rows, data=data).traced_to(sides).without_empty(_MAJORITY, "Caveats")
+    return Page("own", table, more, pictures, table.markdown(2) if rows else "")
 
 
 def command_table(samples: Sequence[Sample], params: Params, metric: str, notes: Sequence[str] = ()) -> Table:
@@ -310,5 +315,5 @@ def crosscheck_page(
     )
     notes = [note, *caveat_notes(samples), *ran_on(record for each in samples for record in each.records)]
     title = f"Cross-check: GAT on the dgl backend, test {score_name(each.unit for each in samples)}"
-    table = Table(title, rows, data, notes)
+    table = Table(title, rows, data, notes).traced_to([[sample] for sample in samples])
     return Page("crosscheck", table, summary=table.markdown(2))

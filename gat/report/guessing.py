@@ -7,6 +7,7 @@ from dataclasses import replace
 from gat.report.notes import rule
 from gat.report.sample import Sample, contrasts
 from gat.report.table import Table
+from gat.report.wording import title_of
 
 GUESSING = "Guessing from the labels' frequencies"
 
@@ -24,8 +25,12 @@ def scored_by(sample: Sample, field: str) -> Sample:
 def against_guessing(sample: Sample) -> tuple[Sample, Sample]:
     """Guessing is the same for all seeds of a split, and has none of their caveats."""
     guesses = scored_by(sample, "guess_f1")
-    runs = [replace(each, result=replace(each.result, epochs=0, fall=None)) for each in guesses.records]
-    return scored_by(sample, "tuned_f1"), replace(guesses, records=runs, title=GUESSING)
+    runs = [
+        replace(each, result=replace(each.result, epochs=0, best_epoch=0, fall=None))
+        for each in guesses.records
+    ]
+    tuned = replace(scored_by(sample, "tuned_f1"), title=f"{title_of(sample.model)} at its tuned threshold")
+    return tuned, replace(guesses, records=runs, title=GUESSING)
 
 
 def guessing_table(samples: Sequence[Sample], tie_margin: float) -> Table | None:
@@ -44,11 +49,11 @@ def guessing_table(samples: Sequence[Sample], tie_margin: float) -> Table | None
             "Mean ROC-AUC": auc,
         }
 
-    rows, guesses = [], dict[str, dict[str, str]]()
+    rows, guesses = [], dict[str, tuple[dict[str, str], Sample]]()
     for (ours, guess), gap in zip(pairs, contrasts(pairs, tie_margin), strict=True):
         auc = ours.unit.spread(scored_by(ours, "mean_auc").scores)
         rows.append(row(ours, ours.name, auc, gap.summary if gap else ""))
-        guesses.setdefault(guess.dataset, row(guess, GUESSING, guess.unit.score(0.5)))
+        guesses.setdefault(guess.dataset, (row(guess, GUESSING, guess.unit.score(0.5)), ours))
     note = (
         "Micro-F1 depends on the threshold from which on a label is called. Here every run, and guessing "
         "too, has the one that gives the best micro-F1 on the validation nodes. Guessing calls the same "
@@ -56,9 +61,9 @@ def guessing_table(samples: Sequence[Sample], tie_margin: float) -> Table | None
         "needs no threshold, and is one half for any guess that ignores the node. "
         + rule(tie_margin, "this table")
     )
-    return Table(
-        "With each threshold chosen on the validation nodes", [*rows, *guesses.values()], notes=[note]
-    )
+    title = "With each threshold chosen on the validation nodes"
+    table = Table(title, [*rows, *(guess for guess, _ in guesses.values())], notes=[note])
+    return table.traced_to([*([ours] for ours, _ in pairs), *([runs] for _, runs in guesses.values())])
 
 
 def fall_from_control(ours: Sample, control: Sample) -> str:
@@ -67,6 +72,6 @@ def fall_from_control(ours: Sample, control: Sample) -> str:
         return ""
     here, there = (statistics.fmean(each.by_unit[unit] for unit in shared) for each in (ours, control))
     return (
-        f"; the control, {control.data_title}, scores {ours.unit.score(there)}, so the fall from it is "
+        f"the control, {control.data_title}, scores {ours.unit.score(there)}, so the fall from it is "
         f"{ours.unit.score(there - here)} (n = {len(shared)})"
     )

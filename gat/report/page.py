@@ -38,7 +38,7 @@ class Picture(NamedTuple):
 class Page(NamedTuple):
     stem: str  # within the reports' folder
     table: Table
-    more: str = ""  # Markdown that follows the table
+    more: Sequence[str | Table] = ()  # the Markdown and the tables that follow the first
     pictures: Sequence[Picture] = ()
     summary: str = ""  # Markdown for the report's first page
 

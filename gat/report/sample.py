@@ -149,9 +149,13 @@ class Contrast:
     theirs: Sample
     difference: stats.Difference
     n: int
-    wins: int  # the pairs in which ours scores higher
     p_holm: float = 1.0
     verdict: str = ""
+
+    @property
+    def wins(self) -> int:
+        """The pairs in which ours scores higher."""
+        return sum(score > self.theirs.by_unit.get(unit, score) for unit, score in self.ours.by_unit.items())
 
     @property
     def enough(self) -> bool:
@@ -164,6 +168,13 @@ class Contrast:
     @property
     def summary(self) -> str:
         return f"{self.interval}, {self.verdict}"
+
+    def turned(self) -> "Contrast":
+        """`theirs` minus `ours`."""
+        mean, low, high, p = self.difference
+        difference = stats.Difference(-mean, high and -high, low and -low, p)
+        verdict = {stats.AHEAD: stats.BEHIND, stats.BEHIND: stats.AHEAD}.get(self.verdict, self.verdict)
+        return replace(self, ours=self.theirs, theirs=self.ours, difference=difference, verdict=verdict)
 
     @property
     def same_device(self) -> bool:
@@ -192,8 +203,7 @@ def _paired(ours: Sample, theirs: Sample) -> Contrast | None:
     if ours is theirs or not shared or (ours.unit, ours.by_split) != (theirs.unit, theirs.by_split):
         return None
     one, other = ([sample.by_unit[unit] for unit in shared] for sample in (ours, theirs))
-    wins = sum(a > b for a, b in zip(one, other, strict=True))
-    return Contrast(ours, theirs, stats.paired_difference(one, other), len(shared), wins)
+    return Contrast(ours, theirs, stats.paired_difference(one, other), len(shared))
 
 
 def contrast_numbers(contrast: Contrast | None, prefix: str = "") -> dict[str, Any]:

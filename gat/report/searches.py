@@ -52,14 +52,7 @@ class Search:
         """It repeats the winner's runs. Empty if there are none."""
         if not (self.winner and self.runs):
             return ""
-        identity, seeds = self.runs[0].identity, [run.result.seed for run in self.runs]
-        words = ["--model", self.model, "--first-seed", str(min(seeds)), "--seeds", str(len(seeds))]
-        if not identity.layer_source and identity.backend != DEFAULT_BACKENDS.get(identity.device):
-            words += ["--backend", identity.backend]
-        for key, value in self.winner.changes.items():
-            # Without its quotes, a class's text argument might be read as a number.
-            words += ["--set", describe({key: json.dumps(value) if key.startswith("args.") else value})]
-        return f"gat-bench {self.graph_flags} {shlex.join(words)}"
+        return training_command(self.graph_flags, self.runs, self.winner.changes)
 
     @cached_property
     def winner(self) -> Trial | None:
@@ -78,6 +71,19 @@ class Search:
             {"split": self.split, "trial": number, "won": trial is self.winner, **common}
             for number, trial in enumerate(self.trials, start=1)
         ]
+
+
+def training_command(graph_flags: str, runs: Sequence[Record], changes: Changes) -> str:
+    """It trains these seeds of one experiment, and any between them."""
+    identity, seeds = runs[0].identity, [run.result.seed for run in runs]
+    words = ["--model", identity.model, "--first-seed", str(min(seeds))]
+    words += ["--seeds", str(max(seeds) - min(seeds) + 1)]
+    if not identity.layer_source and identity.backend != DEFAULT_BACKENDS.get(identity.device):
+        words += ["--backend", identity.backend]
+    for key, value in changes.items():
+        # Without its quotes, a class's text argument might be read as a number.
+        words += ["--set", describe({key: json.dumps(value) if key.startswith("args.") else value})]
+    return f"gat-bench {graph_flags} {shlex.join(words)}"
 
 
 def write_searches(stem: Path, searches: Sequence[Search]) -> None:

@@ -20,11 +20,20 @@ from gat.settings import Changes
 OTHER_METRIC = "another metric"
 
 
+def against_base(samples: Sequence[Sample], tie_margin: float) -> list[Contrast | None]:
+    """Each of a study's samples minus the base on its data set."""
+    bases = _bases(samples)
+    family = [(s, s if _not_compared(s, bases[s.dataset]) else bases[s.dataset]) for s in samples]
+    return contrasts(family, tie_margin)
+
+
+def _bases(samples: Sequence[Sample]) -> dict[str, Sample]:
+    return {sample.dataset: sample for sample in samples if sample.name == BASE}
+
+
 def study_page(study: Entry, samples: Sequence[Sample], params: Params) -> Page:
-    bases = {sample.dataset: sample for sample in samples if sample.name == BASE}
+    bases, against = _bases(samples), against_base(samples, params.tie_margin)
     obstacles = [_not_compared(sample, bases[sample.dataset]) for sample in samples]
-    family = [(s, s if why else bases[s.dataset]) for s, why in zip(samples, obstacles, strict=True)]
-    against = contrasts(family, params.tie_margin)
     compared = [each for each in against if each]
     try:
         left_out, broken = {(dataset, name): why for dataset, name, why in params.skipped(study)}, []
@@ -82,17 +91,19 @@ def study_page(study: Entry, samples: Sequence[Sample], params: Params) -> Page:
     records = {(r.identity.key, r.result.seed): r for sample in samples for r in sample.records}.values()
     method = _method(base_title, samples, compared, params.tie_margin)
     table = Table(study.title or study.name, rows, data, [*found, *_best(samples), method, *ran_on(records)])
+    table = table.traced_to([[s] if s.name == BASE else [s, bases[s.dataset]] for s in samples])
     stem, shown = f"studies/{study.name}", "![Paired differences from the base]({}.png)" if compared else ""
-    more, pictures = [shown.format(study.name)], [figures.forest_picture(stem, samples, data, base_title)]
+    more: list[str | Table] = [shown.format(study.name)]
+    pictures = [figures.forest_picture(stem, samples, data, base_title)]
     summary = [f"## {escape_markdown(table.title)}", *map(escape_markdown, found), shown.format(stem)]
     if guessing := guessing_table(samples, params.tie_margin):
-        more.append(guessing.markdown(2))
+        more.append(guessing)
         summary.append(guessing.markdown(3))
     if any(record.result.curves for record in records):
         pictures.append(figures.whole_curves_picture(f"{stem}-curves", samples))
         more.append(f"![Learning curves]({study.name}-curves.png)")
     table = table.without_empty("Changes", "Caveats", "Reported by others")
-    return Page(stem, table, paragraphs(*more), pictures, paragraphs(*summary))
+    return Page(stem, table, more, pictures, paragraphs(*summary))
 
 
 def _not_compared(sample: Sample, base: Sample) -> str:

@@ -1,13 +1,17 @@
 """One table, as Markdown, booktabs LaTeX and CSV. Cells are plain text, and are escaped here."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from gat.files import write_csv, write_text
+from gat.report.sample import Sample
 from gat.report.wording import paragraphs
+
+Tracer = Callable[[Sequence[Sample]], str]  # gives the address of these samples' runs
+_OTHERS_NUMBERS = ("Paper", "Reported by others")
 
 
 class Bold(str):
@@ -31,6 +35,19 @@ class Table:
     rows: list[dict[str, str]]  # as shown
     data: list[dict[str, Any]] = field(default_factory=list)  # the same rows as unrounded numbers
     notes: list[str] = field(default_factory=list)
+    sources: Sequence[Mapping[str, Sequence[Sample]]] = ()  # for each row, the samples behind some cells
+
+    def traced_to(self, samples: Sequence[Sequence[Sample]]) -> "Table":
+        """With these samples behind all of our numbers in each row."""
+        sources = [
+            {
+                name: own
+                for name, cell in row.items()
+                if re.match(r"[+−]?\d", cell) and name not in _OTHERS_NUMBERS
+            }
+            for row, own in zip(self.rows, samples, strict=True)
+        ]
+        return replace(self, sources=sources)
 
     def without_empty(self, *columns: str) -> "Table":
         """Drops those of `columns` in which no row shows anything."""
@@ -46,15 +63,19 @@ class Table:
         ]
         return "\n\n".join([self.title, _tabulated(rows, "simple"), *self.notes])
 
-    def markdown(self, level: int = 1) -> str:
-        return "\n\n".join(
-            [f"{'#' * level} {escape_markdown(self.title)}", self.grid(), *map(escape_markdown, self.notes)]
-        )
+    def markdown(self, level: int = 1, tracer: Tracer | None = None) -> str:
+        heading = f"{'#' * level} {escape_markdown(self.title)}" if self.title else ""
+        return paragraphs(heading, self.grid(tracer), *map(escape_markdown, self.notes))
 
-    def grid(self) -> str:
-        rows = [
-            {escape_markdown(name): _markdown_cell(cell) for name, cell in row.items()} for row in self.rows
-        ]
+    def grid(self, tracer: Tracer | None = None) -> str:
+        """With a `tracer`, each number is a link to its runs."""
+        rows = []
+        for index, row in enumerate(self.rows):
+            cells = {name: _markdown_cell(cell) for name, cell in row.items()}
+            for name, samples in self.sources[index].items() if tracer and self.sources else ():
+                if tracer and cells.get(name) and samples[0].records:
+                    cells[name] = f"[{cells[name]}]({tracer(samples)})"
+            rows.append({escape_markdown(name): cell for name, cell in cells.items()})
         return _tabulated(rows, "github") if rows else "Not run."
 
     def latex(self) -> str:
@@ -86,8 +107,8 @@ class Table:
             ]
         )
 
-    def write(self, stem: Path, more_markdown: str = "") -> None:
-        write_text(stem.with_suffix(".md"), paragraphs(self.markdown(), more_markdown) + "\n")
+    def write(self, stem: Path, more: Iterable["str | Table"] = ()) -> None:
+        write_text(stem.with_suffix(".md"), paragraphs(self.markdown(), as_markdown(more)) + "\n")
         write_text(stem.with_suffix(".tex"), self.latex() + "\n")
         columns = list(dict.fromkeys(name for row in self.data for name in row))
         write_csv(
@@ -95,6 +116,10 @@ class Table:
             columns,
             ([_rounded(row.get(name)) for name in columns] for row in self.data),
         )
+
+
+def as_markdown(parts: Iterable[str | Table], tracer: Tracer | None = None) -> str:
+    return paragraphs(*(part if isinstance(part, str) else part.markdown(2, tracer) for part in parts))
 
 
 def _tabulated(rows: list[dict[str, str]], style: str) -> str:

@@ -1,12 +1,13 @@
 """One seed's kept weights, with all that is needed to apply them to a graph. No pickle."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gat.data.graph import MEASUREMENT, METRICS, SCALINGS, Graph, are_kinds, usual_metric
+from gat.data.graph import MEASUREMENT, METRICS, SCALINGS, TEST, Graph, are_kinds, usual_metric
 from gat.data.invariants import is_names, require
 from gat.data.magnitudes import columns_of, magnitudes_from_moments, magnitudes_of
 from gat.data.reading import Reading, Training
@@ -47,6 +48,8 @@ class SavedModel:
     num_edge_features: int = 0
     edge_feature_names: tuple[str, ...] | None = None
     magnitudes: dict[str, np.ndarray] = field(default_factory=dict)  # by the names of `columns_of`
+    # Its test nodes, under the `structure_of` its graph. Read for predicting, a graph gets no split from us.
+    test_nodes: dict[str, np.ndarray] = field(default_factory=dict)
     origin: str = field(default="the model", compare=False)  # its file, for messages
 
     @classmethod
@@ -72,11 +75,13 @@ class SavedModel:
             num_edge_features=0 if graph.edge_features is None else graph.edge_features.shape[1],
             edge_feature_names=graph.edge_feature_names,
             magnitudes={name: magnitudes_of(values) for name, values in columns_of(graph).items()},
+            test_nodes={structure_of(graph): graph.nodes_in(TEST)},
         )
 
     def with_names_of(self, graph: Graph) -> "SavedModel":
         """Graphs that differ only in their names share stored seeds, so a stored model may have another's."""
-        return self.of(graph, self.experiment, self.seed, self.weights, self.scaler)
+        renamed = self.of(graph, self.experiment, self.seed, self.weights, self.scaler)
+        return replace(renamed, test_nodes=self.test_nodes)
 
     @property
     def metric(self) -> Metric:
@@ -106,6 +111,7 @@ class SavedModel:
         )
         arrays = {f"weights/{name}": array for name, array in self.weights.items()}
         arrays |= {f"magnitudes/{name}": array for name, array in self.magnitudes.items()}
+        arrays |= {f"test_nodes/{name}": array for name, array in self.test_nodes.items()}
         for prefix, scaler in (("", self.scaler), ("edge_", of_edges)):
             parts = {prefix + name: getattr(scaler, name, None) for name in _SCALER_ARRAYS}
             arrays |= {name: array for name, array in parts.items() if array is not None}
@@ -123,10 +129,10 @@ class SavedModel:
             if version >= 3:
                 of_edges = None if header["edge_scaling"] is None else _take_scaler(header, arrays, "edge_")
                 scaler = replace(scaler, mean_weight=header["mean_weight"], of_edges=of_edges)
-            stored = [name for name in arrays if name.startswith("magnitudes/")]
-            magnitudes = {name.partition("/")[2]: arrays.pop(name) for name in stored}
+            magnitudes = _take_group(arrays, "magnitudes/")
             model = cls(
                 magnitudes=magnitudes,
+                test_nodes=_take_group(arrays, "test_nodes/"),
                 experiment=Experiment(header["model"], Settings().updated(header["settings"])),
                 scaler=scaler,
                 weights={name.removeprefix("weights/"): array for name, array in arrays.items()},
@@ -142,6 +148,15 @@ class SavedModel:
         if version < 3 and scaler.mean is not None and scaler.deviation is not None:
             magnitudes["features"] = magnitudes_from_moments(scaler.mean, scaler.deviation)
         return model
+
+
+def structure_of(graph: Graph) -> str:
+    """A hash of the edges and labels, by which a model knows the graph that it was trained on."""
+    return hashlib.sha256(graph.edges.tobytes() + graph.labels.tobytes()).hexdigest()[:16]
+
+
+def _take_group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): arrays.pop(name) for name in [*arrays] if name.startswith(prefix)}
 
 
 def _take_scaler(header: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str = "") -> Scaler:

@@ -59,6 +59,23 @@ def test_a_column_in_another_unit_is_refused_unless_told(models, rows):
     assert json.loads(done.stdout)["nodes"] == rows
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("nodes", "split"), [(NODES, 0), (NODES, 2), (NODES.assign(train_mask=NODES.id < 20), 0)]
+)
+def test_the_training_graph_is_scored_on_its_test_nodes(nodes, split):
+    write("g", nodes.replace("NA", "b"))
+    results = gat.run("g", "gcn", seeds=1, split=split, max_epochs=30, save="models", workers=1)
+    done = CliRunner().invoke(predict, [str(results.models[0]), "--dataset", "g", "--json"])
+    score = json.loads(done.stdout)["score"]
+    assert (score["value"], score["split"]) == (results.seeds.test[0], split)
+    assert score["nodes"] == (10 if "train_mask" in nodes else 8)
+
+    write("other", NODES.replace("NA", "b"), EDGES[1:])
+    done = CliRunner().invoke(predict, [str(results.models[0]), "--dataset", "other", "--json"])
+    assert json.loads(done.stdout)["score"]["nodes"] == 40
+
+
 def test_weights_matter_only_to_a_model_that_uses_them(models):
     write("cents", edges=EDGES.assign(sum=EDGES["sum"] * 100)), write("none", edges=EDGES[["u", "v"]])
     for folder, cause in (("cents", "the edge weight is about 100 times larger"), ("none", "has none")):

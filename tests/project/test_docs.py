@@ -16,6 +16,7 @@ from gat.config.params import read_params
 from gat.project import Project
 from gat.report.audit import audit
 from gat.report.build import FINDINGS, Report
+from gat.report.wording import anchor
 from gat.settings import Settings
 from tests.helpers import HANG_SECONDS, MIRROR, ROOT, gat_bench, mirror_file
 
@@ -48,7 +49,7 @@ def test_the_readme_has_no_score_outside_its_generated_findings():
 def test_the_readmes_quick_examples_run():
     for folder in ("examples", "layers"):
         shutil.copytree(ROOT / folder, folder)
-    block = blocks(README.partition("## Try it")[2], "sh")[0]
+    block = blocks(README.partition("## Try it")[2], "sh")[0]  # the next block trains for minutes
     commands = [
         shlex.split(line, comments=True) for line in block.splitlines() if line.startswith("gat-bench")
     ]
@@ -71,11 +72,11 @@ def test_the_study_in_the_docs_is_valid():
 
 
 def test_every_setting_is_documented_with_its_default():
-    rows = table_rows("".join(path.read_text() for path in (ROOT / "docs").glob("*.md")))
+    rows = table_rows(manual := "".join(path.read_text() for path in (ROOT / "docs").glob("*.md")))
     for name, default in Settings().as_dict().items():
         assert [f"`{name}`", f"`{json.dumps(default).strip(chr(34))}`"] in [row[:2] for row in rows]
     for each in fields(Execution):
-        assert any(f"`GAT_BENCH_{each.name.upper()}`" in row for row in rows), each.name
+        assert f"`GAT_BENCH_{each.name.upper()}`" in manual, each.name
 
 
 @pytest.mark.parametrize("folder", [".", "docs", "reports", "reports/studies", "reports/attention"])
@@ -83,8 +84,11 @@ def test_links_lead_somewhere(folder):
     pages = list((ROOT / folder).glob("*.md"))
     assert pages
     for page in pages:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for target, place in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / (target or page.name)
+            assert path.exists(), f"{page.name}: {target}"
+            headings = re.findall("^#+ (.*)", path.read_text(), re.MULTILINE) if place else [""]
+            assert place in map(anchor, headings), f"{page.name}: {target}#{place}"
 
 
 @pytest.mark.slow

@@ -75,6 +75,8 @@ def test_honest_files_pass_with_any_line_ends():
         ("metrics/table2.json", "0.83", "0.84"),
         ("metrics/seeds/x.json", "0.83", "0.84"),
         ("README.md", "(by 3.00 points)", "(by 4.00 points)"),
+        ("index.html", "83.00", "83.10"),
+        ("index.html", "base64,i", "base64,j"),
         ("studies/s.md", "It is ahead of", "It is behind"),
         ("comparisons/c.md", "82.00", "83.00"),
         ("comparisons/c.csv", "0.82", "0.83"),
@@ -120,14 +122,14 @@ def test_a_swapped_picture_even_with_its_checksum(suffix):
     shutil.copy(REPORTS / f"studies/s.{suffix}", REPORTS / f"comparisons/c.{suffix}")
     now = built()
     now.recorded_checksums = now.checksums
-    assert list(audit(now)) == [f"comparisons/c.{suffix}"]
+    assert audit(now).keys() - {"index.html"} == {f"comparisons/c.{suffix}"}
 
 
 def test_a_retouched_picture_is_noticed_and_drawn_again():
     path = REPORTS / "studies/s.png"
     true = path.read_bytes()
     path.write_bytes(true[:-100] + bytes(100))
-    assert list(audit(built())) == ["studies/s.png"]
+    assert list(audit(built())) == ["index.html", "studies/s.png"]
     built().write()
     assert path.read_bytes() == true
 

@@ -8,7 +8,7 @@ from gat.config.entries import make_study
 from gat.config.params import Params
 from gat.report.sample import Sample
 from gat.report.searches import Search, Trial, write_searches
-from tests.report.rows import REPORTS, around, experiment, publish, publish_study, report, seeds
+from tests.report.rows import REPORTS, around, claim, experiment, publish, publish_study, report, seeds
 
 
 def everywhere(rival, params=None):
@@ -22,27 +22,24 @@ def everywhere(rival, params=None):
     study = make_study("s", {"dataset": "cora", "variants": {"rival": {"model": "const-gat"}}})
     params = replace(params or Params(), studies={"s": study})
     built = report(replace(params, paper=None), gat=experiment("cora"), rival=experiment("cora", "const-gat"))
-    with_paper = report(params)
-    claim = with_paper.evidence.table(with_paper.paper.claims[2:3]).rows[0]
-    return [built.table(stem).data[1] for stem in ("own", "studies/s", "comparisons/c")], claim
+    _, of_claim = claim(report(params), "weighing")
+    return [built.table(stem).data[1] for stem in ("own", "studies/s", "comparisons/c")], of_claim["Cora"]
 
 
 @pytest.mark.parametrize(
-    ("scores", "tie_margin", "verdict", "words"),
+    ("scores", "tie_margin", "verdict", "of_gat"),
     [
-        (around(0.7, count=3), 0.005, "too few seeds", "It is not settled: there are too few seeds on Cora"),
-        (around(0.7), 0.005, "behind", "It holds so far: GAT is ahead on Cora"),
-        (around(0.81), 0.005, "ahead", "It is not supported: GAT is behind on Cora"),
-        (around(0.81), 0.02, "the same", "It is not supported: the two score the same on Cora"),
-        (around(0.784, 0.02), 0.005, "not settled", "It is not settled: the difference is not settled"),
+        (around(0.7, count=3), 0.005, "too few seeds", "too few seeds"),
+        (around(0.7), 0.005, "behind", "ahead"),
+        (around(0.81), 0.005, "ahead", "behind"),
+        (around(0.81), 0.02, "the same", "the same"),
+        (around(0.784, 0.02), 0.005, "not settled", "not settled"),
     ],
 )
-def test_one_verdict(scores, tie_margin, verdict, words):
-    (own, study, compared), claim = everywhere(
-        seeds(scores, model="const-gat"), Params(tie_margin=tie_margin)
-    )
+def test_one_verdict(scores, tie_margin, verdict, of_gat):
+    (own, study, compared), row = everywhere(seeds(scores, model="const-gat"), Params(tie_margin=tie_margin))
     assert [own["gat_verdict"], study["verdict"], compared["gat_verdict"]] == [verdict] * 3
-    assert claim["Verdict"].startswith(words)
+    assert row["Outcome"] == of_gat
 
 
 def test_one_list_of_caveats():
@@ -50,12 +47,12 @@ def test_one_list_of_caveats():
     endings = [{"epochs": 100_000}, {"test": 0.3}, {"test": None, "error": "diverged"}, {"fall": 0.3}]
     runs[:4] = [replace(r, result=replace(r.result, **end)) for r, end in zip(runs, endings, strict=False)]
     runs[4] = replace(runs[4], provenance=replace(runs[4].provenance, code="edited"))
-    rows, claim = everywhere(runs)
+    rows, of_claim = everywhere(runs)
     for row in rows:
         assert [row[name] for name in ("capped", "collapsed", "failed", "edited", "fell", "n")] == [1] * 5 + [
             6
         ]
-    assert "Const-GAT: 1 capped, 1 collapsed, 1 failed, 1 edited, 1 fell" in claim["Evidence [95% interval]"]
+    assert "Const-GAT: 1 capped, 1 collapsed, 1 failed, 1 edited, 1 fell" in of_claim["Notes"]
 
 
 @pytest.mark.parametrize(

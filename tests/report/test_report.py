@@ -69,7 +69,7 @@ def test_figures_without_rows_say_so():
     drawn = [
         each.draw(*each.data) for each in report(Params(studies={"s": study}), x=experiment("cora")).pictures
     ]
-    assert [[text.get_text() for text in figure.texts] for figure in drawn] == [["not run"]] * 5
+    assert [[text.get_text() for text in figure.texts] for figure in drawn] == [["not run"]] * 6
 
 
 @pytest.mark.parametrize(
