@@ -141,8 +141,8 @@ class Report:
         return f"\n\n{self.first_page.first_screen('reports/') if self.paper.claims else ''}\n\n"
 
     def web_page(self) -> str:
-        searches = (search for each in self.searches.values() for search in each if search.runs)
-        commands = {search.runs[0].identity.key: search.command for search in searches}
+        searches = (search for each in self.searches.values() for search in each)
+        commands = {run.identity.key: search.command for search in searches for run in search.runs}
         page, first = (
             WebPage(self.folder, lambda sample: run_list(sample, self.params, commands)),
             self.first_page,

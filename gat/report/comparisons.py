@@ -239,7 +239,11 @@ def detail_table(tuned: Sequence[Tuned]) -> Table:
         *ran_on(record for search in searches if not search.shipped for record in search.records),
     ]
     table = Table("Each model against the best", rows, notes=notes)
-    table = table.traced_to([[e.sample, e.from_best.theirs] if e.from_best else [e.sample] for e in tuned])
+    sides = (
+        {s.model: s for s in (e.sample, *(c.theirs for c in (e.from_best, e.from_baseline) if c))}
+        for e in tuned
+    )
+    table = table.traced_to([[*each.values()] for each in sides])
     return table.without_empty("p", against_baseline, "Timed on")
 
 

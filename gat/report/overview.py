@@ -77,12 +77,12 @@ class Overview:
                 ]
             parts += rivals.section(self.tests)
         terms = ["## Terms", _TERMS, rule(self.params.tie_margin, _FAMILIES)]
-        parts += [*board, *terms, *self._index(pages)] if claims else board
+        parts += [*board, *terms, *self._index(pages)] if claims else []
         for stem, page in pages.items():
             parts.append(page)
             if not claims and self._searches(stem):
                 parts += ["### The table in LaTeX", code_block(page.table.latex(), "latex")]
-        return [*parts, *([] if claims else terms), *self._not_run(), _TRACING]
+        return [*parts, *([] if claims else [*board, *terms]), *self._not_run(), _TRACING]
 
     def markdown(self) -> str:
         """Of another page, it has only the summary."""

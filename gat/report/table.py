@@ -43,7 +43,7 @@ class Table:
             {
                 name: own
                 for name, cell in row.items()
-                if re.match(r"[+−]?\d", cell) and name not in _OTHERS_NUMBERS
+                if re.match(r"[+−< ]*\d", cell) and name not in _OTHERS_NUMBERS
             }
             for row, own in zip(self.rows, samples, strict=True)
         ]

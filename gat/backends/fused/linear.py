@@ -10,8 +10,8 @@ from gat.backends.fused.replay import step
 from gat.backends.fused.simd import load, prefetch, store, zeros
 from gat.backends.fused.tape import Lazy, Value
 
-# Up to this width the kernel beats BLAS, if it has AVX-512's registers.
-NARROW = 128 if "+avx512f" in CPU_FEATURES else 0
+# Up to the width NARROW, the kernel beats BLAS. Four rows of LANES columns fit in the registers.
+NARROW, LANES = (128, MAX_LANES) if "+avx512f" in CPU_FEATURES else (64, 16)
 PANEL = 64  # rows of the right factor that stay in the first-level cache
 
 
@@ -76,21 +76,21 @@ def narrow_product(transposed: bool) -> Any:
                 # At the end, the last row is repeated.
                 i, j = np.uint64(first), np.uint64(min(first + 1, count - 1))
                 k, m = np.uint64(min(first + 2, count - 1)), np.uint64(min(first + 3, count - 1))
-                for column in range(0, out.shape[1], MAX_LANES):
+                for column in range(0, out.shape[1], LANES):
                     if transposed:  # the long factors are `left.T` and `right`
                         for row in range(start + PANEL + first, min(start + PANEL + first + 4, depth)):
-                            prefetch(left.T, row, column, MAX_LANES)
-                            prefetch(right, row, column, MAX_LANES)
+                            prefetch(left.T, row, column, LANES)
+                            prefetch(right, row, column, LANES)
                     else:
                         for row in range(first + 8, min(first + 12, count)):
-                            prefetch(left, row, start, MAX_LANES)
-                            prefetch(before if len(before) else out, row, column, MAX_LANES)
-                    a = b = c = d = zeros(MAX_LANES)
+                            prefetch(left, row, start + column % PANEL, LANES)
+                            prefetch(before if len(before) else out, row, column, LANES)
+                    a = b = c = d = zeros(LANES)
                     if len(before):
-                        a, b = load(before, i, column, MAX_LANES), load(before, j, column, MAX_LANES)
-                        c, d = load(before, k, column, MAX_LANES), load(before, m, column, MAX_LANES)
+                        a, b = load(before, i, column, LANES), load(before, j, column, LANES)
+                        c, d = load(before, k, column, LANES), load(before, m, column, LANES)
                     for n in range(np.uint64(start), np.uint64(min(start + PANEL, depth))):
-                        factors = load(right, n, column, MAX_LANES)
+                        factors = load(right, n, column, LANES)
                         a, b = a + left[i, n] * factors, b + left[j, n] * factors
                         c, d = c + left[k, n] * factors, d + left[m, n] * factors
                     for index, total in ((i, a), (j, b), (k, c), (m, d)):
