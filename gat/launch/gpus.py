@@ -135,7 +135,7 @@ def _ask_driver() -> tuple[list[Gpu], str]:
                 pynvml.nvmlDeviceGetName(each),
                 pynvml.nvmlDeviceGetCudaComputeCapability(each),
                 cuda,
-                pynvml.nvmlDeviceGetComputeMode(each) != pynvml.NVML_COMPUTEMODE_DEFAULT,
+                _is_exclusive(each),
             )
             for each in cards
         ], ""
@@ -146,6 +146,14 @@ def _ask_driver() -> tuple[list[Gpu], str]:
         return [], no_driver if _has_nvidia_card() else ""
     except pynvml.NVMLError as error:
         return [], f"Found an NVIDIA driver, but it does not start ({error})."
+
+
+def _is_exclusive(card: object) -> bool:
+    import pynvml
+
+    with suppress(pynvml.NVMLError):  # not every driver can tell
+        return pynvml.nvmlDeviceGetComputeMode(card) != pynvml.NVML_COMPUTEMODE_DEFAULT
+    return False
 
 
 def _has_nvidia_card() -> bool:
