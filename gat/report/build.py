@@ -147,7 +147,7 @@ class Report:
             WebPage(self.folder, lambda sample: run_list(sample, self.params, commands)),
             self.first_page,
         )
-        return page.render(first.title, first.parts(), [ATTENTION] * first.has_attention)
+        return page.render(first.title, first.parts, [ATTENTION] * first.has_attention)
 
 
 def experiments_shown(project: Project, part: str) -> list[str]:

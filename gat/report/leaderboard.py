@@ -48,7 +48,7 @@ def leaderboard_page(tuned: Sequence[Tuned]) -> Page | None:
         )
         samples.append([each.sample for each in own])
 
-    times = f"the time of all its trials on {listed(sorted({each.hardware for each in entries}))}"
+    times = f"the wall time of all its trials on {listed(sorted({each.hardware for each in entries}))}"
     notes = [
         f"The graphs are {listed([contest[0].sample.data_title for contest in graphs])}. On each, a model "
         "has the best mean, is tied with that model, is behind it, or has no verdict against it. Ranks "

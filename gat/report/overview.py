@@ -61,6 +61,7 @@ class Overview:
             escape_markdown(_CAPTION + f" The runs were trained on {listed(hardware)}." * bool(hardware)),
         )
 
+    @cached_property
     def parts(self) -> list[Part]:
         parts: list[Part] = [f"# {escape_markdown(self.title)}"]
         if faults := listed([f"{place} ({why.rstrip('.')})" for place, why in self.params.faults.items()]):
@@ -87,7 +88,7 @@ class Overview:
     def markdown(self) -> str:
         """Of another page, it has only the summary."""
         texts = []
-        for part in self.parts():
+        for part in self.parts:
             if not isinstance(part, Page):
                 texts.append(as_markdown([part]))
                 continue

@@ -26,8 +26,8 @@ def name_of(sample: Sample) -> str:
 
 def run_list(sample: Sample, params: Params, of_winners: Mapping[str, str]) -> str:
     """In Markdown. `of_winners` has the commands of comparisons' winners, by key."""
-    experiments = {each.identity.key: each.identity.experiment.settings.as_dict() for each in sample.records}
-    first, *others = experiments.values()
+    experiments = {each.identity.key: each.identity for each in sample.records}
+    first, *others = (each.experiment.settings.as_dict() for each in experiments.values())
     shared = {name: value for name, value in first.items() if all(each.get(name) == value for each in others)}
     lines = [of_winners[key] for key in experiments] if sample.tuned else commands(sample, params)
     versions = listed(sorted({word for each in sample.records for word in each.provenance.versions.split()}))

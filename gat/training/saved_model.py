@@ -49,7 +49,7 @@ class SavedModel:
     edge_feature_names: tuple[str, ...] | None = None
     magnitudes: dict[str, np.ndarray] = field(default_factory=dict)  # by the names of `columns_of`
     # Its test nodes, under the `structure_of` its graph. Read for predicting, a graph gets no split from us.
-    test_nodes: dict[str, np.ndarray] = field(default_factory=dict)
+    test_nodes: dict[str, list[int]] = field(default_factory=dict)
     origin: str = field(default="the model", compare=False)  # its file, for messages
 
     @classmethod
@@ -75,7 +75,7 @@ class SavedModel:
             num_edge_features=0 if graph.edge_features is None else graph.edge_features.shape[1],
             edge_feature_names=graph.edge_feature_names,
             magnitudes={name: magnitudes_of(values) for name, values in columns_of(graph).items()},
-            test_nodes={structure_of(graph): graph.nodes_in(TEST)},
+            test_nodes={structure_of(graph): graph.nodes_in(TEST).tolist()},
         )
 
     def with_names_of(self, graph: Graph) -> "SavedModel":
@@ -108,10 +108,10 @@ class SavedModel:
             scaling=self.scaler.method,
             mean_weight=self.scaler.mean_weight,
             edge_scaling=of_edges and of_edges.method,
+            test_nodes=self.test_nodes,
         )
         arrays = {f"weights/{name}": array for name, array in self.weights.items()}
         arrays |= {f"magnitudes/{name}": array for name, array in self.magnitudes.items()}
-        arrays |= {f"test_nodes/{name}": array for name, array in self.test_nodes.items()}
         for prefix, scaler in (("", self.scaler), ("edge_", of_edges)):
             parts = {prefix + name: getattr(scaler, name, None) for name in _SCALER_ARRAYS}
             arrays |= {name: array for name, array in parts.items() if array is not None}
@@ -129,10 +129,11 @@ class SavedModel:
             if version >= 3:
                 of_edges = None if header["edge_scaling"] is None else _take_scaler(header, arrays, "edge_")
                 scaler = replace(scaler, mean_weight=header["mean_weight"], of_edges=of_edges)
-            magnitudes = _take_group(arrays, "magnitudes/")
+            stored = [name for name in arrays if name.startswith("magnitudes/")]
+            magnitudes = {name.partition("/")[2]: arrays.pop(name) for name in stored}
             model = cls(
                 magnitudes=magnitudes,
-                test_nodes=_take_group(arrays, "test_nodes/"),
+                test_nodes=header.get("test_nodes", {}),
                 experiment=Experiment(header["model"], Settings().updated(header["settings"])),
                 scaler=scaler,
                 weights={name.removeprefix("weights/"): array for name, array in arrays.items()},
@@ -155,10 +156,6 @@ def structure_of(graph: Graph) -> str:
     return hashlib.sha256(graph.edges.tobytes() + graph.labels.tobytes()).hexdigest()[:16]
 
 
-def _take_group(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    return {name.removeprefix(prefix): arrays.pop(name) for name in [*arrays] if name.startswith(prefix)}
-
-
 def _take_scaler(header: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str = "") -> Scaler:
     mean, deviation, kinds = (arrays.pop(prefix + name, None) for name in _SCALER_ARRAYS)
     return Scaler(header[f"{prefix}scaling"], mean, deviation, kinds)
@@ -178,6 +175,8 @@ def _check_description(model: SavedModel) -> None:
         "own_metric": model.own_metric in (None, *METRICS),
         "directed": type(model.directed) is bool,
         "edge_columns": ends is None or (is_names(ends) and len(ends) == 2),
+        "test_nodes": isinstance(model.test_nodes, dict)
+        and all(type(each) is list and set(map(type, each)) <= {int} for each in model.test_nodes.values()),
         "by_old_rules": type(model.by_old_rules) is bool,
         "weight_column": isinstance(model.weight_column, str | None),
         "num_edge_features": type(width) is int

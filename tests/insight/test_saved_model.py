@@ -62,6 +62,12 @@ def test_every_array_is_checked(sound, fault, is_sample):
             SavedModel.open(damaged)
 
 
+@pytest.mark.parametrize("value", [None, [1], {"a": 1}, {"a": ["1"]}])
+def test_the_test_nodes_are_checked(sound, value):
+    with pytest.raises(DamagedFileError, match="test_nodes"):
+        SavedModel.open(rewrite(sound, "model", Path("bad.npz"), {"test_nodes": value}))
+
+
 @pytest.mark.slow
 def test_every_header_field_is_checked():
     accepted = set()
