@@ -28,8 +28,8 @@ CITATION_GRAPHS = PaperTable(
         **_cells("pubmed", 5, gcn=(81.12, 0.52), sage=(79.72, 0.50), gat=(80.28, 0.64)),
     },
     notes=[
-        "Their scores are on one random split, and not on Planetoid's, which the GAT paper uses. The rows "
-        "with split=0 have the same settings on Planetoid's split."
+        "Their scores are on one random split, and not on Planetoid's, which the GAT paper uses. The study "
+        "luo-planetoid puts the same settings on that one."
     ],
 )
 

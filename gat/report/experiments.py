@@ -16,7 +16,7 @@ from gat.report.classes import class_table, confusion_picture, majority_warning
 from gat.report.notes import caveat_notes, rule
 from gat.report.page import Page
 from gat.report.reading import departures
-from gat.report.sample import Sample, contrast_numbers, contrasts, pools
+from gat.report.sample import Sample, contrast_numbers, contrasts, pools, setting
 from gat.report.stats import NOT_CONVERGED
 from gat.report.table import Table
 from gat.report.wording import Unit, listed, p_value, paragraphs, places, ran_on, score_name, title_of
@@ -197,12 +197,13 @@ def paper_page(
 
 
 def _effect_of_recipe(rows: Sequence[Sample], experiments: Sequence[Sample], params: Params) -> list[str]:
-    """Each row against the same model and seeds without the recipe."""
+    """Each row against the same model, split and seeds without the recipe."""
     family = [
         (row, usual)
         for row in rows
         for usual in experiments
         if (usual.dataset, usual.model) == (row.dataset, row.model) and usual.table and not usual.table.recipe
+        if _splits(row) == _splits(usual)
         if MODIFIED not in (Reproduction(row).verdict, Reproduction(usual).verdict)
     ]
     sentences = []
@@ -216,6 +217,10 @@ def _effect_of_recipe(rows: Sequence[Sample], experiments: Sequence[Sample], par
             f"{each.interval} {each.ours.unit.gap_name} (n = {each.n}): {each.verdict}."
         )
     return sentences
+
+
+def _splits(sample: Sample) -> set[int | str]:
+    return {setting(record, "split") for record in sample.records}
 
 
 def own_page(experiments: Sequence[Sample], params: Params, reports: Path) -> Page:

@@ -79,8 +79,10 @@ class Unit(NamedTuple):
         return f"{self.score(statistics.fmean(scores))} ± {self.score(statistics.stdev(scores))}"
 
     def as_printed(self, theirs: Reported) -> str:
-        """Papers give one digit fewer than we do."""
-        numbers = (self.score(value, self.digits - 1) for value in theirs[:2] if value is not None)
+        """Most papers give one digit fewer than we do."""
+        values = [value for value in theirs[:2] if value is not None]
+        digits = self.digits - all(self.score(value).endswith("0") for value in values)
+        numbers = (self.score(value, digits) for value in values)
         return " ± ".join(numbers) + (f" ({theirs.label})" if theirs.label else "")
 
     def signed(self, value: float) -> str:

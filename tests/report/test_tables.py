@@ -302,3 +302,11 @@ def test_own_shows_guessing_each_class_and_the_confusion_matrix():
     assert "never predicted" in page
     assert "(classes/mine-mlp.png)" in page
     assert (REPORTS / "classes" / "mine-mlp.png").exists()
+
+
+def test_a_recipe_with_another_split_is_not_set_against_table_2():
+    publish("usual", seeds(around(0.83)))
+    publish("luo", seeds(around(0.84), changes={"recipe": "luo"}))
+    built = report(usual=experiment("cora"), luo=experiment("cora", changes={"recipe": "luo"}))
+    assert built.table("luo").rows[0]["Paper"] == "84.46 ± 0.55"
+    assert not any("Table 2" in note for note in built.table("luo").notes)
