@@ -72,18 +72,20 @@ class Overview:
             tables = [pages.pop(claim.table.name) for claim in claims if isinstance(claim, Reaches)]
             parts += [self.first_screen(), self.paper.terms, self._contents(board), *tables]
             for title, own in self.paper.conclusions.items():
-                parts += [
-                    f"## {title}",
-                    *(p for each in own for p in conclusions.section(each, self.evidence)),
-                ]
+                parts.append(f"## {title}")
+                for claim in own:
+                    parts += conclusions.section(claim, self.evidence)
             parts += rivals.section(self.tests)
         terms = ["## Terms", _TERMS, rule(self.params.tie_margin, _FAMILIES)]
-        parts += [*board, *terms, *self._index(pages)] if claims else []
+        if claims:
+            parts += [*board, *terms, *self._index(pages)]
         for stem, page in pages.items():
             parts.append(page)
             if not claims and self._searches(stem):
                 parts += ["### The table in LaTeX", code_block(page.table.latex(), "latex")]
-        return [*parts, *([] if claims else [*board, *terms]), *self._not_run(), _TRACING]
+        if not claims:
+            parts += [*board, *terms]
+        return [*parts, *self._not_run(), _TRACING]
 
     def markdown(self) -> str:
         """Of another page, it has only the summary."""
