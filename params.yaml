@@ -211,9 +211,9 @@ comparisons:
     dataset: pubmed
     models: [gat, gatv2, const-gat, gcn, sage, mlp]
   minesweeper:
-    title: Five models on Minesweeper, tuned alike
+    title: Six models on Minesweeper, tuned alike
     dataset: minesweeper
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
   chameleon-filtered:
     title: Six models on the filtered Chameleon, tuned alike
     dataset: chameleon-filtered
