@@ -32,7 +32,7 @@ def sentence(title: str, claims: Sequence[Claim], evidence: Evidence, page: str 
 def _figures(claim: Claim, evidence: Evidence) -> str:
     found = [each for each in evidence.findings(claim) if each.difference]
     if len(found) > _MOST_NAMED:
-        return f"of {len(found)} graphs, {tally(found, 'on')}"
+        return f"of {len(found)} graphs, {tally(found, 'on', name_graphs=False)}"
 
     def figure(each: Finding) -> str:
         assert each.difference
@@ -57,16 +57,16 @@ def _text_alone(claim: Claim, evidence: Evidence) -> str:
     return f" with the authors' code, where the paper's text alone gives {listed(scores)}"
 
 
-def tally(findings: Sequence[Finding], preposition: str) -> str:
+def tally(findings: Sequence[Finding], preposition: str, *, name_graphs: bool) -> str:
     """Such as "ahead in 2, the same in 5, behind in none and without a verdict in 1".
 
-    If they are few, it names the graphs on which the model is ahead and those on which it is behind.
+    `name_graphs` adds those on which the model is ahead and those on which it is behind, if both are few.
     """
     same_as, graphs = {LEVEL: stats.SAME, BY_LESS: stats.AHEAD}, defaultdict(list)
     for each in findings:
         graphs[same_as.get(each.outcome, each.outcome)].append(each.sides[0].data_title)
     names = {verdict: [*dict.fromkeys(graphs[verdict])] for verdict in (stats.AHEAD, stats.BEHIND)}
-    few = preposition == "in" and max(map(len, names.values())) <= _MOST_NAMED
+    few = name_graphs and max(map(len, names.values())) <= _MOST_NAMED
     parts = [
         f"{verdict} {preposition} {len(graphs.pop(verdict, ())) or 'none'}"
         + (f" ({listed(names[verdict])})" if few and names.get(verdict) else "")

@@ -8,7 +8,7 @@ from gat.references.reference import OURS, THE_PAPERS, Claim
 from gat.report import stats
 from gat.report.claims import BY_LESS, LEVEL, Evidence
 from gat.report.page import Picture
-from gat.report.wording import capitalised, title_of
+from gat.report.wording import Unit, capitalised, title_of
 
 STEM = "figures/claims"
 REACH = 5.0  # points on either side of 0. An arrow stands for what lies beyond
@@ -106,7 +106,7 @@ def _draw_group(axes: Any, group: Group, line: float) -> None:
         write(
             REACH + 0.3,
             place,
-            f"{bar.mean:+z.2f}".replace("-", "−"),
+            Unit("auto").signed(bar.mean / 100),
             color=colour if colour != GREY else "#555",
         )
         write(_RIGHT, place, f"n = {bar.n}", color="#555", ha="right", size=7.5)

@@ -72,7 +72,7 @@ def sentence(all_tests: Sequence[Tests], page: str = "") -> str:
     for tests in (each for each in all_tests if each.findings):
         link = f"[{counted(len(tests.findings), 'test')} against {tests.rival}]({page}#{anchor(TITLE)})"
         subject = "it" if clauses else title_of(BASELINE)
-        clauses.append(f"{link}, {subject} is {tally(tests.findings, 'in')}")
+        clauses.append(f"{link}, {subject} is {tally(tests.findings, 'in', name_graphs=True)}")
     return f"**{TITLE}.** Of {'; of '.join(clauses)}." if clauses else ""
 
 
@@ -86,4 +86,8 @@ def section(all_tests: Sequence[Tests]) -> list[str | Table]:
         "claims above, and those in any other study or comparison. Many share their graphs, so the count "
         "sums up and proves nothing more. A difference is in points, or on PPI in micro-F1."
     )
-    return [f"## {TITLE}", opening, *([table] if rows else [])] if sentence(all_tests) else []
+    return (
+        [f"## {TITLE}", opening, *([table] if rows else [])]
+        if any(each.findings for each in all_tests)
+        else []
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -70,9 +71,9 @@ class Table:
     def grid(self, tracer: Tracer | None = None) -> str:
         """With a `tracer`, each number is a link to its runs."""
         rows = []
-        for index, row in enumerate(self.rows):
+        for row, sources in zip_longest(self.rows, self.sources, fillvalue=dict[str, Any]()):
             cells = {name: _markdown_cell(cell) for name, cell in row.items()}
-            for name, samples in self.sources[index].items() if tracer and self.sources else ():
+            for name, samples in sources.items():
                 if tracer and cells.get(name) and samples[0].records:
                     cells[name] = f"[{cells[name]}]({tracer(samples)})"
             rows.append({escape_markdown(name): cell for name, cell in cells.items()})

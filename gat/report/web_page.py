@@ -84,7 +84,7 @@ class WebPage:
         table = Table(
             "The runs behind this number",
             rows,
-            sources=[{"Test": [each]} for row, each in zip(rows, trained, strict=True)],
+            sources=[{"Test": [each]} for each in trained],
         )
         return table.markdown(2, self._trace)
 
