@@ -12,7 +12,7 @@ from gat.report.searches import TRIALS, search_faults
 from gat.runs.plan import rows_path
 from gat.runs.publish import is_slow, metrics_path, metrics_text
 from gat.store.record import Record
-from gat.store.rows import read_rows
+from gat.store.rows import of_main_device, read_rows
 
 
 def audit(report: Report) -> dict[str, str]:
@@ -49,14 +49,15 @@ def audit(report: Report) -> dict[str, str]:
 
 
 def rows_to_retrain(report: Report, names: Collection[str], count: int) -> list[Record]:
-    """Those of the entries named, or else of all experiments and comparisons that take no hours."""
+    """All of the entries named, or else those in the tables of experiments and comparisons that take no hours."""
     params, records = report.params, []
     for name in set(names) - (known := {*params.experiments, *params.studies, *report.searches}):
         params.check(f"experiments.{name}", f"studies.{name}", f"comparisons.{name}")
         raise unknown_name("experiment, study or comparison", name, known)
     for entry in [*params.experiments.values(), *params.studies.values()]:
         if entry.name in names or not (names or entry.has_variants):
-            records += [row.record for row in read_rows(rows_path(report.folder, entry))]
+            rows = read_rows(rows_path(report.folder, entry))
+            records += [row.record for row in (rows if names else of_main_device(rows))]
     for searches in (each for name, each in report.searches.items() if name in names or not names):
         trials = [trial.record for search in searches for trial in search.trials]
         for kind in (trials, [record for search in searches for record in search.runs]):

@@ -13,7 +13,8 @@ from gat.references import PAPERS
 from gat.references.reference import Paper
 from gat.report.claims import Evidence
 from gat.report.comparisons import comparison_page, tuned_models
-from gat.report.experiments import crosscheck_page, own_page, paper_page, paper_rows
+from gat.report.crosscheck import crosscheck_page
+from gat.report.experiments import own_page, paper_page, paper_rows
 from gat.report.forest import claims_picture
 from gat.report.leaderboard import leaderboard_page
 from gat.report.overview import ATTENTION, Overview
@@ -74,7 +75,9 @@ class Report:
             pages.append(comparison_page(f"comparisons/{name}", title, tuned, params.tie_margin))
         pages += filter(None, [leaderboard_page(self.evidence.tuned)])
         if datasets := self.paper.crosscheck:
-            pages.append(crosscheck_page(datasets, self.experiments, params.crosscheck_seeds, folder))
+            pages.append(
+                crosscheck_page(datasets, self.experiments, params.crosscheck_seeds, params.margin, folder)
+            )
         return {page.stem: page for page in pages}
 
     @property

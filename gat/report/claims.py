@@ -174,16 +174,9 @@ class Evidence:
                 candidates.append((leads, untried, ours))
         if not candidates:
             return Finding(dataset)
-        # The search with the higher cap is the larger one, whatever its number of trials.
         leads, untried, ours = max(
             candidates,
-            key=lambda c: (
-                all(each.enough for each in c[0]),
-                -len(c[1]),
-                setting(c[2].sample.records[0], "max_epochs"),
-                len(c[2].searches[0].trials),
-                c[0][0].n,
-            ),
+            key=lambda c: (all(each.enough for each in c[0]), -len(c[1]), c[2].search_size, c[0][0].n),
         )
         # One rival that is ahead, or else the same, settles it. To be ahead takes all of them.
         order = [

@@ -15,7 +15,7 @@ from gat.report.experiments import BASELINE
 from gat.report.method import method, space_table
 from gat.report.notes import caveat_notes, findings, rule
 from gat.report.page import Page, Picture
-from gat.report.sample import Contrast, Sample, contrast_numbers, contrasts
+from gat.report.sample import Contrast, Sample, contrast_numbers, contrasts, setting
 from gat.report.searches import Search
 from gat.report.table import Bold, Table, code_block, escape_markdown
 from gat.report.wording import counted, listed, p_value, paragraphs, ran_on, title_of
@@ -35,6 +35,12 @@ class Tuned:
     @property
     def among_best(self) -> bool:
         return self.is_best or (self.from_best is not None and self.from_best.verdict != stats.BEHIND)
+
+    @property
+    def search_size(self) -> tuple[int, int]:
+        """The search with the higher cap on epochs is the larger one, whatever its number of trials."""
+        trials = self.searches[0].trials
+        return max(setting(trial.record, "max_epochs") for trial in trials), len(trials)
 
     @property
     def hardware(self) -> str:

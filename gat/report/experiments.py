@@ -16,13 +16,12 @@ from gat.report.classes import class_table, confusion_picture, majority_warning
 from gat.report.notes import caveat_notes, rule
 from gat.report.page import Page
 from gat.report.reading import departures
-from gat.report.sample import Sample, contrast_numbers, contrasts, pools, setting
+from gat.report.sample import Sample, contrast_numbers, contrasts, setting
 from gat.report.stats import NOT_CONVERGED
 from gat.report.table import Table
 from gat.report.wording import Unit, listed, p_value, paragraphs, places, ran_on, score_name, title_of
-from gat.runs.plan import classes_path, crosscheck_rows_path
+from gat.runs.plan import classes_path
 from gat.settings import Changes, Experiment
-from gat.store.rows import read_rows
 from gat.training.classes import ClassResults
 
 BASELINE = Experiment.model  # what a user's graphs and classes are compared with
@@ -277,48 +276,3 @@ def command_table(samples: Sequence[Sample], params: Params, metric: str, notes:
         notes = [gap, *notes]
     table = _table(f"Test {ours.unit.name}, mean ± std over seeds", samples, params.margin, notes)
     return table.without_empty(*table.rows[0])
-
-
-def crosscheck_page(
-    datasets: Sequence[str], experiments: Sequence[Sample], wanted: int, reports: Path
-) -> Page:
-    """The same seeds on the dgl backend and on the default one."""
-    rows, data, samples = [], [], []
-    for dataset in datasets:
-        records, *_ = pools(row.record for row in read_rows(crosscheck_rows_path(reports, dataset))) or [[]]
-        samples.append(on_dgl := Sample(dataset, dataset, BASELINE, records, wanted))
-        task = [(each.identity.fingerprint, each.identity.experiment) for each in records[:1]]
-        default = {
-            record.result.seed: record.result
-            for sample in reversed(experiments)
-            if task == [(each.identity.fingerprint, each.identity.experiment) for each in sample.records[:1]]
-            for record in sample.finished
-        }
-        pairs = [
-            (each.result, default[each.result.seed])
-            for each in on_dgl.finished
-            if each.result.seed in default
-        ]
-        theirs = [other.test or 0 for _, other in pairs]
-        gap = max((abs((one.test or 0) - (other.test or 0)) for one, other in pairs), default=None)
-        same = sum((one.test, one.best_epoch) == (other.test, other.best_epoch) for one, other in pairs)
-        rows.append(
-            {
-                "Data": title_of(dataset),
-                "On DGL": on_dgl.unit.spread(on_dgl.scores),
-                "n": on_dgl.count,
-                "Default backend, same seeds": on_dgl.unit.spread(theirs),
-                "Same score and kept epoch": f"{same} of {len(pairs)}" if pairs else "",
-                "Largest gap": "" if gap is None else on_dgl.unit.score(gap),
-            }
-        )
-        means = {"dgl_mean": on_dgl.mean("test"), "default_mean": statistics.fmean(theirs) if pairs else None}
-        data.append({"dataset": dataset, "n": len(on_dgl.scores), **means, "same": same, "largest_gap": gap})
-    note = (
-        "A backend is one way to compute the model. All backends draw the same weights and dropout masks, "
-        "so a seed can differ between them only through rounding."
-    )
-    notes = [note, *caveat_notes(samples), *ran_on(record for each in samples for record in each.records)]
-    title = f"Cross-check: GAT on the dgl backend, test {score_name(each.unit for each in samples)}"
-    table = Table(title, rows, data, notes).traced_to([[sample] for sample in samples])
-    return Page("crosscheck", table, summary=table.markdown(2))

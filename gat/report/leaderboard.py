@@ -8,7 +8,6 @@ from typing import Any
 from gat.report import stats
 from gat.report.comparisons import Tuned, mean_ranks
 from gat.report.page import Page
-from gat.report.sample import setting
 from gat.report.table import Table
 from gat.report.wording import counted, listed
 
@@ -21,7 +20,9 @@ def leaderboard_page(tuned: Sequence[Tuned]) -> Page | None:
     models, contests = {each.sample.model for each in tuned}, defaultdict(list)
     for each in tuned:
         contests[each.sample.page, each.sample.dataset].append(each)
-    complete = sorted((each for each in contests.values() if len(each) == len(models)), key=_cap)
+    complete = sorted(
+        (each for each in contests.values() if len(each) == len(models)), key=lambda each: each[0].search_size
+    )
     if len(graphs := [*{contest[0].sample.dataset: contest for contest in complete}.values()]) < 2:
         return None
     entries = [each for contest in graphs for each in contest]
@@ -62,10 +63,6 @@ def leaderboard_page(tuned: Sequence[Tuned]) -> Page | None:
     title = f"Leaderboard: the tuned models on {counted(len(graphs), 'graph')}"
     table = Table(title, rows, data, notes).traced_to(samples).without_empty("Search, in s")
     return Page(STEM, table, summary=table.markdown(2))
-
-
-def _cap(contest: Sequence[Tuned]) -> int:
-    return max(setting(trial.record, "max_epochs") for trial in contest[0].searches[0].trials)
 
 
 def _standing(model: Tuned) -> str:
