@@ -30,10 +30,10 @@ def count_launches(graph: Graph, model: str, backend: Backend) -> int:
     experiment = Params().experiment(graph.name, model, {}, inductive=graph.graph_ids is not None)
     training = Training(Batches(graph, experiment, torch.device("meta")), [0], backend)
     with mock.patch("triton.KernelInterface.__getitem__") as kernel:
-        training.update_and_validate(1)
+        training.update_and_validate()
         kernel.reset_mock()
         with _Counter() as counter:
-            training.update_and_validate(1)
+            training.update_and_validate()
     return counter.launches + kernel.call_count
 
 

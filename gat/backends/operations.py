@@ -42,7 +42,7 @@ class Operations:
 
     def dot(self, rows: Tensor, vector: Tensor, bias: Tensor | None = None) -> Tensor:
         """Each head's dot product of (rows, S, H, D) with (S, H, D), plus an (S, H) bias."""
-        products = (rows * vector).sum(-1)
+        products = self.backend.dot(rows, vector)
         return products if bias is None else products + bias
 
     def add_ends(self, at_targets: Tensor, at_sources: Tensor) -> Tensor:

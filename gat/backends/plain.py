@@ -23,7 +23,7 @@ class Backend:
     has_tape = False  # whether built-in models train on `fused.operations`, without autograd
 
     def __init__(self, replays: bool = False) -> None:
-        self.replays = replays  # whether an epoch on a single graph is replayed as a CUDA graph
+        self.replays = replays  # whether the work on a batch is replayed as a CUDA graph
 
     def prepare(self, device: torch.device) -> None:
         """Make this process ready to train there, or raise an InputError if this backend cannot."""
@@ -47,6 +47,10 @@ class Backend:
         if dropped.shape[2] == 1:
             return torch.einsum("nsf,sfhd->nshd", dropped.squeeze(2), weight)
         return torch.einsum("nshf,sfhd->nshd", dropped, weight)
+
+    def dot(self, rows: Tensor, vector: Tensor) -> Tensor:
+        """Each head's dot product of (rows, S, H, D) with (S, H, D)."""
+        return (rows * vector).sum(-1)
 
     def add_ends(self, block: Block, at_source: Tensor, at_target: Tensor) -> Tensor:
         """For each edge, its source's value plus its target's."""

@@ -49,7 +49,7 @@ def audit(report: Report) -> dict[str, str]:
 
 
 def rows_to_retrain(report: Report, names: Collection[str], count: int) -> list[Record]:
-    """All of the entries named, or else those in the tables of experiments and comparisons that take no hours."""
+    """All of the entries named, or else those that experiments and comparisons show and take no hours."""
     params, records = report.params, []
     for name in set(names) - (known := {*params.experiments, *params.studies, *report.searches}):
         params.check(f"experiments.{name}", f"studies.{name}", f"comparisons.{name}")

@@ -29,7 +29,7 @@ CACHED_GPU_BATCHES = 256  # PPI has 190 pairs of training graphs
 LONG_LOOP = 32  # edges into one node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     blocks: list[Block]  # one for each step
     features: Tensor | Block  # of the first block's sources: (nodes, 1, features), or sparse

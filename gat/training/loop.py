@@ -15,8 +15,8 @@ from gat.backends.plain import Backend
 from gat.models.network import Network
 from gat.settings import Experiment
 from gat.training import metrics
-from gat.training.batches import Batches
-from gat.training.cuda_graph import ReplayedEpoch, in_one_line
+from gat.training.batches import Batch, Batches
+from gat.training.cuda_graph import Replays, in_one_line
 from gat.training.objective import Objective
 from gat.training.optimiser import Adam
 from gat.training.own_step import OwnAdam, OwnObjective
@@ -72,7 +72,7 @@ class Training:
         self.kept = _cloned(self.weights)
         self.progress = [Progress(Stopping(experiment.settings)) for _ in seeds]
         self.epoch = 0
-        self.replayed = ReplayedEpoch(batches.device) if backend.replays and graph.graph_ids is None else None
+        self.replays = Replays(batches.device) if backend.replays else None
         self.seconds = time.perf_counter() - started
 
     @property
@@ -109,14 +109,13 @@ class Training:
                 f"it as far as epoch {settings.max_epochs:,}. If that takes too long, set ties_count=keep, "
                 "with --set or in params.yaml."
             )
-        if self.replayed and (failure := self.replayed.failure):
+        if self.replays and (failure := self.replays.failure):
             yield f"its epochs run without a CUDA graph, more slowly ({in_one_line(failure)})."
 
     def run_epoch(self) -> None:
         started = time.perf_counter()
         self.epoch += 1
-        work = self.update_and_validate
-        measures = self.replayed.run(work, self.epoch) if self.replayed else work(self.epoch)
+        measures = self.update_and_validate()
         keep = []
         # Reading the measures is the epoch's only wait for the device.
         for seed, (*updates, validation) in zip(self.progress, measures.tolist(), strict=True):
@@ -124,18 +123,26 @@ class Training:
         self.keep_weights(keep)
         self.seconds += time.perf_counter() - started
 
-    def update_and_validate(self, epoch: EpochNumber) -> Tensor:
+    def update_and_validate(self) -> Tensor:
         """One epoch's work. Returns each seed's measures of each training batch, then of validation."""
-        measures = []
-        for batch in self.batches.training(self.seeds[0], self.epoch):
-            measured, gradients = self.objective.differentiate(batch, epoch)
-            self.optimiser.step(gradients)
-            measures.append(measured)
-        validation = self.objective.evaluate(self.batches.validation)
-        if self.batches.experiment.settings.l2_in_val_loss:
-            losses = validation[:, 0] + self.optimiser.l2_term(len(self.seeds))
-            validation = torch.column_stack([losses, validation[:, 1:]])
-        return torch.stack([*measures, validation], 1)
+        batches = self.batches.training(self.seeds[0], self.epoch)
+        updates = [self._run(self._update, batch) for batch in batches]
+        return torch.stack([*updates, self._run(self._validate, self.batches.validation)], 1)
+
+    def _run(self, work: Callable[[Batch, EpochNumber], Tensor], batch: Batch) -> Tensor:
+        return self.replays.run(work, batch, self.epoch) if self.replays else work(batch, self.epoch)
+
+    def _update(self, batch: Batch, epoch: EpochNumber) -> Tensor:
+        measures, gradients = self.objective.differentiate(batch, epoch)
+        self.optimiser.step(gradients)
+        return measures
+
+    def _validate(self, batch: Batch, _: EpochNumber) -> Tensor:
+        measures = self.objective.evaluate(batch)
+        if not self.batches.experiment.settings.l2_in_val_loss:
+            return measures
+        losses = measures[:, 0] + self.optimiser.l2_term(len(self.seeds))
+        return torch.column_stack([losses, measures[:, 1:]])
 
     def _pool(self, batches: list[list[float]]) -> tuple[float, float]:
         """The mean loss and the pooled score of some batches."""
@@ -155,8 +162,8 @@ class Training:
     def test(self) -> list[SeedResult]:
         """Test the kept weights, once. The last epoch's weights come back, so that training could go on."""
         started, batch = time.perf_counter(), self.batches.test
-        if self.replayed:
-            self.replayed.release()
+        if self.replays:
+            self.replays.release()
         last = _cloned(self.weights)
         self.network.load_state_dict(self.kept)
         scores = [self.scoring.score(tallies) for _, *tallies in self.objective.evaluate(batch).tolist()]

@@ -12,7 +12,7 @@ from gat.backends.plain import Backend
 from gat.data.graph import TEST, TRAIN, VAL, Graph, make_graph
 from gat.settings import Experiment, Settings
 from gat.training.batches import Batches
-from gat.training.cuda_graph import WARM_UP_EPOCHS, choose_stream, in_one_line
+from gat.training.cuda_graph import PLAIN_USES, choose_stream, in_one_line
 from gat.training.loop import Training
 
 SEEDS = (0, 1)
@@ -68,9 +68,9 @@ def _replays_agree(batches: Batches, kind: type[Backend]) -> bool:
     """Bit for bit, since a replay launches the same kernels."""
     replaying, plain = (Training(batches, SEEDS, kind(replays)) for replays in (True, False))
     for training in (replaying, plain):
-        training.first_epochs(WARM_UP_EPOCHS + 2)
-    if replaying.replayed and replaying.replayed.failure:
-        raise replaying.replayed.failure
+        training.first_epochs(PLAIN_USES + 2)
+    if replaying.replays and replaying.replays.failure:
+        raise replaying.replays.failure
     return [seed.history for seed in replaying.progress] == [seed.history for seed in plain.progress]
 
 

@@ -31,4 +31,4 @@ for graph, settings, seeds in [
     (random_graph(graphs=4, multilabel=True, classes=121), Settings((256,), (4, 6), dropout=0.0), [0]),
 ]:
     batches = Batches(graph, Experiment("gat", settings), torch.device("cpu"))
-    Training(batches, seeds, TritonBackend()).update_and_validate(1)
+    Training(batches, seeds, TritonBackend()).update_and_validate()

@@ -1,10 +1,13 @@
 """A CUDA graph's rules on a CPU: a replay repeats the recorded operations, on the same memory."""
 
+from types import SimpleNamespace
 from unittest import mock
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves
+
+from gat.training.cuda_graph import Captured
 
 # Reading a value, and making a tensor from the host's data.
 NEED_THE_HOST = ("_local_scalar_dense", "lift_fresh", "nonzero", "masked_select")
@@ -47,7 +50,7 @@ def copy(new, old):
             destination.data.copy_(source)
 
 
-def capture(work):
+def capture(work, beside):
     """Stands in for `cuda_graph.capture`, and like it leaves every tensor as it was."""
     from triton.runtime.interpreter import InterpretedFunction
 
@@ -66,6 +69,5 @@ def capture(work):
     def replay():
         for call in recording.calls:
             call()
-        return result
 
-    return replay
+    return Captured(SimpleNamespace(replay=replay), result)

@@ -14,7 +14,7 @@ from gat.launch.worker import Worker
 from gat.runs.job import make_job
 from gat.runs.runner import run_jobs
 from gat.training import checkpoint
-from gat.training.cuda_graph import WARM_UP_EPOCHS
+from gat.training.cuda_graph import PLAIN_USES
 from gat.training.self_check import fast_path
 from tests.helpers import losses, random_graph, training
 from tests.models.test_oracle import check_authors_weights
@@ -60,7 +60,7 @@ def test_runs_repeat_and_resume_bit_for_bit(real, dataset, seeds):
 @pytest.mark.parametrize(("dataset", "seeds"), [("cora", range(8)), ("ppi", (0,))])
 def test_an_epoch_waits_for_the_gpu_once(real, dataset, seeds):
     run = training(real(dataset), "fast", seeds=seeds, device="cuda")
-    losses(run, WARM_UP_EPOCHS + 1)
+    losses(run, PLAIN_USES + 1)
     torch.cuda.set_sync_debug_mode("warn")
     try:
         with warnings.catch_warnings(record=True) as caught:

@@ -87,7 +87,7 @@ def test_an_epoch_stays_on_the_device_and_avoids_atomic_sums(model, task):
         optimizer="adamw",
     )
     with Spy() as spy:
-        measures = run.update_and_validate(1)
+        measures = run.update_and_validate()
         run.keep_weights([True, False][: len(seeds)])
     assert measures.device.type == "meta"
     assert not spy.mixed

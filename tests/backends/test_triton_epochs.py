@@ -1,5 +1,6 @@
 """Whole epochs on the fast path. Without a GPU, `recording` stands in for CUDA's graphs."""
 
+import functools
 import sys
 from dataclasses import replace
 
@@ -60,14 +61,25 @@ def test_triton_gives_every_model_the_plain_paths_gradients(model):
 
 
 @pytest.mark.slow
-def test_triton_trains_on_several_graphs_without_a_replay():
+def test_triton_trains_on_several_graphs():
     graph = random_graph(nodes=16, graphs=4, multilabel=True, degree=6)
     fast, plain = (
         start(graph, each, batch_graphs=1, score_bias=False)
         for each in (TritonBackend(replays=True), Backend())
     )
     np.testing.assert_allclose(losses(fast, 1), losses(plain, 1), rtol=1e-3)
-    assert fast.replayed is None
+
+
+@pytest.mark.parametrize("cached", [15, 10])
+def test_each_pair_of_graphs_is_traced_on_tritons_twin_while_it_is_cached(cached):
+    graph = random_graph(nodes=60, graphs=6, multilabel=True, degree=6)
+    traced, plain = (start(graph, Backend(replays), batch_graphs=2) for replays in (True, False))
+    traced.batches._training_batch = functools.lru_cache(cached)(traced.batches._build_training_batch)
+    assert np.array_equal(losses(traced, 25), losses(plain, 25))
+    assert same_weights(traced, plain)
+    assert traced.replays.failure is None
+    pairs = traced.batches._training_batch.cache_info().currsize
+    assert 1 < len(traced.replays.captured) <= pairs + 1  # and validation
 
 
 @pytest.mark.parametrize("seeds", [(3,), (3, 0, 8)], ids=["alone", "stack"])
@@ -86,8 +98,8 @@ def test_a_traced_epoch_holds_no_host_state_on_tritons_twin(model, task, changes
     graph = random_graph(**task)
     traced, plain = (start(graph, Backend(replays), model, seeds, **changes) for replays in (True, False))
     found, wanted = ([replace(each, seconds=0) for each in run.run()] for run in (traced, plain))
-    assert traced.epoch > cuda_graph.WARM_UP_EPOCHS + 1
-    assert traced.replayed.failure is None
+    assert traced.epoch > cuda_graph.PLAIN_USES + 1
+    assert traced.replays.failure is None
     assert found == wanted
     assert same_weights(traced, plain)
 
@@ -99,7 +111,7 @@ def test_a_traced_epoch_of_triton_kernels_resumes_bit_for_bit():
     losses(first, 1)
     checkpoint.restore(second, checkpoint.snapshot(first))
     assert np.array_equal(losses(whole, 5), losses(second, 4))
-    assert second.replayed.replay
+    assert len(second.replays.captured) == 2
     assert same_weights(whole, second)
 
 

@@ -49,6 +49,7 @@ def operations(block, seeds, heads, width, random):
         "project": (lambda b, w: b.project(block, w, None, block), [weight]),
         "project with dropout": (lambda b, w: b.project(block, w, own, block), [weight]),
         "project with a shared mask": (lambda b, w: b.project(block, w, shared, block), [weight]),
+        "dot": (lambda b, x, a: b.dot(x, a), [(edges, *rows[1:]), rows[1:]]),
         "add_ends": (lambda b, s, t: b.add_ends(block, s, t), [rows, (block.num_targets, *rows[1:])]),
         "softmax": (lambda b, e: b.softmax(block, e), [(edges, seeds, heads)]),
         "aggregate": (lambda b, a, z: b.aggregate(block, a, z), [(edges, seeds, heads), rows]),
@@ -99,11 +100,11 @@ def test_triton_equals_its_twin_on_any_shape(name, degrees, sizes):
     check_against_the_twin(name, degrees, sizes)
 
 
-@pytest.mark.parametrize("name", ["project with dropout", "aggregate", "softmax", "add_ends"])
+@pytest.mark.parametrize("name", ["project with dropout", "aggregate", "softmax", "add_ends", "dot"])
 def test_triton_gives_zeros_on_a_graph_without_edges(name):
     operation, inputs = prepare(name, WITHOUT_EDGES, (2, 2, 3), torch.float32)
     out, *gradients = output_and_gradients(TritonBackend(), operation, inputs)
-    assert len(out) == (0 if name in ("softmax", "add_ends") else 2)
+    assert len(out) == (0 if name in ("softmax", "add_ends", "dot") else 2)
     assert not any(each.any() for each in (out, *gradients))
 
 
@@ -135,7 +136,15 @@ def test_triton_compiles_every_kernel_without_atomic_additions(capability, tmp_p
     done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     compiled = {path.stem for path in tmp_path.rglob("*.cubin")}
-    assert compiled == {"_drop", "_sum_at", "_dot_ends", "_add_ends", "_softmax", "_softmax_gradient"}
+    assert compiled == {
+        "_drop",
+        "_sum_at",
+        "_dot",
+        "_dot_gradients",
+        "_add_ends",
+        "_softmax",
+        "_softmax_gradient",
+    }
     for assembly in (path.read_text() for path in tmp_path.rglob("*.ptx")):
         assert f".target sm_{capability}" in assembly
         assert not any(word in assembly for word in ("atom.", "red.global", "tf32"))

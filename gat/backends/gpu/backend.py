@@ -28,6 +28,9 @@ class TritonBackend(Backend):
         entries = features.tensor("weights").to(weight.dtype)[:, None]
         return _Aggregate.apply(features, entries, weight.transpose(0, 1).contiguous(), dropout)
 
+    def dot(self, rows: Tensor, vector: Tensor) -> Tensor:
+        return _Dot.apply(rows.contiguous(), vector.contiguous())
+
     def add_ends(self, block: Block, at_source: Tensor, at_target: Tensor) -> Tensor:
         return _AddEnds.apply(block, at_source.contiguous(), at_target.contiguous())
 
@@ -47,6 +50,18 @@ class _Drop(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:
         return kernels.drop(gradient, *ctx.mask), None, None, None
+
+
+class _Dot(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, vector: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, vector)
+        return kernels.dot(rows, vector, vector.shape[:-1].numel()).view(rows.shape[:-1])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        rows, vector = ctx.saved_tensors
+        return kernels.dot_gradients(rows, vector, gradient.contiguous())
 
 
 class _AddEnds(torch.autograd.Function):
@@ -89,7 +104,7 @@ class _Aggregate(torch.autograd.Function):
         d_weights = d_values = None
         if ctx.needs_input_grad[1]:
             ends = block.tensor("sources"), block.tensor("targets")
-            d_weights = kernels.dot_ends(values, gradient, *ends, weights.shape[1])
+            d_weights = kernels.dot(values, gradient, weights.shape[1], *ends)
         if ctx.needs_input_grad[2]:
             d_values = kernels.sum_at(grouped_by(block, "sources"), gradient, weights, *ctx.mask)
         return None, d_weights, d_values, None

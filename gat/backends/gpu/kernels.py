@@ -2,7 +2,7 @@
 
 A *lane* is one head of one seed. One program adds up one node's edges, always in the same order and without
 atomic additions, so a seed repeats bit for bit. Offsets are 64-bit, since a stack's tensors can be large.
-Only a tile's shape is a constant, so that networks of other sizes can share what was compiled.
+Only a tile's shape and a head's width are constants, so other graphs and stacks share what was compiled.
 """
 
 import math
@@ -17,6 +17,7 @@ from gat.backends.segments import Groups
 
 TILE = 1024  # values that a program holds at once
 MAX_COLUMNS, MAX_EDGES = 256, 32  # of a tile
+WARPS = 4  # groups of 32 threads that share a tile
 
 # A kernel can read only those globals that are marked as constants.
 SPREAD, UNUSED_BITS = tl.constexpr(randomness.SPREAD), tl.constexpr(32 - randomness.DECISION_BITS)
@@ -27,6 +28,13 @@ def _tile(columns: int, max_rows: int = TILE) -> tuple[int, int]:
     """Its rows and columns. Triton needs powers of two, so the kernels mask what lies outside."""
     tile_columns = min(triton.next_power_of_2(columns), MAX_COLUMNS)
     return min(TILE // tile_columns, max_rows), tile_columns
+
+
+def _lane_tile(lanes: int, width: int) -> tuple[int, int, int]:
+    """Its rows, lanes and units. With an axis for the lanes, what their units share is computed once."""
+    units = min(triton.next_power_of_2(width), MAX_COLUMNS)
+    tile_lanes = min(triton.next_power_of_2(lanes), MAX_COLUMNS // units)
+    return min(TILE // (tile_lanes * units), MAX_EDGES), tile_lanes, units
 
 
 @triton.jit
@@ -48,7 +56,7 @@ def drop(values: Tensor, keys: Tensor, ids: Tensor, dropout: Dropout) -> Tensor:
     return out
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["rows"])
 def _drop(
     out: tl.tensor,
     values: tl.tensor,
@@ -95,13 +103,22 @@ def sum_at(
     out = values.new_empty(len(groups.offsets) - 1, *values.shape[1:])
     keys = dropout.keys_on(values.device).contiguous() if dropout else None
     lanes = keys.numel() if keys is not None else 1 if weights is None else weights.shape[1]
-    columns = math.prod(values.shape[1:])
-    tile = _tile(columns, MAX_EDGES)
+    width = math.prod(values.shape[1:]) // lanes
+    tile = _lane_tile(lanes, width)
     rows = groups.edges if weights is None else groups.far_ends
     masks = (keys, edge_ids, *((dropout.threshold, dropout.scale) if dropout else (0, 1.0)))
-    grid = (len(out), triton.cdiv(columns, tile[1]))
-    _sum_at[grid](out, values, weights, groups.offsets, groups.edges, rows, *masks, lanes, columns, *tile)
+    grid = (len(out), triton.cdiv(lanes, tile[1]), triton.cdiv(width, tile[2]))
+    _sum_at[grid](
+        out, values, weights, groups.offsets, groups.edges, rows, *masks, lanes, width, *tile, num_warps=WARPS
+    )
     return out
+
+
+@triton.jit
+def _lanes_and_units(LANES: tl.constexpr, UNITS: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
+    """This program's, along a tile's second and third axes."""
+    lane = tl.program_id(1) * LANES + tl.arange(0, LANES)[None, :, None]
+    return lane, tl.program_id(2) * UNITS + tl.arange(0, UNITS)[None, None, :]
 
 
 @triton.jit
@@ -117,70 +134,118 @@ def _sum_at(
     threshold: tl.int32,
     scale: tl.float32,
     lanes: tl.int32,
-    columns: tl.int32,
+    WIDTH: tl.constexpr,
     EDGES: tl.constexpr,
-    COLUMNS: tl.constexpr,
+    LANES: tl.constexpr,
+    UNITS: tl.constexpr,
 ) -> None:
-    node, column = tl.program_id(0).to(tl.int64), tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)
-    in_row, lane = column < columns, column // (columns // lanes)
+    node = tl.program_id(0).to(tl.int64)
+    lane, unit = _lanes_and_units(LANES, UNITS)
+    column, in_row = lane * WIDTH + unit, (lane < lanes) & (unit < WIDTH)
     if keys is not None:
-        key = tl.load(keys + lane, in_row, 0)[None, :]
+        key = tl.load(keys + lane, lane < lanes, 0)
     first, end = tl.load(offsets + node), tl.load(offsets + node + 1)
-    total = tl.zeros((EDGES, COLUMNS), out.dtype.element_ty)
+    total = tl.zeros((EDGES, LANES, UNITS), out.dtype.element_ty)
     while first < end:
-        place = first + tl.arange(0, EDGES)[:, None]
+        place = first + tl.arange(0, EDGES)[:, None, None]
         in_group = place < end
-        inside = in_group & in_row[None, :]
         row = tl.load(rows + place, in_group, 0).to(tl.int64)
-        term = tl.load(values + row * columns + column[None, :], inside, 0.0)
+        term = tl.load(values + row * lanes * WIDTH + column, in_group & in_row, 0.0)
         if weights is not None:
             edge = tl.load(edges + place, in_group, 0).to(tl.int64)
             if keys is not None:
                 kept = _is_kept(key, tl.load(edge_ids + edge, in_group, 0), threshold)
                 term *= tl.where(kept, tl.load(weights + edge, in_group, 0.0) * scale, 0.0)
             else:
-                term *= tl.load(weights + edge * lanes + lane[None, :], inside, 0.0)
+                term *= tl.load(weights + edge * lanes + lane, in_group & (lane < lanes), 0.0)
         total += term
         first += EDGES
-    tl.store(out + node * columns + column, tl.sum(total, 0), in_row)
+    tl.store(out + node * lanes * WIDTH + column, tl.sum(total, 0, keep_dims=True), in_row)
 
 
-def dot_ends(at_sources: Tensor, at_targets: Tensor, sources: Tensor, targets: Tensor, lanes: int) -> Tensor:
-    """(edges, lanes): in each lane, the dot product of the rows at an edge's two ends."""
-    out, width = at_sources.new_empty(len(sources), lanes), math.prod(at_sources.shape[1:]) // lanes
-    tile = _tile(width)
-    grid = (triton.cdiv(out.numel(), tile[0]),)
-    _dot_ends[grid](out, at_sources, at_targets, sources, targets, out.numel(), lanes, width, *tile)
+def dot(
+    left: Tensor, right: Tensor, lanes: int, sources: Tensor | None = None, targets: Tensor | None = None
+) -> Tensor:
+    """(rows, lanes) dot products of each row of `left` with `right`, which is one row.
+
+    With `sources` and `targets`, there is a row for each edge, from `left` and `right` at its two ends.
+    """
+    out = left.new_empty(len(left if sources is None else sources), lanes)
+    width = math.prod(left.shape[1:]) // lanes
+    tile = _lane_tile(lanes, width)
+    grid = (triton.cdiv(len(out), tile[0]), triton.cdiv(lanes, tile[1]))
+    _dot[grid](out, left, right, sources, targets, len(out), lanes, width, *tile, num_warps=WARPS)
     return out
 
 
-@triton.jit
-def _dot_ends(
+@triton.jit(do_not_specialize=["rows"])
+def _dot(
     out: tl.tensor,
-    at_sources: tl.tensor,
-    at_targets: tl.tensor,
+    left: tl.tensor,
+    right: tl.tensor,
     sources: tl.tensor,
     targets: tl.tensor,
-    count: tl.int64,
+    rows: tl.int32,
     lanes: tl.int32,
-    width: tl.int32,
-    DOTS: tl.constexpr,
-    COLUMNS: tl.constexpr,
+    WIDTH: tl.constexpr,
+    ROWS: tl.constexpr,
+    LANES: tl.constexpr,
+    UNITS: tl.constexpr,
 ) -> None:
-    place = tl.program_id(0).to(tl.int64) * DOTS + tl.arange(0, DOTS)
-    edge, lane, exists = place // lanes, place % lanes, place < count
-    source = (tl.load(sources + edge, exists, 0).to(tl.int64) * lanes + lane)[:, None] * width
-    target = (tl.load(targets + edge, exists, 0).to(tl.int64) * lanes + lane)[:, None] * width
-    total = tl.zeros((DOTS, COLUMNS), out.dtype.element_ty)
-    first = 0
-    while first < width:
-        column = first + tl.arange(0, COLUMNS)[None, :]
-        inside = exists[:, None] & (column < width)
-        total += tl.load(at_sources + source + column, inside, 0.0) * tl.load(
-            at_targets + target + column, inside, 0.0
-        )
-        first += COLUMNS
-    tl.store(out + place, tl.sum(total, 1), exists)
+    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None, None]
+    lane, first_units = _lanes_and_units(LANES, UNITS)
+    exists = (row < rows) & (lane < lanes)
+    if sources is None:
+        left_row, right_row = row, tl.zeros_like(row)
+    else:
+        left_row = tl.load(sources + row, row < rows, 0).to(tl.int64)
+        right_row = tl.load(targets + row, row < rows, 0).to(tl.int64)
+    total = tl.zeros((ROWS, LANES, UNITS), out.dtype.element_ty)
+    for first in range(0, WIDTH, UNITS):
+        unit = first + first_units
+        inside = exists & (unit < WIDTH)
+        factor = tl.load(left + (left_row * lanes + lane) * WIDTH + unit, inside, 0.0)
+        total += factor * tl.load(right + (right_row * lanes + lane) * WIDTH + unit, inside, 0.0)
+    tl.store(out + row * lanes + lane, tl.sum(total, 2, keep_dims=True), exists)
+
+
+def dot_gradients(rows: Tensor, vector: Tensor, d_products: Tensor) -> tuple[Tensor, Tensor]:
+    """Those of `dot`'s rows and of its one vector, in one pass over the rows."""
+    lanes, width = math.prod(vector.shape[:-1]), vector.shape[-1]
+    tile = _lane_tile(lanes, width)
+    grid = (triton.cdiv(len(rows), MAX_EDGES), triton.cdiv(lanes, tile[1]), triton.cdiv(width, tile[2]))
+    d_rows, shares = rows.new_empty(rows.shape), rows.new_empty(grid[0], *vector.shape)
+    _dot_gradients[grid](d_rows, shares, rows, vector, d_products, len(rows), lanes, width, MAX_EDGES, *tile)
+    return d_rows, shares.sum(0)
+
+
+@triton.jit(do_not_specialize=["count"])
+def _dot_gradients(
+    d_rows: tl.tensor,
+    shares: tl.tensor,
+    rows: tl.tensor,
+    vector: tl.tensor,
+    d_products: tl.tensor,
+    count: tl.int32,
+    lanes: tl.int32,
+    WIDTH: tl.constexpr,
+    ROWS_IN_SHARE: tl.constexpr,
+    ROWS: tl.constexpr,
+    LANES: tl.constexpr,
+    UNITS: tl.constexpr,
+) -> None:
+    share = tl.program_id(0).to(tl.int64)
+    lane, unit = _lanes_and_units(LANES, UNITS)
+    column, in_row = lane * WIDTH + unit, (lane < lanes) & (unit < WIDTH)
+    factor = tl.load(vector + column, in_row, 0.0)
+    total = tl.zeros((ROWS, LANES, UNITS), shares.dtype.element_ty)
+    for first in range(0, ROWS_IN_SHARE, ROWS):
+        row = share * ROWS_IN_SHARE + first + tl.arange(0, ROWS)[:, None, None]
+        place, inside = row * lanes * WIDTH + column, (row < count) & in_row
+        d_product = tl.load(d_products + row * lanes + lane, (row < count) & (lane < lanes), 0.0)
+        total += d_product * tl.load(rows + place, inside, 0.0)
+        tl.store(d_rows + place, d_product * factor, inside)
+    tl.store(shares + share * lanes * WIDTH + column, tl.sum(total, 0, keep_dims=True), in_row)
 
 
 def add_ends(at_sources: Tensor, at_targets: Tensor, sources: Tensor, targets: Tensor) -> Tensor:
@@ -192,7 +257,7 @@ def add_ends(at_sources: Tensor, at_targets: Tensor, sources: Tensor, targets: T
     return out
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["edges"])
 def _add_ends(
     out: tl.tensor,
     at_sources: tl.tensor,
