@@ -13,6 +13,7 @@ from gat.report.table import Links, Table, escape_markdown
 from gat.report.wording import anchor, capitalised, counted, listed, title_of
 
 _MOST_NAMED = 3  # findings in a sentence; more are counted
+_MOST_GRAPHS = 5  # whose names follow a count
 _CLEAR = (stats.AHEAD, stats.SAME, stats.BEHIND)
 DIFFERENCE = "Difference [95% interval]"
 
@@ -66,7 +67,7 @@ def tally(findings: Sequence[Finding], preposition: str, *, name_graphs: bool) -
     for each in findings:
         graphs[same_as.get(each.outcome, each.outcome)].append(each.sides[0].data_title)
     names = {verdict: [*dict.fromkeys(graphs[verdict])] for verdict in (stats.AHEAD, stats.BEHIND)}
-    few = name_graphs and max(map(len, names.values())) <= _MOST_NAMED
+    few = name_graphs and max(map(len, names.values())) <= _MOST_GRAPHS
     parts = [
         f"{verdict} {preposition} {len(graphs.pop(verdict, ())) or 'none'}"
         + (f" ({listed(names[verdict])})" if few and names.get(verdict) else "")
