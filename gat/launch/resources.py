@@ -50,7 +50,7 @@ def default_workers(memory_each: float, threads: int) -> int:
 
 
 def workers_on_gpus(memory_each: float) -> int:
-    """For seeds that cannot be stacked or replayed: while one worker launches kernels, another's can run."""
+    """For seeds that cannot be stacked: while one worker builds and records a batch, another's can run."""
     # There a worker also keeps CUDA's libraries, autograd's tensors and every batch of graphs.
     memory_each *= 4
     on_each = min(MAX_WORKERS_ON_A_GPU, int(gpus.survey().shareable_memory / memory_each))
