@@ -22,7 +22,7 @@ from gat.store.rows import read_table
 IS_BASE = "same as base"
 COLUMNS = 3
 MOST_VARIANTS = 60  # in one figure
-_NEAR = 5  # standard deviations, within which two samples can share an axis
+_NEAR = 10  # standard deviations, within which two samples can share an axis
 _CURVES = ("train_loss", "val_loss", "val_score")
 _VERDICT_COLOURS = {stats.AHEAD: BLUE, stats.BEHIND: ORANGE, stats.SAME: COLOURS[2], stats.NOT_SETTLED: GREY}
 _DASHES = ("-", "--", "-.", ":")  # so that lines which coincide, or are printed in grey, can be told apart
