@@ -40,7 +40,7 @@ def _dgl_table(samples: Sequence[Sample], experiments: Sequence[Sample]) -> Tabl
 
     rows, data = [], []
     for sample in samples:
-        default = next((each for each in experiments if task(each) == task(sample)), None)
+        default = [each for each in experiments if task(each) == task(sample)]
         cells, numbers = _seed_by_seed(sample, default, "On DGL", "Default backend")
         rows.append(cells)
         data.append(
@@ -60,7 +60,7 @@ def _gpu_table(experiments: Sequence[Sample], margin: float | None) -> Table:
         }
         if on.keys() == {"cpu", "cuda"}:
             samples.append(sample := on["cuda"])
-            cells, _ = _seed_by_seed(sample, on["cpu"], "On the GPU", "On the CPU")
+            cells, _ = _seed_by_seed(sample, [on["cpu"]], "On the GPU", "On the CPU")
             seconds = sum(record.result.seconds for record in sample.records)
             verdict = Reproduction(sample, margin).verdict
             rows.append(cells | {"Against the paper": verdict, "Seconds": f"{seconds:.1f}"})
@@ -69,9 +69,9 @@ def _gpu_table(experiments: Sequence[Sample], margin: float | None) -> Table:
 
 
 def _seed_by_seed(
-    sample: Sample, other: Sample | None, title: str, others_title: str
+    sample: Sample, others: Sequence[Sample], title: str, others_title: str
 ) -> tuple[dict[str, str], dict[str, Any]]:
-    by_seed = {record.result.seed: record for record in other.finished} if other else {}
+    by_seed = {record.result.seed: record for other in reversed(others) for record in other.finished}
     pairs = [(each, by_seed[each.result.seed]) for each in sample.finished if each.result.seed in by_seed]
     theirs = [score(twin) for _, twin in pairs]
     gap = max((abs(score(one) - score(twin)) for one, twin in pairs), default=None)

@@ -7,9 +7,10 @@ from tests.report.rows import around, experiment, publish, report, seeds
 
 def test_dgls_seeds_are_paired_with_those_of_the_same_experiment():
     publish("wider", seeds([0.5] * 5, changes={"hidden": [16]}))
+    publish("fewer", seeds([0.83]))
     publish("cora-gat", seeds([0.83, 0.82, 0.81, 0.7]))
     publish("crosscheck/cora", seeds([0.83, 0.825, 0.81], backend="dgl"))
-    page = report(wider=experiment("cora"), cora_gat=experiment("cora")).pages["crosscheck"]
+    page = report(**dict.fromkeys(("wider", "fewer", "cora_gat"), experiment("cora"))).pages["crosscheck"]
     wanted = {"n": 3, "dgl_mean": 2.465 / 3, "default_mean": 0.82, "same": 2, "largest_gap": 0.005}
     assert page.table.data[0] == pytest.approx({"dataset": "cora", **wanted})
     assert not page.more
