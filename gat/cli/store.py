@@ -112,13 +112,17 @@ def merge(folder: Path) -> None:
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @plain_exits()
 def import_rows(paths: tuple[Path, ...]) -> None:
-    """Add published rows and their curves, from these CSV files or folders. Default: reports/seeds."""
+    """Add published rows and their curves, from these CSV files or folders.
+
+    Default: reports/seeds and reports/comparisons.
+    """
+    from gat.report.searches import TRIALS, read_trial_records
     from gat.store import upkeep
     from gat.store.curves import with_whole_curve
     from gat.store.entries import Store
     from gat.store.rows import read_rows
 
-    paths = paths or (Path("reports/seeds"),)
+    paths = paths or (Path("reports/seeds"), Path("reports/comparisons"))
     files = [file for path in paths for file in (sorted(path.rglob("*.csv")) if path.is_dir() else [path])]
     records = []
     for file in files:
@@ -126,7 +130,10 @@ def import_rows(paths: tuple[Path, ...]) -> None:
         reports = next(
             (each.parent for each in file.absolute().parents if each.name == "seeds"), Path("reports")
         )
-        records += [with_whole_curve(reports, row.record) for row in read_rows(file)]
+        if file.name.endswith(TRIALS):
+            records += read_trial_records(file)
+        elif not file.with_suffix(TRIALS).exists():  # or it is that comparison's table
+            records += [with_whole_curve(reports, row.record) for row in read_rows(file)]
     if not records:
         raise InputError(f"There are no rows in {', '.join(map(str, paths))}.")
     _say(upkeep.add_records(Store.at_home(), records))

@@ -124,10 +124,10 @@ def _train(
     # MLflow takes about as long to log a trial's curves as a small graph takes to train it.
     briefly = replace(execution, tracking="brief") if execution.tracking == "on" else execution
     jobs = [tagged(trial.job, f"{plan.model} trial") for plan in plans.values() for trial in plan.trials]
-    tried = run_jobs(jobs, briefly, searching=True)
+    tried = run_jobs(jobs, briefly, "try", searching=True)
     records, searches, winners = (record for outcome in tried for record in _named(outcome)), {}, {}
     for place, plan in plans.items():
-        trials = [Trial(_without_test(next(records)), changes) for _, changes in plan.trials]
+        trials = [Trial(next(records).without_test(), changes) for _, changes in plan.trials]
         search = Search(plan.graph.name, plan.model, plan.split, plan.trials[0].job.metric.name, trials)
         searches[place] = search
         if search.winner:
@@ -150,11 +150,6 @@ def _named(outcome: Outcome) -> list[Record]:
     """The store may hold the same graph's runs under another name."""
     name = outcome.job.graph.name
     return [replace(record, identity=replace(record.identity, dataset=name)) for record in outcome.records]
-
-
-def _without_test(record: Record) -> Record:
-    hidden: dict[str, Any] = dict.fromkeys(("tuned_f1", "mean_auc", "guess_f1"))
-    return replace(record, result=replace(record.result, test=None, confusion=[], curves={}, **hidden))
 
 
 def _announce(

@@ -110,6 +110,12 @@ def read_searches(stem: Path, params: Params) -> list[Search]:
     return [Search(*place[:4], own, runs[place[:3]], *place[4:]) for place, own in trials.items()]
 
 
+def read_trial_records(path: Path) -> list[Record]:
+    """Without the oldest kind of row, which does not record all that it was a trial of."""
+    rows = read_table(path, COLUMNS, lambda cells: parse_row(cells) if "key" in cells else None)
+    return [row.record for row in rows if row]
+
+
 def _completed(cells: dict[str, str], dataset: str, runs: Sequence[Record], params: Params) -> dict[str, str]:
     """Trials were once published with their changes and validation scores alone.
 

@@ -19,7 +19,9 @@ REPLAYS = 5  # of the entries of one class on one graph, of which a search has h
 log = logging.getLogger(__name__)
 
 
-def stored_seeds(store: Store, job: Job, with_models: bool = False) -> dict[int, Record]:
+def stored_seeds(
+    store: Store, job: Job, with_models: bool = False, untested: bool = False
+) -> dict[int, Record]:
     def counts(record: Record) -> bool:
         if record.misfiled or not record.settled:
             return False
@@ -27,7 +29,8 @@ def stored_seeds(store: Store, job: Job, with_models: bool = False) -> dict[int,
             return not job.identity.layer_source
         return not with_models or store.has_model(job.identity.key, record.result.seed)
 
-    return {seed: each for seed, each in store.get(job.identity.key, job.seeds).items() if counts(each)}
+    stored = store.get(job.identity.key, job.seeds, untested=untested)
+    return {seed: each for seed, each in stored.items() if counts(each)}
 
 
 def invalidate_changed_classes(store: Store, jobs: Iterable[Job], workers: int) -> None:
@@ -45,7 +48,9 @@ def invalidate_changed_classes(store: Store, jobs: Iterable[Job], workers: int) 
         if not _repeat(group[:: math.ceil(len(group) / REPLAYS)], workers):
             log.warning("%s no longer trains as it did, so its stored seeds are set apart.", model)
             mark = uuid.uuid4().hex[:6]
-            for record in (each for job, _ in group for each in store.get(job.identity.key).values()):
+            for record in (
+                each for job, _ in group for each in store.get(job.identity.key, untested=True).values()
+            ):
                 store.set_apart(record, f"{record.identity.behaviour}.{mark}")
 
 

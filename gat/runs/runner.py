@@ -25,8 +25,9 @@ from gat.training.saved_model import SavedModel
 
 MAX_STACK = 100
 
-# resume: use stored seeds. fresh: train again and replace them. check: train again and keep nothing.
-Mode = Literal["resume", "fresh", "check"]
+# resume: use stored seeds. try: also imported trials, which have no test score.
+# fresh: train again and replace them. check: train again and keep nothing.
+Mode = Literal["resume", "try", "fresh", "check"]
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,10 @@ def run_jobs(
     if mode != "check":
         invalidate_changed_classes(store, wanted.values(), workers if execution.launcher == "local" else 1)
     records = {
-        key: stored_seeds(store, job, save_models) if mode == "resume" else {} for key, job in wanted.items()
+        key: stored_seeds(store, job, save_models, untested=mode == "try")
+        if mode in ("resume", "try")
+        else {}
+        for key, job in wanted.items()
     }
     if stored := sum(map(len, records.values())):
         log.info("%d of %d seeds are in the store.", stored, sum(len(job.seeds) for job in wanted.values()))
@@ -86,7 +90,8 @@ def run_jobs(
     for job in reversed(jobs):  # of a base and a variant that equals it, the base gives the name
         tracker.tags[job.identity.key] = {"metric": job.metric.name, **job.tags}
     for record in (record for by_seed in records.values() for record in by_seed.values()):
-        tracker.add(record)
+        if not record.untested:
+            tracker.add(record)
     if tasks:
         for record, is_stored in _train(tasks, jobs, execution, workers, records, tracker):
             if mode != "check" and not is_stored and not _store_late(store, record):

@@ -66,8 +66,13 @@ class Store:
         content = {"format": "seed", "version": SEED_FORMAT_VERSION, **asdict(record)}
         write_text(self.seed_path(record.identity.key, record.result.seed), json.dumps(content))
 
-    def get(self, key: str, seeds: Iterable[int] | None = None) -> dict[int, Record]:
-        """Those of `seeds` that are stored, or all. A damaged file counts as missing."""
+    def get(
+        self, key: str, seeds: Iterable[int] | None = None, *, untested: bool = False
+    ) -> dict[int, Record]:
+        """Those of `seeds` that are stored, or all. A damaged file counts as missing.
+
+        So does an imported trial, unless `untested` is set.
+        """
         paths = (
             (self.folder / key).glob("seed-*.json")
             if seeds is None
@@ -79,7 +84,8 @@ class Store:
                 records.append(self.read(path))
             except DamagedFileError as error:
                 log.warning("%s That seed counts as not trained.", error)
-        return {record.result.seed: record for record in sorted(records, key=lambda each: each.result.seed)}
+        records.sort(key=lambda each: each.result.seed)
+        return {record.result.seed: record for record in records if untested or not record.untested}
 
     def read(self, path: Path) -> Record:
         try:

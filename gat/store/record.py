@@ -89,6 +89,15 @@ class Record:
         return replace(self, identity=replace(self.identity, behaviour=behaviour or "unknown"))
 
     @property
+    def untested(self) -> bool:
+        """Whether it is a comparison's trial as published. Only a search can use that."""
+        return self.result.test is None and not self.result.error
+
+    def without_test(self) -> "Record":
+        hidden: dict[str, Any] = dict.fromkeys(("test", "tuned_f1", "mean_auc", "guess_f1"))
+        return replace(self, result=replace(self.result, confusion=[], curves={}, **hidden))
+
+    @property
     def settled(self) -> bool:
         """Whether training again would give the same. It would for a diverged seed, but not for a crash."""
         return self.result.error is None or self.result.error.startswith("diverged")

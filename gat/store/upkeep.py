@@ -55,7 +55,7 @@ def entries(store: Store, params: Params) -> Iterator[Entry]:
         files = list((store.folder / key).iterdir())
         if not any(file.suffix in (".json", ".npz") for file in files):  # perhaps being written right now
             continue
-        identity, records = store.identity(key), store.get(key).values()
+        identity, records = store.identity(key), store.get(key, untested=True).values()
         failed = sum(bool(record.result.error) for record in records)
         checkpoints = sum(file.name.startswith("checkpoint-") for file in files)
         size = sum(file.stat().st_size for file in files if file.suffix != PARTIAL_SUFFIX)
@@ -84,24 +84,22 @@ def remove(path: Path) -> None:
 
 
 def add_records(store: Store, records: Iterable[Record]) -> Counter[str]:
-    """Add the seeds that the store lacks. One that it has is never replaced, but may gain its curves."""
+    """Add the seeds that the store lacks. One that it has is never replaced, but may gain its curves.
+
+    An imported trial gives way to the whole seed.
+    """
     counts = Counter(added=0, identical=0, different=0)
-    for record in records:
-        # A trial's row has no test score, so it cannot stand in for its seed.
-        if not record.settled or (record.result.test is None and not record.result.error):
-            continue
+    for record in (each for each in records if each.settled):
         if record.misfiled:
             record = record.filed_under(record.provenance.version)
-        store.make_room(record.identity.key, [record.result.seed])
-        ours = store.get(record.identity.key, [record.result.seed]).get(record.result.seed)
+        key, seed = record.identity.key, record.result.seed
+        store.make_room(key, [seed])
+        ours = store.get(key, [seed], untested=record.untested).get(seed)
         if ours and ours.settled:
-            if (
-                record.result.curves
-                and not ours.result.curves
-                and ours.result.outcome == record.result.outcome
-            ):
+            same = (ours.without_test() if record.untested else ours).result.outcome == record.result.outcome
+            if same and record.result.curves and not ours.result.curves:
                 store.put(replace(ours, result=replace(ours.result, curves=record.result.curves)))
-            counts["identical" if ours.result.outcome == record.result.outcome else "different"] += 1
+            counts["identical" if same else "different"] += 1
         else:
             store.put(record)
             counts["added"] += 1
@@ -113,7 +111,8 @@ def merge(store: Store, folder: Path) -> Counter[str]:
     other = Store(folder / "store" if (folder / "store").is_dir() else folder)
     if not other.all_keys():
         raise InputError(f"{folder} holds no store.")
-    counts = add_records(store, (record for key in other.all_keys() for record in other.get(key).values()))
+    records = (each for key in other.all_keys() for each in other.get(key, untested=True).values())
+    counts = add_records(store, records)
     for key in other.all_keys():
         ours, theirs = store.get(key), other.get(key)
         same = [

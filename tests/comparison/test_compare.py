@@ -18,6 +18,8 @@ import gat
 from gat.data.graph import TEST, TRAIN
 from gat.data.resplit import with_split
 from gat.randomness import Purpose, permutation
+from gat.store.entries import Store
+from gat.store.rows import read_rows
 from gat.training.saved_model import SavedModel
 from tests.helpers import ROOT, gat_bench, gat_json, random_graph, start, wait_until
 
@@ -210,3 +212,28 @@ def test_the_stage_runs_the_entry_in_the_docs():
     assert "Appnp" in Path("reports/comparisons/wide.md").read_text()
     checked = gat_json("verify --seeds 1 --exact --workers 1", env={"PYTHONPATH": str(ROOT)})
     assert [check["score"] for check in checked["checks"]] == ["val", "test"]
+
+
+def test_imported_rows_spare_a_comparison_its_training_and_stand_in_for_no_tested_seed(home):
+    def rows():
+        return {path.name: path.read_bytes() for path in Path("reports/comparisons").glob("compare.*.csv")}
+
+    command = f"{COMMAND} --model gcn --trials 2 --splits 1 --out reports/comparisons"
+    (row,) = gat_json(command)["rows"]
+    published, store = rows(), Store.at_home()
+    assert "Added 0 seeds; 4 were here" in gat_bench("store import").stdout
+    store.folder.rename(first := home / "first")
+    assert "Added 4 seeds" in gat_bench("store import").stdout
+    gat_bench(command)
+    assert rows() == published  # they hold each run's seconds
+
+    chosen = {**row["chosen"][0], "split": 1}
+    (test,) = gat.run("karate", "gcn", seeds=1, backend="torch", workers=1, **chosen).seeds.test
+    (whole,) = (each[0] for key in store.all_keys() if 0 in (each := store.get(key)))
+    assert test == whole.result.test == Store(first).get(whole.identity.key)[0].result.test
+    assert "Added 1 seeds; 3 were here" in gat_bench("store merge", first).stdout
+
+    # The trials of 7860176 lack their keys, so only its winners are imported.
+    old = ROOT / "tests" / "samples" / "v2" / "comparisons"
+    winners = sum(len(read_rows(path)) for path in old.glob("*.seeds.csv"))
+    assert f"Added {winners} seeds" in gat_bench("store import", old).stdout
