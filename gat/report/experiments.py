@@ -1,6 +1,7 @@
 """The tables of experiments: a paper's, a user's own, the training command's and the cross-check."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -104,15 +105,20 @@ class Reproduction:
             "verdict": self.verdict or None,
         }
 
+    @property
+    def subject(self) -> str:
+        """What its remark is about. A variant has the same changes on each data set, so it is named once."""
+        if not self.modifications:
+            return self.sample.long_title
+        return self.sample.title if self.sample.page.startswith("studies/") else self.sample.name
+
     def remark(self) -> str:
-        """Why it has no verdict, or no clear one."""
+        """Why it has no verdict, or no clear one, in words that follow `subject`."""
         sample, gap, margin, theirs = self.sample, self.difference, self.allowed_gap, self.sample.reported
         if self.modifications:
-            # A variant has the same changes on each data set, so a table can say them once.
-            name = sample.title if sample.page.startswith("studies/") else sample.name
-            return f"{name} is modified: {describe(self.modifications)}."
+            return f"is modified: {describe(self.modifications)}."
         if self.verdict == NOT_CONVERGED:
-            return f"{sample.long_title} has no verdict: most runs were capped, and not seen to be flat."
+            return "has no verdict: most runs were capped, and not seen to be flat."
         if self.verdict != stats.INCONCLUSIVE or not (gap and margin and theirs):
             return ""
         standing = "agrees with the paper within" if self.agrees else "differs from the paper by more than"
@@ -126,20 +132,28 @@ class Reproduction:
             if needed := stats.seeds_to_settle(0, sample.scores, theirs, margin):
                 outlook += f" About {needed} would, if our mean came to equal the paper's."
         return (
-            f"{sample.long_title} {standing} seed noise, but the interval does not show whether the true gap "
-            f"is within {sample.unit.gap(margin)}. {outlook}"
+            f"{standing} seed noise, but the interval does not show whether the true gap is within the "
+            f"margin. {outlook}"
         )
+
+
+def _remarks(rows: Sequence[Reproduction]) -> list[str]:
+    subjects: dict[str, list[str]] = defaultdict(list)
+    for row in rows:
+        if (remark := row.remark()) and row.subject not in subjects[remark]:
+            subjects[remark].append(row.subject)
+    return [f"{'Each of ' * (len(own) > 1)}{listed(own)} {remark}" for remark, own in subjects.items()]
 
 
 def _table(title: str, samples: Sequence[Sample], margin: float | None, notes: Sequence[str]) -> Table:
     rows = [Reproduction(sample, margin) for sample in samples]
-    remarks = [*dict.fromkeys(filter(None, (row.remark() for row in rows))), *caveat_notes(samples)]
+    remarks = [*_remarks(rows), *caveat_notes(samples)]
     if any(row.allowed_gap and row.verdict not in ("", MODIFIED) for row in rows):
         size = f"{margin:g} on a scale of 0 to 1" if margin else "the paper's own standard deviation"
         remarks.append(
             f"The verdict is reproduced if the 95% interval (Welch) of ours minus the paper's lies within "
-            f"± {size}, above or below if it lies wholly outside, and otherwise inconclusive. "
-            f"It needs at least {stats.MIN_PAIRS} seeds."
+            f"the margin, above or below if it lies wholly outside, and otherwise inconclusive. The margin "
+            f"is ± {size}, and a verdict needs at least {stats.MIN_PAIRS} seeds."
         )
     where = {sample.long_title: places(sample.records) for sample in samples if sample.records}
     if len(kinds := dict.fromkeys(where.values())) > 1:

@@ -96,6 +96,14 @@ def test_other_settings_get_no_verdict():
     ]
 
 
+def test_rows_with_the_same_remark_share_it():
+    for name in ("cora", "pubmed"):
+        publish(f"{name}-gat", seeds([0.829, 0.831], name, changes={"lr": 0.1}))
+    table = report(cora_gat=experiment("cora"), pubmed_gat=experiment("pubmed")).table("table2")
+    (note,) = (each for each in table.notes if "lr=0.1" in each)
+    assert "cora-gat and pubmed-gat" in note
+
+
 def test_edited_code_gets_no_verdict():
     publish(
         "cora-gat", [replace(r, provenance=replace(r.provenance, code="1a")) for r in seeds(around(0.83))]
