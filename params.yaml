@@ -222,6 +222,11 @@ comparisons:
     title: Six models on the filtered Squirrel, tuned alike
     dataset: squirrel-filtered
     models: [gat, gatv2, const-gat, gcn, sage, mlp]
+  chameleon-filtered-full:
+    title: Six models on the filtered Chameleon, after the full search
+    dataset: chameleon-filtered
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
+    search: full
 
 # Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
 studies:

@@ -50,10 +50,17 @@ def leaderboard_page(tuned: Sequence[Tuned]) -> Page | None:
         samples.append([each.sample for each in own])
 
     times = f"the wall time of all its trials on {listed(sorted({each.hardware for each in entries}))}"
+    by_search = defaultdict(list)
+    for first, *_ in graphs:
+        by_search[first.search_size].append(first.sample.data_title)
+    searches = (
+        f"On {listed(names)}, each model had {counted(trials, 'trial')} of at most {cap:,} epochs. "
+        for (cap, trials), names in by_search.items()
+    )
     notes = [
-        f"The graphs are {listed([contest[0].sample.data_title for contest in graphs])}. On each, a model "
-        "has the best mean, is tied with that model, is behind it, or has no verdict against it. Ranks "
-        "follow the means, however small the gaps, so a model is known to be worse only where it is behind.",
+        f"{''.join(searches)}On each graph, a model has the best mean, is tied with that model, is behind "
+        "it, or has no verdict against it. Ranks follow the means, however small the gaps, so a model is "
+        "known to be worse only where it is behind.",
         "The cost is the median size of a model's winners"
         + (f", and {times}." if timed_alike else ". Times from different machines cannot be compared."),
     ]

@@ -40,6 +40,13 @@ def test_only_the_same_data_settings_search_and_code_reuse_them(real, monkeypatc
 
 
 @pytest.mark.slow
+def test_a_full_search_is_shipped_beside_the_quick_one(real):
+    graph = real("chameleon-filtered")
+    for search, trials in (("quick", 24), ("full", 8)):
+        assert [len(each.trials) for each in shipped(graph, search=search).values()] == [trials, trials]
+
+
+@pytest.mark.slow
 def test_a_comparison_trains_only_what_is_not_shipped_and_says_which(real):
     name = "chameleon-filtered"
     options = {"splits": 1, "seeds": 1, "workers": 1}
