@@ -19,6 +19,13 @@ from gat.store.record import Record
 from gat.store.rows import Row, read_rows
 from gat.training.classes import ClassResults
 
+# What a user's class may decide in place of the data set's settings. A report does not import it to ask.
+_UP_TO_A_LAYER = {"kind", "edge_weights", "attention_dropout"}
+_UP_TO_A_WHOLE_MODEL = _UP_TO_A_LAYER | {
+    *("hidden", "heads", "skip", "norm", "activation", "output_activation", "input_layer", "output_layer"),
+    *("learned_skip", "dropout", "feature_dropout", "input_dropout", "weight_decay_on"),
+}
+
 
 def published_rows(reports: Path, path: Path) -> list[Row]:
     """With their own curves, where those are published. They give an older row its late gain and its fall."""
@@ -74,9 +81,19 @@ def _with_rows(params: Params, sample: Sample, changes: Changes, records: Sequen
         identity, asked = largest[0].identity, asked_for(params, sample.dataset, sample.model, changes)
         current = asked and (identity.dataset, identity.model) == (sample.dataset, sample.model)
         sample = replace(sample, dataset=identity.dataset, model=identity.model, records=largest)
-        outdated = not (current and asked) or bool(changes_from(asked, sample))
+        outdated = not (current and asked) or bool(_edited(params, asked, sample, changes))
         sample = replace(sample, set_aside=rest, outdated=outdated)
     return _beside_paper(sample, changes.get("recipe")) if params.paper else sample
+
+
+def _edited(params: Params, asked: Settings, sample: Sample, changes: Changes) -> set[str]:
+    """The settings in which the rows differ from what params.yaml asks for now."""
+    differing = set(changes_from(asked, sample))
+    if not is_own_layer(sample.model):
+        return differing
+    decided = _UP_TO_A_LAYER if setting(sample.records[0], "kind") == "layer" else _UP_TO_A_WHOLE_MODEL
+    from_the_graph = {name for name in differing if name.startswith("args.")}
+    return differing - ((decided | from_the_graph) - {*changes, *params.models.get(sample.model, ())})
 
 
 def _beside_paper(sample: Sample, recipe: str | None) -> Sample:

@@ -1,9 +1,17 @@
 """A study's variants against their base."""
 
+from dataclasses import replace
+
+import pytest
+
 from gat.config.entries import make_study
+from gat.config.execution import Execution
 from gat.config.params import Params
 from gat.report.reading import study_samples
 from gat.report.studies import study_page
+from gat.runs.job import make_job
+from gat.store.rows import Row
+from tests.helpers import record
 from tests.report.rows import around, seeds, study_rows
 
 DIFFERENCE = "Difference [95% interval]"
@@ -40,6 +48,21 @@ def test_a_study_pairs_by_seed_corrects_p_and_picks_on_validation():
         "It is ahead of “lr=0.2” (by 4.00 points). Its difference from “lr=0.1” is not settled.",
         "The best by mean validation score: “lr=0.2” on Cora.",
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["layers.appnp:Appnp", "torch_geometric.nn:SAGEConv"])
+def test_a_users_class_is_outdated_by_an_edit_and_not_by_what_it_decides(real, model):
+    def outdated(now, **entry):
+        study = make_study("s", {"dataset": "karate", "model": model, "variants": {"v": {}}, **entry})
+        return study_samples(now, study, [Row(trained, "base")])[0].outdated
+
+    params = Params(datasets={"karate": {"activation": "relu", "attention_dropout": 0.1, "dropout": 0.2}})
+    job = make_job(params, real("karate"), model, {}, [0], Execution(device="cpu"), check=False)
+    trained = replace(record(), identity=job.identity)
+    assert not outdated(params)
+    assert outdated(params, dropout=0.3) and outdated(params, lr=0.1)
+    assert outdated(replace(params, datasets={"karate": {**params.datasets["karate"], "lr": 0.1}}))
 
 
 def test_the_split_is_the_unit_where_there_are_splits():
