@@ -83,6 +83,11 @@ class Evidence:
                 samples.append(max(found, key=lambda each: len(each.scores)))
         return samples
 
+    def control(self, claim: BeatsGuessing) -> Sample | None:
+        """The same model on genes that it has seen, at its tuned threshold."""
+        found = self._matching(self.params, claim.control, claim.model, {}, by_split=True)
+        return next((tuned for each in found if (tuned := scored_by(each, "tuned_f1")).scores), None)
+
     def _find(self, claim: Claim) -> list[Finding]:
         if isinstance(claim, BeatsGuessing):
             return [self._beats_guessing(claim)]
@@ -117,12 +122,9 @@ class Evidence:
         return Finding(dataset, outcome, row.difference, len(row.sample.scores), [row.sample], margin, 0)
 
     def _beats_guessing(self, claim: BeatsGuessing) -> Finding:
-        ours, controls = (
-            self._matching(self.params, dataset, claim.model, {}, by_split=True)
-            for dataset in (claim.dataset, claim.control)
-        )
+        ours = self._matching(self.params, claim.dataset, claim.model, {}, by_split=True)
         for lead in filter(None, contrasts(map(against_guessing, ours[:1]), self.tie_margin)):
-            fall = fall_from_control(lead.ours, scored_by(controls[0], "tuned_f1")) if controls else ""
+            fall = fall_from_control(lead.ours, control) if (control := self.control(claim)) else ""
             return self.of_contrast(lead, fall or "no control on seen genes has been trained")
         return Finding(claim.dataset)
 

@@ -26,7 +26,7 @@ def sentence(title: str, claims: Sequence[Claim], evidence: Evidence, page: str 
         clause = f"[{topic}]({page}#{anchor(topic)}) {evidence.state(claim)}"
         if claim.whose != THE_PAPERS:
             clause, opening = opening + clause, ""
-        clauses.append(clause + (f" ({figures})" if figures else "") + _text_alone(claim, evidence))
+        clauses.append(clause + (f" ({figures})" if figures else "") + _beside(claim, evidence))
     return f"**{title}.** {'; '.join(clauses)}."
 
 
@@ -47,7 +47,11 @@ def _figures(claim: Claim, evidence: Evidence) -> str:
     return ", ".join(map(figure, found))
 
 
-def _text_alone(claim: Claim, evidence: Evidence) -> str:
+def _beside(claim: Claim, evidence: Evidence) -> str:
+    """The score without which the outcome alone would mislead."""
+    if isinstance(claim, BeatsGuessing) and (control := evidence.control(claim)):
+        score = control.unit.score(statistics.fmean(control.scores))
+        return f", where the same training labels give {score} on seen genes (n = {len(control.by_unit)})"
     if not (isinstance(claim, Reaches) and (samples := evidence.by_the_text(claim))):
         return ""
     scores = [

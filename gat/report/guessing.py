@@ -72,6 +72,6 @@ def fall_from_control(ours: Sample, control: Sample) -> str:
         return ""
     here, there = (statistics.fmean(each.by_unit[unit] for unit in shared) for each in (ours, control))
     return (
-        f"the control, {control.data_title}, scores {ours.unit.score(there)}, so the fall from it is "
+        f"the control on seen genes scores {ours.unit.score(there)}, so the fall from it is "
         f"{ours.unit.score(there - here)} (n = {len(shared)})"
     )

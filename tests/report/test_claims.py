@@ -309,6 +309,7 @@ def test_unseen_genes_are_set_against_guessing_and_the_control():
     (row,) = rows.values()
     assert (state, row[DIFFERENCE], row["n"]) == ("holds", "+0.0400 [+0.0204, +0.0596]", "5 splits")
     assert "scores 0.9500, so the fall from it is 0.4100 (n = 1)" in row["Notes"]
+    assert "0.9500" in built.overview().partition("![")[0]  # on the first screen too
     table = guessing_table(built.studies["ppi-unseen-genes"], 0.005)
     assert [(row["Test micro-F1"], row["Mean ROC-AUC"]) for row in table.rows] == [
         ("0.5600 ± 0.0158", "0.6100 ± 0.0000"),
