@@ -37,7 +37,7 @@ class Check(NamedTuple):
     def numbers(self) -> dict[str, Any]:
         """A row of --json. A trial shows its validation score, since it has no other."""
         old, new = self.published.result, self.retrained.result
-        score = "val" if old.test is None and not old.error else "test"
+        score = "val" if self.published.untested else "test"
         names = {"experiment": self.published.identity.label, "seed": old.seed, "score": score}
         scores = {"published": getattr(old, score), "now": getattr(new, score)}
         return {**names, **scores, "verdict": self.verdict, "reason": self.reason}
@@ -118,7 +118,7 @@ def judge_by_twins(old: Record, reruns: Sequence[SeedResult], graph: Graph) -> t
 
 def _comparable(old: Record, new: Record) -> tuple[Record, Record]:
     """A trial's row has no test score. An older one has no kept epoch, so the nearest stands in for it."""
-    if old.result.error or old.result.test is not None or not new.result.curves:
+    if not old.untested or not new.result.curves:
         return old, new
     if not old.result.best_epoch:
         losses = new.result.curves["val_loss"][: old.result.epochs]
