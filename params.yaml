@@ -222,6 +222,11 @@ comparisons:
     title: Six models on the filtered Squirrel, tuned alike
     dataset: squirrel-filtered
     models: [gat, gatv2, const-gat, gcn, sage, mlp]
+  cora-full:
+    title: Six models on Cora, after the full search
+    dataset: cora
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
+    search: full
   chameleon-filtered-full:
     title: Six models on the filtered Chameleon, after the full search
     dataset: chameleon-filtered
