@@ -187,7 +187,8 @@ ON_CITATION_GRAPHS = (
         whose=OURS,
         sides=("GAT", "its strongest rival"),
         where="when all are tuned alike",
-        choices="The search space and the number of trials are ours, and a larger search may rank otherwise.",
+        choices="The search space and the number of trials are ours, and a larger search may rank otherwise. "
+        "Of two searches on one graph, the one with the higher cap counts, even if it scored lower.",
         rivals=("const-gat", "gcn", "sage", "mlp"),
         datasets=(*TABLE_2.datasets, "minesweeper", "chameleon-filtered", "squirrel-filtered"),
     ),

@@ -35,8 +35,10 @@ def against_guessing(sample: Sample) -> tuple[Sample, Sample]:
 
 def guessing_table(samples: Sequence[Sample], tie_margin: float) -> Table | None:
     """Of a study's samples whose score is micro-F1 on many labels."""
-    pairs = [against_guessing(sample) for sample in samples if sample.unit.metric in ("micro_f1", "auto")]
-    if not (pairs := [pair for pair in pairs if pair[0].records]):
+    samples = [each for each in samples if each.finished and each.unit.metric in ("micro_f1", "auto")]
+    # Older rows lack these scores, and the rest alone would be other runs than the study's table shows.
+    lacking = {each.dataset for each in samples if any(r.result.tuned_f1 is None for r in each.finished)}
+    if not (pairs := [against_guessing(each) for each in samples if each.dataset not in lacking]):
         return None
 
     def row(sample: Sample, name: str, auc: str, gap: str = "") -> dict[str, str]:

@@ -32,7 +32,7 @@ def test_they_are_the_published_rows_and_small():
 def test_only_the_same_data_settings_search_and_code_reuse_them(real, monkeypatch):
     cora = real("cora")
     assert [(each.split, len(each.runs)) for each in shipped(cora, seeds=2).values()] == [(1, 2), (2, 2)]
-    for entry in ({"max_epochs": 201}, {"trials": 23}, {"search": "full"}, {"seeds": 4}, {"splits": 6}):
+    for entry in ({"max_epochs": 201}, {"trials": 23}, {"seeds": 4}, {"splits": 6}):
         assert shipped(cora, **entry) == {}, entry
     assert shipped(cora, "torch") == shipped(replace(cora, edges=cora.edges[:, 1:])) == {}
     monkeypatch.setattr(code, "code_hash", lambda: "edited")
@@ -40,10 +40,12 @@ def test_only_the_same_data_settings_search_and_code_reuse_them(real, monkeypatc
 
 
 @pytest.mark.slow
-def test_a_full_search_is_shipped_beside_the_quick_one(real):
-    graph = real("chameleon-filtered")
-    for search, trials in (("quick", 24), ("full", 8)):
-        assert [len(each.trials) for each in shipped(graph, search=search).values()] == [trials, trials]
+@pytest.mark.parametrize(
+    ("name", "full"), [("cora", [8, 8]), ("chameleon-filtered", [8, 8]), ("citeseer", [])]
+)
+def test_a_full_search_is_shipped_beside_the_quick_one_where_it_is_published(real, name, full):
+    for search, trials in (("quick", [24, 24]), ("full", full)):
+        assert [len(each.trials) for each in shipped(real(name), search=search).values()] == trials
 
 
 @pytest.mark.slow

@@ -315,3 +315,13 @@ def test_unseen_genes_are_set_against_guessing_and_the_control():
         ("0.5600 ± 0.0158", "0.6100 ± 0.0000"),
         ("0.5200 ± 0.0000", "0.5000"),
     ]
+
+
+@pytest.mark.parametrize("older", [{}, {"tuned_f1": 0.97, "guess_f1": 0.52, "mean_auc": 0.99}])
+def test_tuned_thresholds_are_shown_for_all_runs_of_a_graph_or_for_none(older):
+    newer = seeds([0.98], "ppi", changes={"lr": 0.1}, tuned_f1=0.99, guess_f1=0.52, mean_auc=0.99)
+    publish_study("mixed", {"base": seeds([0.96], "ppi", **older), "faster": newer})
+    study = make_study("mixed", {"dataset": "ppi", "seeds": 1, "variants": {"faster": {"lr": 0.1}}})
+    table = guessing_table(report(Params(studies={"mixed": study})).studies["mixed"], 0.005)
+    shown = [row["Test micro-F1"] for row in table.rows] if table else []
+    assert shown == (["0.9700", "0.9900", "0.5200"] if older else [])
