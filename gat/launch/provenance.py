@@ -77,6 +77,8 @@ def provenance(commit: str, identity: Identity, device: str, threads: int) -> Pr
     versions = {"python": platform.python_version()} | {
         name: sys.modules[name].__version__ for name in loaded
     }
+    if device == "cpu" and (kernels := _blas_kernels()):
+        versions["blas"] = kernels
     if "gat.backends.gpu.kernels" in sys.modules:
         versions["triton"] = sys.modules["triton"].__version__
     if identity.layer_source:
@@ -87,6 +89,14 @@ def provenance(commit: str, identity: Identity, device: str, threads: int) -> Pr
         versions["float32"] = torch.get_float32_matmul_precision()
     text = " ".join(f"{name}={version}" for name, version in versions.items())
     return Provenance(commit, hardware(device), threads, text, gat_bench=_our_version())
+
+
+@functools.cache
+def _blas_kernels() -> str:
+    """OPENBLAS_CORETYPE can choose other kernels on the same processor, and they round differently."""
+    from threadpoolctl import threadpool_info
+
+    return "+".join(sorted({each["architecture"] for each in threadpool_info() if each.get("architecture")}))
 
 
 @functools.cache
