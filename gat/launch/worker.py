@@ -5,7 +5,8 @@ import gc
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from gat.launch.task import EpochDone, Event, Finished, Note, Task
 from gat.store.code import ROUNDING, begins_with, checked_versions, code_hash, epochs_to_replay
 from gat.store.entries import Store
 from gat.store.layer_source import layer_source_hash
-from gat.store.record import Identity, Record
+from gat.store.record import Identity, Provenance, Record
 from gat.training import checkpoint
 from gat.training.batches import Batches
 from gat.training.cuda_graph import choose_stream
@@ -55,6 +56,7 @@ class Worker:
                 emit(Note(note))
         self.batches = Batches(graph, task.identity.experiment, self.device)
         self.said: set[str] = set()
+        self.ran_before: list[Provenance] = []  # of the checkpoints that the present task goes on from
         self.warm = graph.graph_ids is not None  # there an epoch is too long to spend on warming up
 
     def run(self, task: Task) -> None:
@@ -95,13 +97,17 @@ class Worker:
         self.reported = self.checkpointed = time.monotonic()
         results = training.run(lambda _: self._after_epoch(task, training))
 
-        ran_on = provenance(task.commit, task.identity, str(self.device), task.threads)
+        ran_on = self._ran_on(task)
         for index, result in enumerate(results):
-            record = Record(task.identity, result, replace(ran_on, code=task.code))
+            record = Record(task.identity, result, ran_on)
             self.emit(Finished(record, self._store(task, record, training, index)))
 
+    def _ran_on(self, task: Task) -> Provenance:
+        now = replace(provenance(task.commit, task.identity, str(self.device), task.threads), code=task.code)
+        return functools.reduce(Provenance.continuing, self.ran_before, now)
+
     def _resumed(self, task: Task) -> Training:
-        training = Training(self.batches, task.seeds, self.backend)
+        training, self.ran_before = Training(self.batches, task.seeds, self.backend), []
         try:
             states = list(task.saved_states())
         except DamagedFileError as error:
@@ -114,6 +120,7 @@ class Worker:
             self.emit(Note(f"{task.identity.label}: the code has changed, so its checkpoint is not used."))
             return training
         checkpoint.restore(training, saved)
+        self.ran_before = [Provenance(**counters.get("ran_on", {})) for counters, _ in states]
         seeds = f"seed {task.seeds[0]}" if len(task.seeds) == 1 else f"{len(task.seeds)} seeds"
         self.emit(Note(f"{task.identity.label}: resuming {seeds} from epoch {training.epoch}."))
         return training
@@ -137,8 +144,9 @@ class Worker:
         if task.store and now - self.checkpointed >= task.checkpoint_seconds:
             self.checkpointed = now
             counters, arrays = checkpoint.snapshot(training)
+            counters |= _origin(self._ran_on(task))
             try:
-                task.store.put_checkpoint(task.identity, task.seeds, {**counters, "code": task.code}, arrays)
+                task.store.put_checkpoint(task.identity, task.seeds, counters, arrays)
             except WriteError as error:
                 self.emit(Note(f"{error} Training goes on without this checkpoint."))
         if task.every_epoch or now - self.reported >= 1:
@@ -168,7 +176,7 @@ class Worker:
             self.emit(Note(str(error)))
             return False
         with suppress(WriteError):  # it only saves time
-            _keep_end_state(task, task.store, training, index)
+            _keep_end_state(task, task.store, training, index, record.provenance)
         task.store.drop_checkpoint(task.identity.key, task.seeds)
         return True
 
@@ -185,7 +193,12 @@ def _refuse_edits(task: Task) -> None:
         raise GatBenchError("The code has been edited or upgraded since this command began. Run it again.")
 
 
-def _keep_end_state(task: Task, store: Store, training: Training, index: int) -> None:
+def _origin(ran_on: Provenance) -> dict[str, Any]:
+    """What a checkpoint says of its writer. Format 2 has only the code, and format 1 has neither."""
+    return {"code": ran_on.code, "ran_on": asdict(ran_on)}
+
+
+def _keep_end_state(task: Task, store: Store, training: Training, index: int, ran_on: Provenance) -> None:
     """Keep it for a slow seed, and for a small model that the cap stopped before patience did."""
     progress, settings = training.progress[index], training.batches.experiment.settings
     slow = training.seconds >= task.checkpoint_seconds and (progress.capped or len(task.seeds) == 1)
@@ -195,7 +208,7 @@ def _keep_end_state(task: Task, store: Store, training: Training, index: int) ->
     ):
         seed, (counters, arrays) = task.seeds[index], checkpoint.snapshot_of_seed(training, index)
         path = store.end_state_path(task.identity, seed, training.epoch)
-        store.put_checkpoint(task.identity, [seed], {**counters, "code": task.code}, arrays, path)
+        store.put_checkpoint(task.identity, [seed], counters | _origin(ran_on), arrays, path)
 
 
 def _saved_model(training: Training, index: int) -> SavedModel:

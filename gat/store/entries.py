@@ -25,7 +25,7 @@ from gat.training.saved_model import SavedModel
 
 # Each version added fields whose defaults describe the files of the versions before.
 SEED_FORMAT_VERSION = 3
-CHECKPOINT_FORMAT_VERSION = 2
+CHECKPOINT_FORMAT_VERSION = 3
 
 log = logging.getLogger(__name__)
 

@@ -68,6 +68,14 @@ class Provenance:
         """Whether both ran the same code in the same way, so that a CPU must give the same bits."""
         return bool(self.code) and self == replace(other, commit=self.commit, gat_bench=self.gat_bench)
 
+    def continuing(self, earlier: "Provenance") -> "Provenance":
+        """For a seed whose first epochs ran as `earlier` says. If that differs, no rerun rounds like it."""
+        if self.rounds_like(earlier):
+            return self
+        machines = dict.fromkeys(filter(None, f"{earlier.hardware} + {self.hardware}".split(" + ")))
+        versions = dict.fromkeys(f"{earlier.versions} {self.versions} rounding=mixed".split())
+        return replace(self, hardware=" + ".join(machines), versions=" ".join(versions))
+
 
 @dataclass(frozen=True)
 class Record:

@@ -99,3 +99,17 @@ def test_a_capped_seed_goes_on_under_a_higher_cap_with_the_same_bits(model):
     done = gat_bench(command, "max_epochs=45", "--json")
     assert "resuming seed 1 from epoch 20" in done.stderr
     assert results(json.loads(done.stdout)) == results(gat_json(command, "max_epochs=45", "--fresh"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("threads", "same_way"), [("1", True), ("2", False)])
+def test_a_seed_rounds_like_a_rerun_only_if_all_of_its_epochs_ran_alike(threads, same_way):
+    command = "--dataset karate --workers 1 --seeds 1 --set"
+    gat_bench(command, "max_epochs=5", env={"GAT_BENCH_THREADS": threads})
+    for cap in (10, 15):  # the second step must not forget the first
+        assert f"from epoch {cap - 5}" in gat_bench(command, f"max_epochs={cap}").stderr
+    gat_bench(command, "max_epochs=16", "--fresh")
+    store = Store.at_home()
+    stored = [store.read(path) for path in store.folder.glob("*/seed-0.json")]
+    by_epochs = {each.result.epochs: each.provenance for each in stored}
+    assert by_epochs[15].rounds_like(by_epochs[16]) == same_way
