@@ -53,8 +53,9 @@ def test_a_seed_and_its_row_in_version_2():
     assert stored.result.confusion == [[0, 0, 5], [0, 1, 3], [1, 0, 5], [1, 1, 3]]
 
 
-def test_a_checkpoint_in_version_2_goes_on_under_a_higher_cap(real):
-    (by_epoch,) = Store(SAMPLES.with_name("v2") / "store").end_states().values()
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_a_later_checkpoint_goes_on_under_a_higher_cap(real, version):
+    (by_epoch,) = Store(SAMPLES.with_name(version) / "store").end_states().values()
     longer = SETTINGS | {"max_epochs": 30}
     resumed, unbroken = (training(real("karate"), "torch", **longer) for _ in range(2))
     checkpoint.restore(resumed, read_checkpoint(by_epoch[20]))
