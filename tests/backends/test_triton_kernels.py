@@ -139,6 +139,7 @@ def test_triton_compiles_every_kernel_without_atomic_additions(capability, tmp_p
     assert compiled == {
         "_drop",
         "_sum_at",
+        "_sum_gradients",
         "_dot",
         "_dot_gradients",
         "_add_ends",

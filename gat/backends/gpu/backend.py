@@ -56,7 +56,7 @@ class _Dot(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, vector: Tensor) -> Tensor:
         ctx.save_for_backward(rows, vector)
-        return kernels.dot(rows, vector, vector.shape[:-1].numel()).view(rows.shape[:-1])
+        return kernels.dot(rows, vector)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:
@@ -100,11 +100,7 @@ class _Aggregate(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:
-        (weights, values), block, gradient = ctx.saved_tensors, ctx.block, gradient.contiguous()
-        d_weights = d_values = None
+        (weights, values), groups = ctx.saved_tensors, grouped_by(ctx.block, "sources")
         if ctx.needs_input_grad[1]:
-            ends = block.tensor("sources"), block.tensor("targets")
-            d_weights = kernels.dot(values, gradient, weights.shape[1], *ends)
-        if ctx.needs_input_grad[2]:
-            d_values = kernels.sum_at(grouped_by(block, "sources"), gradient, weights, *ctx.mask)
-        return None, d_weights, d_values, None
+            return None, *kernels.sum_gradients(groups, values, weights, gradient.contiguous()), None
+        return None, None, kernels.sum_at(groups, gradient.contiguous(), weights, *ctx.mask), None

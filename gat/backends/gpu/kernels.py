@@ -17,7 +17,8 @@ from gat.backends.segments import Groups
 
 TILE = 1024  # values that a program holds at once
 MAX_COLUMNS, MAX_EDGES = 256, 32  # of a tile
-WARPS = 4  # groups of 32 threads that share a tile
+# The same for sums over edges, and how many groups of 32 threads share such a tile.
+SUM_TILE, SUM_COLUMNS, SUM_WARPS = 2048, 128, 2
 
 # A kernel can read only those globals that are marked as constants.
 SPREAD, UNUSED_BITS = tl.constexpr(randomness.SPREAD), tl.constexpr(32 - randomness.DECISION_BITS)
@@ -30,11 +31,11 @@ def _tile(columns: int, max_rows: int = TILE) -> tuple[int, int]:
     return min(TILE // tile_columns, max_rows), tile_columns
 
 
-def _lane_tile(lanes: int, width: int) -> tuple[int, int, int]:
+def _lane_tile(lanes: int, width: int, size: int = TILE, columns: int = MAX_COLUMNS) -> tuple[int, int, int]:
     """Its rows, lanes and units. With an axis for the lanes, what their units share is computed once."""
-    units = min(triton.next_power_of_2(width), MAX_COLUMNS)
-    tile_lanes = min(triton.next_power_of_2(lanes), MAX_COLUMNS // units)
-    return min(TILE // (tile_lanes * units), MAX_EDGES), tile_lanes, units
+    units = min(triton.next_power_of_2(width), columns)
+    tile_lanes = min(triton.next_power_of_2(lanes), columns // units)
+    return min(size // (tile_lanes * units), MAX_EDGES), tile_lanes, units
 
 
 @triton.jit
@@ -103,22 +104,31 @@ def sum_at(
     out = values.new_empty(len(groups.offsets) - 1, *values.shape[1:])
     keys = dropout.keys_on(values.device).contiguous() if dropout else None
     lanes = keys.numel() if keys is not None else 1 if weights is None else weights.shape[1]
-    width = math.prod(values.shape[1:]) // lanes
-    tile = _lane_tile(lanes, width)
-    rows = groups.edges if weights is None else groups.far_ends
+    grid, sizes = _sum_shape(out, lanes)
+    indices = groups.offsets, groups.edges, groups.edges if weights is None else groups.far_ends
     masks = (keys, edge_ids, *((dropout.threshold, dropout.scale) if dropout else (0, 1.0)))
-    grid = (len(out), triton.cdiv(lanes, tile[1]), triton.cdiv(width, tile[2]))
-    _sum_at[grid](
-        out, values, weights, groups.offsets, groups.edges, rows, *masks, lanes, width, *tile, num_warps=WARPS
-    )
+    _sum_at[grid](out, values, weights, *indices, *masks, *sizes, num_warps=SUM_WARPS)
     return out
 
 
+def _sum_shape(out: Tensor, lanes: int) -> tuple[tuple[int, int, int], tuple[int, ...]]:
+    """The grid of programs, and a kernel's last arguments."""
+    width = math.prod(out.shape[1:]) // lanes
+    tile = _lane_tile(lanes, width, SUM_TILE, SUM_COLUMNS)
+    return (len(out), triton.cdiv(lanes, tile[1]), triton.cdiv(width, tile[2])), (lanes, width, *tile)
+
+
 @triton.jit
-def _lanes_and_units(LANES: tl.constexpr, UNITS: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
-    """This program's, along a tile's second and third axes."""
-    lane = tl.program_id(1) * LANES + tl.arange(0, LANES)[None, :, None]
-    return lane, tl.program_id(2) * UNITS + tl.arange(0, UNITS)[None, None, :]
+def _columns(
+    lanes: tl.int32, WIDTH: tl.constexpr, LANES: tl.constexpr, UNITS: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+    """This program's (1, LANES) lanes, their (1, LANES, UNITS) columns, and which of those exist.
+
+    What a lane's units share is loaded without their axis. Triton would repeat the load for each of them.
+    """
+    lane = tl.program_id(1) * LANES + tl.arange(0, LANES)[None, :]
+    unit = tl.program_id(2) * UNITS + tl.arange(0, UNITS)[None, None, :]
+    return lane, lane[:, :, None] * WIDTH + unit, (lane[:, :, None] < lanes) & (unit < WIDTH)
 
 
 @triton.jit
@@ -140,73 +150,111 @@ def _sum_at(
     UNITS: tl.constexpr,
 ) -> None:
     node = tl.program_id(0).to(tl.int64)
-    lane, unit = _lanes_and_units(LANES, UNITS)
-    column, in_row = lane * WIDTH + unit, (lane < lanes) & (unit < WIDTH)
+    lane, column, in_row = _columns(lanes, WIDTH, LANES, UNITS)
     if keys is not None:
         key = tl.load(keys + lane, lane < lanes, 0)
     first, end = tl.load(offsets + node), tl.load(offsets + node + 1)
     total = tl.zeros((EDGES, LANES, UNITS), out.dtype.element_ty)
     while first < end:
-        place = first + tl.arange(0, EDGES)[:, None, None]
+        place = first + tl.arange(0, EDGES)
         in_group = place < end
-        row = tl.load(rows + place, in_group, 0).to(tl.int64)
-        term = tl.load(values + row * lanes * WIDTH + column, in_group & in_row, 0.0)
+        row = tl.load(rows + place, in_group, 0).to(tl.int64)[:, None, None]
+        term = tl.load(values + row * lanes * WIDTH + column, in_group[:, None, None] & in_row, 0.0)
         if weights is not None:
             edge = tl.load(edges + place, in_group, 0).to(tl.int64)
             if keys is not None:
-                kept = _is_kept(key, tl.load(edge_ids + edge, in_group, 0), threshold)
-                term *= tl.where(kept, tl.load(weights + edge, in_group, 0.0) * scale, 0.0)
+                kept = _is_kept(key, tl.load(edge_ids + edge, in_group, 0)[:, None], threshold)
+                weight = tl.where(kept, tl.load(weights + edge, in_group, 0.0)[:, None] * scale, 0.0)
             else:
-                term *= tl.load(weights + edge * lanes + lane, in_group & (lane < lanes), 0.0)
+                exists = in_group[:, None] & (lane < lanes)
+                weight = tl.load(weights + edge[:, None] * lanes + lane, exists, 0.0)
+            term *= weight[:, :, None]
         total += term
         first += EDGES
     tl.store(out + node * lanes * WIDTH + column, tl.sum(total, 0, keep_dims=True), in_row)
 
 
-def dot(
-    left: Tensor, right: Tensor, lanes: int, sources: Tensor | None = None, targets: Tensor | None = None
-) -> Tensor:
-    """(rows, lanes) dot products of each row of `left` with `right`, which is one row.
+def sum_gradients(groups: Groups, values: Tensor, weights: Tensor, d_sums: Tensor) -> tuple[Tensor, Tensor]:
+    """Those of a weighted sum's weights and values, from its edges grouped by source.
 
-    With `sources` and `targets`, there is a row for each edge, from `left` and `right` at its two ends.
+    Both need the gradient at each edge's target, and reading those rows is the cost, so one pass gives both.
     """
-    out = left.new_empty(len(left if sources is None else sources), lanes)
-    width = math.prod(left.shape[1:]) // lanes
+    grid, sizes = _sum_shape(values, weights.shape[1])
+    # A head that is wider than a tile gives its weights' gradient in shares.
+    d_values, shares = values.new_empty(values.shape), weights.new_empty(grid[2], *weights.shape)
+    indices = groups.offsets, groups.edges, groups.far_ends
+    _sum_gradients[grid](
+        shares, d_values, values, weights, d_sums, *indices, len(weights), *sizes, num_warps=SUM_WARPS
+    )
+    return shares[0] if len(shares) == 1 else shares.sum(0), d_values
+
+
+@triton.jit(do_not_specialize=["count"])
+def _sum_gradients(
+    shares: tl.tensor,
+    d_values: tl.tensor,
+    values: tl.tensor,
+    weights: tl.tensor,
+    d_sums: tl.tensor,
+    offsets: tl.tensor,
+    edges: tl.tensor,
+    targets: tl.tensor,
+    count: tl.int32,
+    lanes: tl.int32,
+    WIDTH: tl.constexpr,
+    EDGES: tl.constexpr,
+    LANES: tl.constexpr,
+    UNITS: tl.constexpr,
+) -> None:
+    node = tl.program_id(0).to(tl.int64)
+    lane, column, in_row = _columns(lanes, WIDTH, LANES, UNITS)
+    share = shares + tl.program_id(2).to(tl.int64) * count * lanes
+    value = tl.load(values + node * lanes * WIDTH + column, in_row, 0.0)
+    first, end = tl.load(offsets + node), tl.load(offsets + node + 1)
+    total = tl.zeros((EDGES, LANES, UNITS), d_values.dtype.element_ty)
+    while first < end:
+        place = first + tl.arange(0, EDGES)
+        in_group = place < end
+        target = tl.load(targets + place, in_group, 0).to(tl.int64)[:, None, None]
+        d_sum = tl.load(d_sums + target * lanes * WIDTH + column, in_group[:, None, None] & in_row, 0.0)
+        at = tl.load(edges + place, in_group, 0).to(tl.int64)[:, None] * lanes + lane
+        exists = in_group[:, None] & (lane < lanes)
+        total += d_sum * tl.load(weights + at, exists, 0.0)[:, :, None]
+        tl.store(share + at, tl.sum(d_sum * value, 2), exists)
+        first += EDGES
+    tl.store(d_values + node * lanes * WIDTH + column, tl.sum(total, 0, keep_dims=True), in_row)
+
+
+def dot(rows: Tensor, vector: Tensor) -> Tensor:
+    """Each lane's dot product of each of `rows` with `vector`."""
+    out, lanes, width = rows.new_empty(rows.shape[:-1]), math.prod(vector.shape[:-1]), vector.shape[-1]
     tile = _lane_tile(lanes, width)
     grid = (triton.cdiv(len(out), tile[0]), triton.cdiv(lanes, tile[1]))
-    _dot[grid](out, left, right, sources, targets, len(out), lanes, width, *tile, num_warps=WARPS)
+    _dot[grid](out, rows, vector, len(out), lanes, width, *tile)
     return out
 
 
-@triton.jit(do_not_specialize=["rows"])
+@triton.jit(do_not_specialize=["count"])
 def _dot(
     out: tl.tensor,
-    left: tl.tensor,
-    right: tl.tensor,
-    sources: tl.tensor,
-    targets: tl.tensor,
-    rows: tl.int32,
+    rows: tl.tensor,
+    vector: tl.tensor,
+    count: tl.int32,
     lanes: tl.int32,
     WIDTH: tl.constexpr,
     ROWS: tl.constexpr,
     LANES: tl.constexpr,
     UNITS: tl.constexpr,
 ) -> None:
-    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None, None]
-    lane, first_units = _lanes_and_units(LANES, UNITS)
-    exists = (row < rows) & (lane < lanes)
-    if sources is None:
-        left_row, right_row = row, tl.zeros_like(row)
-    else:
-        left_row = tl.load(sources + row, row < rows, 0).to(tl.int64)
-        right_row = tl.load(targets + row, row < rows, 0).to(tl.int64)
+    row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
+    lane, column, in_row = _columns(lanes, WIDTH, LANES, UNITS)
     total = tl.zeros((ROWS, LANES, UNITS), out.dtype.element_ty)
     for first in range(0, WIDTH, UNITS):
-        unit = first + first_units
-        inside = exists & (unit < WIDTH)
-        factor = tl.load(left + (left_row * lanes + lane) * WIDTH + unit, inside, 0.0)
-        total += factor * tl.load(right + (right_row * lanes + lane) * WIDTH + unit, inside, 0.0)
-    tl.store(out + row * lanes + lane, tl.sum(total, 2, keep_dims=True), exists)
+        inside = in_row & (first + tl.arange(0, UNITS)[None, None, :] < WIDTH)
+        place = row[:, :, None] * lanes * WIDTH + column + first
+        factor = tl.load(rows + place, (row[:, :, None] < count) & inside, 0.0)
+        total += factor * tl.load(vector + column + first, inside, 0.0)
+    tl.store(out + row * lanes + lane, tl.sum(total, 2), (row < count) & (lane < lanes))
 
 
 def dot_gradients(rows: Tensor, vector: Tensor, d_products: Tensor) -> tuple[Tensor, Tensor]:
@@ -235,14 +283,13 @@ def _dot_gradients(
     UNITS: tl.constexpr,
 ) -> None:
     share = tl.program_id(0).to(tl.int64)
-    lane, unit = _lanes_and_units(LANES, UNITS)
-    column, in_row = lane * WIDTH + unit, (lane < lanes) & (unit < WIDTH)
+    lane, column, in_row = _columns(lanes, WIDTH, LANES, UNITS)
     factor = tl.load(vector + column, in_row, 0.0)
     total = tl.zeros((ROWS, LANES, UNITS), shares.dtype.element_ty)
     for first in range(0, ROWS_IN_SHARE, ROWS):
-        row = share * ROWS_IN_SHARE + first + tl.arange(0, ROWS)[:, None, None]
-        place, inside = row * lanes * WIDTH + column, (row < count) & in_row
-        d_product = tl.load(d_products + row * lanes + lane, (row < count) & (lane < lanes), 0.0)
+        row = share * ROWS_IN_SHARE + first + tl.arange(0, ROWS)[:, None]
+        place, inside = row[:, :, None] * lanes * WIDTH + column, (row[:, :, None] < count) & in_row
+        d_product = tl.load(d_products + row * lanes + lane, (row < count) & (lane < lanes), 0.0)[:, :, None]
         total += d_product * tl.load(rows + place, inside, 0.0)
         tl.store(d_rows + place, d_product * factor, inside)
     tl.store(shares + share * lanes * WIDTH + column, tl.sum(total, 0, keep_dims=True), in_row)
