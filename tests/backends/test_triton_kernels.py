@@ -17,6 +17,7 @@ from gat.randomness import draw
 from tests.helpers import ROOT
 
 pytest.importorskip("triton")
+from gat.backends.gpu import kernels
 from gat.backends.gpu.backend import TritonBackend
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -54,6 +55,10 @@ def operations(block, seeds, heads, width, random):
         "softmax": (lambda b, e: b.softmax(block, e), [(edges, seeds, heads)]),
         "aggregate": (lambda b, a, z: b.aggregate(block, a, z), [(edges, seeds, heads), rows]),
         "aggregate with shared weights": (lambda b, a, z: b.aggregate(block, a, z), [(edges, 1, 1), rows]),
+        "aggregate of a product that widens": (
+            lambda b, a, h, w: b.aggregate(block, a, b.project(h, w, None, block)),
+            [(edges, 1, 1), (SOURCES, seeds, 1), (seeds, 1, heads, width)],
+        ),
     }
 
 
@@ -112,6 +117,14 @@ def test_triton_gives_zeros_on_a_graph_without_edges(name):
 def test_triton_gradients_match_finite_differences(name):
     operation, inputs = prepare(name, [2, 0, 5], (2, 2, 3), torch.float64)
     assert torch.autograd.gradcheck(lambda *each: operation(TritonBackend(), *each), inputs, fast_mode=True)
+
+
+def test_triton_sums_narrow_features_before_it_widens_them(monkeypatch):
+    summed, sum_at = [], kernels.sum_at
+    monkeypatch.setattr(kernels, "sum_at", lambda *given: summed.append(given[1].shape) or sum_at(*given))
+    operation, inputs = prepare("aggregate of a product that widens", [2, 5], (1, 4, 8), torch.float32)
+    assert operation(TritonBackend(), *inputs).shape == (2, 1, 4, 8)
+    assert summed == [(SOURCES, 1, 1, 1)]
 
 
 @pytest.mark.filterwarnings("ignore:overflow")  # in the places that a tile masks

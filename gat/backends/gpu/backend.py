@@ -4,11 +4,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 from gat.backends.block import Block, Dropout
 from gat.backends.gpu import kernels
 from gat.backends.plain import Backend
 from gat.backends.segments import grouped_by
+
+# For each product of a few input features with a wide weight, those two.
+_narrow_factors = WeakTensorKeyDictionary()
 
 
 class TritonBackend(Backend):
@@ -23,7 +27,10 @@ class TritonBackend(Backend):
         self, features: Tensor | Block, weight: Tensor, dropout: Dropout | None, block: Block
     ) -> Tensor:
         if not isinstance(features, Block):
-            return super().project(features, weight, dropout, block)
+            product = super().project(features, weight, dropout, block)
+            if dropout is None and 2 * features.shape[2] <= weight.shape[3]:
+                _narrow_factors[product] = features, weight
+            return product
         # The sum draws the dropout bits itself, so no (non-zeros, S, H) tensor exists.
         entries = features.tensor("weights").to(weight.dtype)[:, None]
         return _Aggregate.apply(features, entries, weight.transpose(0, 1).contiguous(), dropout)
@@ -38,6 +45,11 @@ class TritonBackend(Backend):
         return _Softmax.apply(block.tensor("offsets"), scores.contiguous())
 
     def aggregate(self, block: Block, weights: Tensor, values: Tensor) -> Tensor:
+        if values in _narrow_factors and weights.shape[1:] == (1, 1):
+            # One sum of the features serves all heads: on PPI that is 50 columns in place of 1,024.
+            features, weight = _narrow_factors[values]
+            sums = self.aggregate(block, weights, features[:, :, None])
+            return super().project(sums.squeeze(2), weight, None, block)
         return _Aggregate.apply(block, weights.flatten(1).contiguous(), values.contiguous(), None)
 
 
