@@ -188,7 +188,8 @@ ON_CITATION_GRAPHS = (
         sides=("GAT", "its strongest rival"),
         where="when all are tuned alike",
         choices="The search space and the number of trials are ours, and a larger search may rank otherwise. "
-        "Of two searches on one graph, the one with the higher cap counts, even if it scored lower.",
+        "Of two searches on one graph, the one with more of the rivals counts, and then the one with the "
+        "higher cap, even if it scored lower.",
         rivals=("const-gat", "gcn", "sage", "mlp"),
         datasets=(*TABLE_2.datasets, "minesweeper", "chameleon-filtered", "squirrel-filtered"),
     ),

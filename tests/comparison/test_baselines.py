@@ -41,7 +41,8 @@ def test_only_the_same_data_settings_search_and_code_reuse_them(real, monkeypatc
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "full"), [("cora", [8, 8]), ("chameleon-filtered", [8, 8]), ("citeseer", [])]
+    ("name", "full"),
+    [("cora", [8, 8]), ("chameleon-filtered", [8, 8]), ("minesweeper", [8, 8]), ("citeseer", [])],
 )
 def test_a_full_search_is_shipped_beside_the_quick_one_where_it_is_published(real, name, full):
     for search, trials in (("quick", [24, 24]), ("full", full)):
