@@ -117,6 +117,18 @@ def test_the_kernels_softmax_has_float32_precision(scores):
     np.testing.assert_allclose(alpha, torch.from_numpy(t).double().softmax(0), rtol=1e-5, atol=1e-37)
 
 
+def test_gatv2_needs_no_row_for_each_edge():
+    graph = random_graph(nodes=150, degree=60)
+
+    def allocated_bytes(model):
+        run = training(graph, "numba", model, hidden=[64, 64], heads=[1, 1, 1])
+        run.run_epoch()
+        return max(replay.bytes for replay in run.objective.chosen.replays.values())
+
+    one_layers_rows = graph.edges.shape[1] * 64 * 4
+    assert 0 < allocated_bytes("gatv2") < allocated_bytes("gat") + one_layers_rows / 2
+
+
 @pytest.mark.slow
 def test_prefetching_on_a_large_graph_changes_no_bit(monkeypatch):
     def trained():

@@ -9,6 +9,7 @@ import numpy as np
 from gat.backends.block import Block, Dropout, Dropouts
 from gat.backends.fused import dense, edges, rows, sparse
 from gat.backends.fused.batch_norm import LazyBatchNorm
+from gat.backends.fused.edges import LazyEdgeSum
 from gat.backends.fused.lanes import Array, empty, sweeps
 from gat.backends.fused.linear import LazyLinear
 from gat.backends.fused.replay import recomputed, step
@@ -31,29 +32,6 @@ class LazyProduct(Lazy):
 
     def compute(self) -> Value:
         return self.ops.dense_product(self.features, self.weight)
-
-
-class LazyEdgeSum(Lazy):
-    """Each edge's target's row plus its source's. A LeakyReLU after it is fused into the kernel."""
-
-    def __init__(self, block: Block, at_targets: Value, at_sources: Value) -> None:
-        self.block, self.at_targets, self.at_sources = block, at_targets, at_sources
-        self.tape, self.heads = at_sources.tape, at_sources.heads
-
-    def compute(self, slope: float = 1.0) -> Value:
-        block, at_targets, at_sources = self.block, self.at_targets, self.at_sources
-        ends, arrays = (block.targets, block.sources), (at_targets.array, at_sources.array)
-        out = empty(len(block.sources), arrays[1].shape[1])
-        passes = sweeps(len(out), 1, out.shape[1])
-        for _, lanes, pieces in passes:
-            edges.add_ends(lanes)(pieces, *ends, *arrays, slope, out)
-
-        def backward(d_out: Array) -> None:
-            gradients = at_targets.gradient_buffer(), at_sources.gradient_buffer()
-            for _, lanes, pieces in passes:
-                edges.add_ends_gradient(lanes)(pieces, *ends, out, slope, d_out, *gradients)
-
-        return self.tape.record(out, self.heads, backward)
 
 
 class FusedOperations:
@@ -124,6 +102,8 @@ class FusedOperations:
         if isinstance(values, LazyProduct):  # (h W) . a = h (W . a)
             product = self.dense_product(values.features, self.dot(values.weight, vector))
             return product if bias is None else product + bias
+        if isinstance(values, LazyEdgeSum) and bias is None:
+            return values.dot(vector)
         array, heads = values.array, values.heads
         out, passes = empty(len(array), heads), sweeps(len(array), heads, array.shape[1] // heads)
         added = bias or Value(self.tape, np.zeros((1, heads), np.float32), heads)
@@ -141,8 +121,9 @@ class FusedOperations:
         return LazyEdgeSum(self.block, at_targets, at_sources)
 
     def leaky_relu(self, values: Value, slope: float) -> Value:
-        if isinstance(values, LazyEdgeSum) and slope >= 0:  # then the result shows which sums were positive
-            return values.compute(float(slope))
+        # Unless the slope is negative, the result shows which sums were positive.
+        if isinstance(values, LazyEdgeSum) and slope >= 0:
+            return LazyEdgeSum(self.block, values.at_targets, values.at_sources, values.slope * slope)
 
         def scale_negatives(array: Array) -> Array:
             out = empty(*array.shape)
