@@ -233,9 +233,9 @@ comparisons:
     models: [gat, gatv2, const-gat, gcn, sage, mlp]
     search: full
   minesweeper-full:
-    title: GAT and GCN on Minesweeper, after the full search
+    title: Three models on Minesweeper, after the full search
     dataset: minesweeper
-    models: [gat, gcn]
+    models: [gat, gcn, sage]
     search: full
 
 # Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
