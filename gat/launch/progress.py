@@ -38,7 +38,7 @@ class ProgressBar:
         self.stored: dict[str, list[SeedResult]] = defaultdict(list)
         self.shares: dict[tuple[str, int], float] = {}  # how far each unfinished seed has come
         self.saved_epochs: dict[tuple[str, int], int] = {}  # of the seeds that have yet to resume
-        self.mean, self.advised, self.started = "", self.searching, False
+        self.advised, self.started = self.searching, False
         # A log file gets an update every half minute, where a terminal gets them as they come.
         file, pause = (sys.stderr, 0.2) if sys.stderr.isatty() else (_WholeLines(), 30)
         self.bar = tqdm(
@@ -59,20 +59,16 @@ class ProgressBar:
         """Count the epochs of a checkpoint as done, though they say nothing of the pace."""
         self.saved_epochs[key, seed], self.shares[key, seed] = epoch, self._share(key, epoch)
         self.bar.initial += self.shares[key, seed]
-        self._draw("")
+        self._draw(key)
 
     def show_finished(self, record: Record) -> None:
         key, result = record.identity.key, record.result
         self.show_stored(record)
         if result.error and not self.searching:
             self.write(f"{record.identity.label}: seed {result.seed} failed: {result.error}")
-        if self.stored[key] and not self.searching:
-            mean = statistics.fmean(each.test or 0 for each in self.stored[key])
-            self.mean = f"mean test {self.metrics[key]} {mean:.4f}"
         self.finished, self.started = self.finished + 1, True
         self.shares.pop((key, result.seed), None)
-        self.bar.set_description_str(f"{record.identity.label}: ", refresh=False)
-        self._draw(self.mean)
+        self._draw(key)
 
     def show_epoch(self, event: EpochDone) -> None:
         key, seed, number, (train_loss, train_score, val_loss, val_score), seconds = event
@@ -90,8 +86,7 @@ class ProgressBar:
             self.started, self.bar.start_t, self.bar.initial = True, time.time(), self._position()
         if not self.advised and number > 1:
             self._advise(self.identities[key], seconds * self._expected_epochs(key), share)
-        now = f"seed {seed} epoch {number}, val {metric} {val_score:.4f}, {seconds:.2g} s/epoch"
-        self._draw(", ".join(filter(None, [self.mean, now])))
+        self._draw(key, f"seed {seed} epoch {number}, val {metric} {val_score:.4f}, {seconds:.2g} s/epoch")
 
     def _position(self) -> float:
         return min(self.finished + sum(self.shares.values()), self.total)
@@ -115,9 +110,14 @@ class ProgressBar:
         count = f"{self.finished}/{self.total} seeds"
         return "{desc}{percentage:3.0f}%|{bar}| " + count + " [{elapsed}<{remaining}{postfix}]"
 
-    def _draw(self, postfix: str) -> None:
+    def _draw(self, key: str, *news: str) -> None:
+        """Several experiments may be training, but the name and the scores on a line belong to one."""
+        if self.stored[key] and not self.searching:
+            mean = statistics.fmean(each.test or 0 for each in self.stored[key])
+            news = (f"mean test {self.metrics[key]} {mean:.4f}", *news)
         self.bar.bar_format = self._format()
-        self.bar.set_postfix_str(postfix, refresh=False)
+        self.bar.set_description_str(f"{self.identities[key].label}: ", refresh=False)
+        self.bar.set_postfix_str(", ".join(news), refresh=False)
         self.bar.update(max(0, self._position() - self.bar.n))
 
     def write(self, text: str) -> None:

@@ -73,6 +73,21 @@ def test_the_estimate_counts_the_checkpoints_of_running_and_waiting_seeds(
     assert advice in capsys.readouterr().err
 
 
+def test_the_bar_gives_one_experiments_scores_under_its_own_name():
+    mlp, gcn = record(model="mlp", test=0.5125), record(model="gcn")
+    tasks = [task_for(each.identity, 0) for each in (mlp, gcn)]
+    bar = ProgressBar(tasks, {task.identity.key: "F1" for task in tasks}, 2)
+
+    def shown():
+        return re.findall(r"cora-\w+|0\.\d{4}", str(bar.bar))
+
+    bar.show_finished(mlp)
+    assert shown() == ["cora-mlp", "0.5125"]
+    bar.show_epoch(EpochDone(gcn.identity.key, 0, 1, Epoch(1, 0.5, 1, 0.7679), 1.0))
+    assert shown() == ["cora-gcn", "0.7679"]
+    bar.close()
+
+
 def test_a_task_knows_the_epoch_that_it_goes_on_from(tmp_path):
     identity, store = record().identity, Store(tmp_path)
     task = replace(task_for(identity, 0), store=store)
