@@ -52,7 +52,8 @@ def _contrasts(evidence: Evidence, studies: Mapping[str, Sequence[Sample]]) -> I
             yield f"in the study {name}", contrast
     for tuned in evidence.tuned:
         if tuned.from_baseline:
-            yield "when both are tuned", tuned.from_baseline
+            cap, trials = tuned.search_size
+            yield f"after {counted(trials, 'trial')} each of at most {cap:,} epochs", tuned.from_baseline
 
 
 def _experiments(sides: Sequence[Sample]) -> tuple[frozenset[str], ...]:

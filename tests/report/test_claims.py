@@ -1,5 +1,6 @@
 """The claims at the top of the report follow the rows."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -290,6 +291,15 @@ def test_the_larger_search_decides_whatever_it_found():
     publish_comparison("large", {"cora": beaten() | {"gcn": splits(0.83, 0.001)}}, trials=3)
     built = report(Params(comparisons={"small": {}, "large": {}}))
     assert claim(built, "tuned alike")[1]["Cora"]["Page"] == "large"
+
+
+def test_both_searches_on_a_graph_count_among_all_tests_and_can_be_told_apart():
+    publish_comparison("small", {"cora": {"gat": splits(0.80), "gcn": splits(0.83, 0.001)}})
+    publish_comparison("large", {"cora": {"gat": splits(0.86), "gcn": splits(0.83, 0.001)}}, trials=3)
+    built = report(Params(comparisons={"small": {}, "large": {}}))
+    (tests,) = (each for each in built.first_page.tests if each.rival == "GCN")
+    by_trials = {re.search(r"(\d+) trials", label)[1]: found.outcome for label, found in tests.others}
+    assert by_trials == {"2": "behind", "3": "ahead"}
 
 
 def test_unseen_genes_are_set_against_guessing_and_the_control():
