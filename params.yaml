@@ -233,9 +233,9 @@ comparisons:
     models: [gat, gatv2, const-gat, gcn, sage, mlp]
     search: full
   minesweeper-full:
-    title: Five models on Minesweeper, after the full search
+    title: Six models on Minesweeper, after the full search
     dataset: minesweeper
-    models: [gat, const-gat, gcn, sage, mlp]
+    models: [gat, gatv2, const-gat, gcn, sage, mlp]
     search: full
 
 # Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
