@@ -164,5 +164,8 @@ def _announce(
     for name in dict.fromkeys(plan.graph.name for plan in plans):
         splits = list(dict.fromkeys(plan.split for plan in plans if plan.graph.name == name))
         log.info("%s: %s.", name, "the graph's own split" if splits == [0] else counted(len(splits), "split"))
+    if not to_train:
+        log.info("All runs came with gat-bench, so nothing trains.")
+        return
     trials, finals = len(to_train) * comparison.trials, sum(len(plan.fresh_seeds) for plan in to_train)
     log.info("%s", f"{trials + finals:,} runs: {counted(trials, 'trial')}, then {finals:,} of the winners.")

@@ -50,6 +50,16 @@ def test_a_full_search_is_shipped_beside_the_quick_one_where_it_is_published(rea
 
 
 @pytest.mark.slow
+def test_a_full_search_on_minesweeper_trains_no_built_in_model_and_its_graph_models_reach_96(real):
+    models = ["gat", "gatv2", "const-gat", "gcn", "sage", "mlp"]
+    assert all(shipped(real("minesweeper"), search="full", models=[each], splits=5) for each in models)
+
+    rows = gat.compare(real("minesweeper"), models, search="full").rows
+    assert list(rows.model[rows["mean"] > 0.96]) == models[:-1]
+    assert Store.at_home().all_keys() == []
+
+
+@pytest.mark.slow
 def test_a_comparison_trains_only_what_is_not_shipped_and_says_which(real):
     name = "chameleon-filtered"
     options = {"splits": 1, "seeds": 1, "workers": 1}
