@@ -119,3 +119,20 @@ def test_a_quick_look_and_a_report_leave_the_real_reports_alone():
         r"\| GAT +\| Citeseer +\| (\S+ ± \S+)", (ROOT / "reports/table2.md").read_text()
     )
     assert published in (REPORTS / "table2.md").read_text()
+
+
+@pytest.mark.slow
+def test_importing_the_real_rows_adds_none_to_any_table():
+    shutil.copytree(ROOT / "reports", REPORTS)
+    shutil.copy(ROOT / "params.yaml", ".")
+
+    def published():
+        return {
+            path: [(row.place, row.content) for row in read_rows(path)]
+            for path in (REPORTS / "seeds").rglob("*.csv")
+        }
+
+    before = published()
+    gat_bench("store import")
+    collect_finished(read_params(Path("params.yaml")), REPORTS)
+    assert [path for path, rows in published().items() if rows != before.get(path)] == []
