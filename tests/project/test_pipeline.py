@@ -250,3 +250,8 @@ def test_ppi_trains_last():
     slow = [name for name in training if "@ppi" in name]
     assert training[-len(slow) :] == slow
     assert all(order.index(name) < order.index(slow[0]) for name in ("table2", "crosscheck", "study@splits"))
+
+
+def test_the_template_of_init_adds_no_stage_to_the_pipeline():
+    assert Path("gat/template/dvc.yaml").exists()
+    assert run("dvc stage list --all --name-only") == run("dvc stage list --name-only")
