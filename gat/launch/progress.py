@@ -39,6 +39,7 @@ class ProgressBar:
         self.shares: dict[tuple[str, int], float] = {}  # how far each unfinished seed has come
         self.saved_epochs: dict[tuple[str, int], int] = {}  # of the seeds that have yet to resume
         self.advised, self.started = self.searching, False
+        self.checking = tasks[0].store is None
         # A log file gets an update every half minute, where a terminal gets them as they come.
         file, pause = (sys.stderr, 0.2) if sys.stderr.isatty() else (_WholeLines(), 30)
         self.bar = tqdm(
@@ -104,7 +105,7 @@ class ProgressBar:
         left = max(1 - share, (self.total - self._position()) / self.at_once) * seconds_a_seed
         if left >= LONG_RUN_SECONDS:
             self.advised = True
-            self.write(long_run_advice(identity, seconds_a_seed, left))
+            self.write(long_run_advice(identity, seconds_a_seed, left, checking=self.checking))
 
     def _format(self) -> str:
         count = f"{self.finished}/{self.total} seeds"
@@ -128,12 +129,15 @@ class ProgressBar:
         self.bar.close()
 
 
-def long_run_advice(identity: Identity, seconds_a_seed: float, seconds_left: float) -> str:
+def long_run_advice(identity: Identity, seconds_a_seed: float, seconds_left: float, *, checking: bool) -> str:
     def duration(seconds: float) -> str:
         return f"{seconds / 3600:.1f} hours" if seconds >= 5400 else f"{max(seconds / 60, 1):.0f} min"
 
+    estimate = f"This may take about {duration(seconds_left)}, at {duration(seconds_a_seed)} a seed."
+    if checking:  # a check keeps no checkpoints, and its settings are those of the rows
+        return estimate
     lines = [
-        f"This may take about {duration(seconds_left)}, at {duration(seconds_a_seed)} a seed.",
+        estimate,
         "You can stop it with Ctrl-C at any time: the same command goes on from its last checkpoint.",
         "For a quick look, add --seeds 1 --set max_epochs=20, or lower max_seeds in params.yaml.",
     ]

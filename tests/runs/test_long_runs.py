@@ -14,9 +14,10 @@ from gat.training.result import Epoch
 from tests.helpers import gat_bench, gat_json, record, results
 
 
-def said_after_epochs(capsys, seconds_an_epoch):
-    identity = record(dataset="ppi").identity
-    bar = ProgressBar([task_for(identity, seed) for seed in range(10)], {identity.key: "F1"}, 1)
+def said_after_epochs(capsys, seconds_an_epoch, checking=False):
+    identity, store = record(dataset="ppi").identity, None if checking else Store.at_home()
+    tasks = [replace(task_for(identity, seed), store=store) for seed in range(10)]
+    bar = ProgressBar(tasks, {identity.key: "F1"}, 1)
     positions = []
     for number in (1, 2, 3):
         bar.show_epoch(EpochDone(identity.key, 0, number, Epoch(1, 0.5, 1, 0.5), seconds_an_epoch))
@@ -100,6 +101,12 @@ def test_a_task_knows_the_epoch_that_it_goes_on_from(tmp_path):
     assert task.saved_epoch() == 31
     store.checkpoint_path(identity.key, [0]).write_text("damaged")
     assert task.saved_epoch() == 0
+
+
+def test_a_long_check_promises_no_checkpoint_and_advises_no_other_settings(capsys):
+    said = said_after_epochs(capsys, 14.4, checking=True)
+    assert "about 20.0 hours" in said
+    assert not any(hint in said for hint in ("checkpoint", "--set", "--device"))
 
 
 def test_a_short_run_gets_no_advice(capsys):
