@@ -277,6 +277,7 @@ studies:
     dataset: [cora, citeseer, pubmed]
     splits: 10
     seeds: 3
+    shared_seeds: true            # as in its published rows
     variants:
       GCN-64: {model: gcn64, recipe: gat-stopping}
   attention:
@@ -323,6 +324,7 @@ studies:
     recipe: shchur
     splits: 30
     seeds: 1
+    shared_seeds: true            # as in its published rows
     variants:
       GCN: {model: gcn}
       GCN with self loops: {model: gcn, self_loops: true}
@@ -333,6 +335,7 @@ studies:
     recipe: shchur
     splits: 30
     seeds: 1
+    shared_seeds: true            # as in its published rows
     variants:
       GAT with patience 100: {patience: 100}   # the GAT paper's, where Shchur et al. have 50
   patience:
@@ -342,6 +345,7 @@ studies:
     patience: 100                 # the GAT paper's, for both models
     splits: 30
     seeds: 1
+    shared_seeds: true            # as in its published rows
     variants:
       Const-GAT: {model: const-gat}
   lookup:
@@ -377,6 +381,7 @@ studies:
     recipe: luo
     splits: 10
     seeds: 1
+    shared_seeds: true            # as in its published rows
     variants:
       Const-GAT: {model: const-gat}
       GCN: {model: gcn}
@@ -387,6 +392,7 @@ studies:
     recipe: luo
     splits: [0, 1, 2]
     seeds: 1
+    shared_seeds: true            # as in its published rows
     variants:
       Const-GAT: {model: const-gat}
       GCN: {model: gcn}
@@ -396,6 +402,7 @@ studies:
     dataset: ppi-unseen-genes
     splits: 5
     seeds: 1
+    shared_seeds: true            # as in its published rows
     max_epochs: 500               # the same cap for all
     variants:
       Const-GAT with an output skip: {model: const-gat, skip: [2, 3]}
@@ -422,6 +429,7 @@ studies:
     model: nearest
     splits: 5
     seeds: 1
+    shared_seeds: true            # as in its published rows
     grid: {hops: [0]}
   ppi-skip:
     title: What is attention worth on PPI?

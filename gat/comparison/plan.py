@@ -107,8 +107,7 @@ def plan_searches(
 
     def trial(graph: Graph, each: Contender, point: Candidate, number: int) -> PlannedTrial:
         changes = {"split": nth_split(graph, number), **point.changes}
-        # With shared seeds, the splits' differences would not be independent.
-        job = job_of(graph, each, changes, 1000 * number if number > 1 else 0)
+        job = job_of(graph, each, changes, comparison.first_seed(number))
         model, settings = model_of(job.identity.experiment), job.identity.experiment.settings
         unused.append(unused_settings(model, settings, graph.graph_ids is not None) | each.ignored)
         values, names = {**changes, **settings.as_dict()}, ["split", *comparison.space, "hidden", *changes]

@@ -46,12 +46,13 @@ class Entry:
     title: str = ""
     model: str = "gat"
     seeds: int = 30
-    splits: int = 0  # with n > 0, every seed runs on splits 1 to n
+    splits: int = 0  # with n > 0, it runs on splits 1 to n
     listed_splits: tuple[int, ...] = ()  # in place of those
     changes: Changes = field(default_factory=dict)  # of the base, and so of every variant
     variants: Mapping[str, Changes] = field(default_factory=dict)
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
     fewer_seeds: Mapping[str, int] = field(default_factory=dict)  # for variants that cost too much
+    shared_seeds: bool = False  # whether all splits have the first one's seeds
     stepwise: bool = False  # whether each variant is set against the one before it, and not the base
     cpu_seeds: int | None = None  # how many of the seeds a stage trains where it has only a CPU
 
@@ -80,6 +81,10 @@ class Entry:
 
     def seeds_of(self, variant: str) -> int:
         return min(self.seeds, self.fewer_seeds.get(variant, self.seeds))
+
+    def first_seed(self, number: int) -> int:
+        """Return where the nth split's seeds start. With shared ones, splits would not be independent."""
+        return 1000 * number if number > 1 and not self.shared_seeds else 0
 
     def capped(self, max_seeds: int | None) -> "Entry":
         return replace(self, seeds=min(self.seeds, max_seeds or self.seeds))
@@ -183,7 +188,7 @@ _STUDY = {
     "dataset": NAMES,
     "title": TEXT,
     "splits": Rule("a whole number from 0 to 1,000, or a list of those", _is_splits),
-    "stepwise": FLAG,
+    **dict.fromkeys(("stepwise", "shared_seeds"), FLAG),
     "variants": SECTION,
     "grid": replace(SECTION, clean=_check_grid),
 }
@@ -219,7 +224,7 @@ def _make_entry(name: str, written: Mapping[str, Any], rules: Mapping[str, Rule]
         raise InputError("it needs a dataset.")
     fields: dict[str, Any] = {
         key: keys.pop(key)
-        for key in ("title", "model", "seeds", "cpu_seeds", "splits", "stepwise", "grid")
+        for key in ("title", "model", "seeds", "cpu_seeds", "splits", "shared_seeds", "stepwise", "grid")
         if key in keys
     }
     if isinstance(fields.get("splits"), list):

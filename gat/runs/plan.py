@@ -29,25 +29,17 @@ def plan_entry(
     """Return an entry's jobs. With `check`, a user's class is tried on each graph and variant."""
     skipped, plan = {(dataset, variant) for dataset, variant, _ in params.skipped(entry)}, []
     for dataset, variant, model, changes, strict in entry.cells():
-        if (dataset, variant) not in skipped:
-            graph, seeds = load(dataset), range(entry.seeds_of(variant))
-            checks = check and (not entry.splits or changes["split"] == entry.split_numbers[0])
-            if entry.splits and not entry.listed_splits:
-                changes["split"] = nth_split(graph, changes["split"])
-            with at(variant or f"experiments.{entry.name}"):
-                job = make_job(
-                    params,
-                    graph,
-                    model,
-                    changes,
-                    seeds,
-                    execution,
-                    backend=backend,
-                    strict=strict,
-                    check=checks,
-                )
-            tags = {"study": entry.name, "variant": variant} if variant else {}
-            plan.append((variant, replace(job, tags=tags)))
+        if (dataset, variant) in skipped:
+            continue
+        graph, number = load(dataset), entry.split_numbers.index(changes["split"]) + 1 if entry.splits else 1
+        if entry.splits and not entry.listed_splits:
+            changes["split"] = nth_split(graph, number)
+        seeds = range(first := entry.first_seed(number), first + entry.seeds_of(variant))
+        asked, checks = (params, graph, model, changes, seeds, execution), check and number == 1
+        with at(variant or f"experiments.{entry.name}"):
+            job = make_job(*asked, backend=backend, strict=strict, check=checks)
+        tags = {"study": entry.name, "variant": variant} if variant else {}
+        plan.append((variant, replace(job, tags=tags)))
     return plan
 
 

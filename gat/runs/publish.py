@@ -65,24 +65,27 @@ def merged(
 
 def _still_wanted(found: Sequence[Row], entry: Entry, plan: Plan) -> Callable[[Row], bool]:
     """Whether a published row is asked for, and no found row of other settings or code succeeds it."""
-    asked = {(job.identity.dataset, variant): job for variant, job in plan}
+    asked = {(job.identity.dataset, variant) for variant, job in plan}
     unplanned = set(entry.datasets) - {dataset for dataset, _ in asked}
-    splits = {job.identity.settings.get("split") for _, job in plan}
+    runs = {(*_cell_and_split(job.identity, variant), seed) for variant, job in plan for seed in job.seeds}
     pools = {row.cell: _pool_key(row) for row in found}
     backends = {(row.cell, row.record.identity.device): row.record.identity.backend for row in found}
 
     def wanted(row: Row) -> bool:
-        identity, job = row.record.identity, asked.get(row.cell)
-        if job is None:
+        identity = row.record.identity
+        if row.cell not in asked:
             return not found or identity.dataset in unplanned
         return (
-            row.record.result.seed in job.seeds
-            and (not row.variant or identity.settings.get("split") in splits)
+            (*_cell_and_split(identity, row.variant), row.record.result.seed) in runs
             and pools.get(row.cell, _pool_key(row)) == _pool_key(row)
             and backends.get((row.cell, identity.device), identity.backend) == identity.backend
         )
 
     return wanted
+
+
+def _cell_and_split(identity: Identity, variant: str) -> tuple[object, ...]:
+    return identity.dataset, variant, variant and identity.settings.get("split")
 
 
 def _pool_key(row: Row) -> str:

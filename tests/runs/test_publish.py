@@ -7,8 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from gat.config.execution import Execution
+from gat.config.graphs import graph_loader
 from gat.config.params import read_params
+from gat.pipeline.training import train_entry
+from gat.project import Project
 from gat.runs.collect import collect_finished
+from gat.runs.plan import plan_entry
 from gat.store.curves import seeds_in_mean_curve, write_mean_curve
 from gat.store.entries import Store
 from gat.store.rows import Row, of_main_device, read_rows, write_rows
@@ -136,3 +141,33 @@ def test_importing_the_real_rows_adds_none_to_any_table():
     in_process("store import")
     collect_finished(read_params(Path("params.yaml")), REPORTS)
     assert [path for path, rows in published().items() if rows != before.get(path)] == []
+
+
+@pytest.mark.parametrize(
+    ("more", "firsts"),
+    [
+        ("splits: 3", [0, 2000, 3000]),
+        ("splits: [4, 2]", [0, 2000]),
+        ("splits: 2, shared_seeds: true", [0, 0]),
+    ],
+)
+def test_each_split_of_a_study_has_its_own_seeds_which_its_variants_share(more, firsts):
+    study = f"studies: {{s: {{dataset: karate, seeds: 2, {more}, variants: {{v: {{lr: 0.1}}}}}}}}"
+    Path("params.yaml").write_text(study)
+    params = read_params(Path("params.yaml"))
+    plan = plan_entry(params, params.study("s"), graph_loader(params), Execution(device="cpu"))
+    assert [job.seeds for _, job in plan] == [(first, first + 1) for first in firsts] * 2
+
+
+def test_a_study_replaces_the_rows_that_shared_their_seeds_and_keeps_the_first_splits():
+    def runs(more):
+        Path("params.yaml").write_text(
+            f"studies: {{s: {{dataset: karate, seeds: 1, splits: 3, max_epochs: 2, {more}"
+            "variants: {v: {lr: 0.1}}}}"
+        )
+        train_entry(project := Project(), project.params.study("s"), None)
+        rows = read_rows(Path("reports/seeds/studies/s.csv"))
+        return [(r.identity.settings["split"], r.result.seed) for r, variant in rows if variant == "v"]
+
+    assert runs("shared_seeds: true, ") == [(1, 0), (2, 0), (3, 0)]
+    assert runs("") == [(1, 0), (2, 2000), (3, 3000)]
