@@ -12,7 +12,7 @@ from benchmarks import baselines, commands, compiling, epochs, gpu, launches
 from benchmarks.race import FAILED
 from gat.launch.provenance import commit, hardware
 
-PARTS = ("epochs", "scaling", "compiling", "launches", "commands", "waits", "baselines")
+PARTS = ("epochs", "whole-model", "scaling", "compiling", "launches", "commands", "waits", "baselines")
 DATASETS = tuple(dict.fromkeys(case.dataset for case in epochs.CASES))
 
 
@@ -40,6 +40,7 @@ def main(
         "epochs": epochs.on_a_cpu(datasets) if device == "cpu" else gpu.epochs(datasets, device),
         "fast-path": gpu.epochs(datasets, device),
         "table2": gpu.table2(datasets, device),
+        "whole-model": epochs.whole_model(),
         "scaling": epochs.scaling(device),
         "compiling": compiling.first_uses(),
         "baselines": baselines.fits(),

@@ -128,6 +128,21 @@ def _yardstick_row(title: str, ours: Result, name: str, yardstick: Result) -> Ro
     }
 
 
+def whole_model() -> Iterator[Table]:
+    """A user's whole model, beside the same PyG layers under our wrapper."""
+    cora, models = (
+        load_graph("cora"),
+        {"model": "benchmarks.whole_gat:Gat", "layer": "torch_geometric.nn:GATConv"},
+    )
+    whole, wrapped = race(
+        [Entry("torch", name, cora, {"kind": kind}) for kind, name in models.items()], "cpu"
+    )
+    yield (
+        "A whole model",
+        [_yardstick_row("PyG's GAT on Cora", whole, "its layers under our wrapper", wrapped)],
+    )
+
+
 def scaling(device: str, factors: Sequence[int] = (1, 3, 10)) -> Iterator[Table]:
     photo, rows = load_graph("amazon-photo"), []
     graphs = [enlarged(photo, factor) for factor in factors]
