@@ -20,6 +20,7 @@ from gat.config.params import Params
 from gat.data.graph import Graph
 from gat.data.reading import ReadOptions
 from gat.errors import InputError
+from gat.launch.local import reusing_workers
 from gat.report import comparisons as pages
 from gat.report.comparisons import Tuned, mean_ranks, tuned_models
 from gat.report.searches import Search, read_searches, write_searches
@@ -88,6 +89,7 @@ class ComparisonResult:
         return pages.comparison_page(name, self.comparison.title, tuned).write(folder)
 
 
+@reusing_workers()
 def run_comparison(
     params: Params,
     comparison: Comparison,

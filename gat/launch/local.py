@@ -12,8 +12,9 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
@@ -29,7 +30,7 @@ STOP_SECONDS = 20  # for a worker to write its last checkpoint
 
 class _Process:
     def __init__(self, number: int, threads: int) -> None:
-        self.number, self.fingerprint = number, ""
+        self.number, self.threads, self.fingerprint = number, threads, ""
         self.unfinished: set[int] = set()
         self.connection, theirs = Pipe()
         # Ctrl-C is for the parent alone, which then stops the workers. A child inherits the blocked signal.
@@ -46,6 +47,9 @@ class _Process:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             theirs.close()
 
+    def can_take(self, task: Task, workers: int) -> bool:
+        return self.number < workers and self.threads == task.threads and self.process.poll() is None
+
     def give(self, task: Task, graph: Graph) -> None:
         device = f"cuda:{self.number % max(count_gpus(), 1)}" if task.identity.device == "cuda" else "cpu"
         self.task, self.unfinished = task, set(task.seeds)
@@ -61,13 +65,43 @@ class _Process:
         self.process.wait()
 
 
+_pool = ContextVar[list[_Process]]("pool")
+
+
+@contextmanager
+def reusing_workers() -> Iterator[None]:
+    """Let the launches in this context share their workers, since each takes seconds to start."""
+    token = _pool.set(_pool.get([]))
+    try:
+        yield
+    finally:
+        if token.old_value is token.MISSING:
+            _stop(_pool.get())
+        _pool.reset(token)
+
+
+def idle_workers() -> list[int]:
+    """Return the process ids of the workers that the next launch will reuse or stop."""
+    return [each.process.pid for each in _pool.get([]) if each.process.poll() is None]
+
+
+def _stop(workers: list[_Process]) -> None:
+    for worker in workers:  # so that they all write their checkpoints at once
+        worker.connection.close()
+    while workers:
+        workers.pop().stop()
+
+
+@reusing_workers()
 def launch(
     tasks: Sequence[Task], graphs: Mapping[str, Graph], workers: int, on_event: Callable[[Event], None]
 ) -> None:
     """Run all tasks. `graphs` are by fingerprint."""
-    pending, pool = deque(tasks), list[_Process]()
+    pending, pool = deque(tasks), _pool.get()
     try:
-        for number in range(min(workers, len(tasks))):
+        if tasks and not all(each.can_take(tasks[0], workers) for each in pool):
+            _stop(pool)
+        for number in sorted({*range(min(workers, len(tasks)))} - {each.number for each in pool}):
             pool.append(_Process(number, tasks[0].threads))
         while True:
             for worker in pool:
@@ -89,11 +123,9 @@ def launch(
                             on_event(worker.task.failed(seed, crash))
                     if pending:
                         pool.append(_Process(worker.number, tasks[0].threads))
-    finally:
-        for worker in pool:  # so that they all write their checkpoints at once
-            worker.connection.close()
-        for worker in pool:
-            worker.stop()
+    except BaseException:
+        _stop(pool)
+        raise
 
 
 def _relay(worker: _Process, on_event: Callable[[Event], None]) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def count_cores() -> int:
     return int(min(joblib.cpu_count(), _number_in("SLURM_CPUS_PER_TASK"), _number_in("SLURM_CPUS_ON_NODE")))
 
 
-def free_memory() -> float:
+def free_memory(idle_workers: Iterable[int] = ()) -> float:
     """Return the bytes that workers may take, on this machine and within a container's or a job's limit."""
     import psutil
 
@@ -34,7 +35,8 @@ def free_memory() -> float:
     for path in MEMORY_LIMITS:
         with suppress(OSError, ValueError):  # no such file, or the word "max"
             limits.append(int(path.read_text()) - psutil.Process().memory_info().rss)
-    return min(psutil.virtual_memory().available, *limits)
+    held = sum(psutil.Process(pid).memory_info().rss for pid in idle_workers)
+    return min(psutil.virtual_memory().available + held, *limits)
 
 
 def _slurm_megabytes() -> float:
@@ -68,8 +70,8 @@ def worker_memory(graph: Graph, experiment: Experiment) -> float:
     return _LIBRARIES_BYTES + data + share * 4 * 6 * (nodes * columns + edges * sum(settings.heads))
 
 
-def default_workers(memory_each: float, threads: int) -> int:
-    return max(1, min(count_cores() // threads, int(free_memory() / memory_each)))
+def default_workers(memory_each: float, threads: int, idle_workers: Iterable[int] = ()) -> int:
+    return max(1, min(count_cores() // threads, int(free_memory(idle_workers) / memory_each)))
 
 
 def worker_environment(threads: int) -> dict[str, str]:

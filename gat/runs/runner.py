@@ -207,7 +207,7 @@ def count_workers(jobs: Sequence[Job], execution: Execution) -> dict[str, int]:
         if device == "cuda":
             return max(1, gpus.count_gpus())
         memory = max(resources.worker_memory(job.graph, job.identity.experiment) for job in jobs)
-        return resources.default_workers(memory, execution.threads)
+        return resources.default_workers(memory, execution.threads, local.idle_workers())
 
     return {
         device: execution.workers or default(device)
