@@ -52,13 +52,13 @@ class Family:
     def backend(self, experiment: Experiment, asked: str | None, default: str) -> str:
         return asked or default
 
-    def source_hash(self, model: str) -> str:
+    def source_hash(self, model: str, recorded_versions: str = "") -> str:
         """A hash of the model's code outside gat-bench."""
         if self.is_built_in:
             return ""
         from gat.user_models.source_hash import layer_source_hash
 
-        return layer_source_hash(model)
+        return layer_source_hash(model, recorded_versions)
 
     def arguments(self, model: str) -> Arguments:
         if self.is_built_in:

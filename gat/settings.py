@@ -155,10 +155,6 @@ class Experiment:
     model: str = "gat"
     settings: Settings = field(default_factory=Settings)
 
-    @property
-    def has_user_model(self) -> bool:
-        return is_user_model(self.model)
-
 
 class Metric(NamedTuple):
     name: str  # as in settings and JSON

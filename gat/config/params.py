@@ -74,24 +74,22 @@ class Params:
             if place in self.faults:
                 raise InputError(f"params.yaml: {place}: {self.faults[place]}")
 
+    def _entry(self, section: str, kind: str, name: str) -> Any:
+        self.check(f"{section}.{name}")
+        if name not in (entries := getattr(self, section)):
+            raise unknown_name(kind, name, entries)
+        return entries[name]
+
     def request(self, name: str) -> Entry:
-        self.check(f"experiments.{name}")
-        if name not in self.experiments:
-            raise unknown_name("experiment", name, self.experiments)
-        return self.experiments[name]
+        return self._entry("experiments", "experiment", name)
 
     def study(self, name: str) -> Entry:
-        self.check(f"studies.{name}")
-        if name not in self.studies:
-            raise unknown_name("study", name, self.studies)
-        return self.studies[name]
+        return self._entry("studies", "study", name)
 
     def comparison(self, name: str, overrides: Mapping[str, Any] | None = None) -> Comparison:
-        self.check(f"comparisons.{name}")
-        if name not in self.comparisons:
-            raise unknown_name("comparison", name, self.comparisons)
+        written = self._entry("comparisons", "comparison", name)
         with at(f"comparisons.{name}"):
-            asked = make_comparison(name, self.comparisons[name], overrides)
+            asked = make_comparison(name, written, overrides)
         return asked if "seeds" in (overrides or {}) else replace(asked, seeds=self.capped(asked.seeds))
 
     def crosscheck(self, dataset: str) -> Entry:

@@ -17,10 +17,9 @@ from gat.config.graphs import graph_loader
 from gat.config.params import Params
 from gat.data.public import DATASET_NAMES
 from gat.errors import InputError
+from gat.families import family_of
 from gat.files import write_text
-from gat.settings import is_user_model
 from gat.store.code import code_hash
-from gat.user_models.source_hash import layer_source_hash
 
 CROSSCHECKED = ("cora", "citeseer", "pubmed")
 _PACKAGE = Path(__file__).parents[1]
@@ -57,7 +56,7 @@ def _stages(params: Params) -> Iterator[tuple[str, str, Callable[[], Any]]]:
     def run(dataset: str, model: str, recipe: Any) -> list[Any]:
         # A public graph follows from its checksums and the code, so it need not be downloaded for this.
         graph = "" if dataset in DATASET_NAMES else load(dataset).fingerprint
-        source = layer_source_hash(model) if is_user_model(model) else ""
+        source = family_of(model).source_hash(model)
         return [params.presets(dataset, model, recipe), graph, source, params.backend]
 
     def runs(entry: Entry) -> list[Any]:

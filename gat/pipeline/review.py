@@ -14,6 +14,7 @@ from gat.config.execution import Execution
 from gat.config.graphs import graph_loader
 from gat.data.graph import Graph
 from gat.errors import InputError, unknown_name
+from gat.families import family_of
 from gat.pipeline.inputs import entry_names
 from gat.report.build import Report
 from gat.report.searches import TRIALS, Search
@@ -21,11 +22,9 @@ from gat.report.wording import counted, listed
 from gat.runs.job import Job, Outcome
 from gat.runs.plan import plan_entry
 from gat.runs.verify import Group
-from gat.settings import is_user_model
 from gat.store.paths import experiment_rows_path, study_rows_path
 from gat.store.record import Identity, Record
 from gat.store.rows import Row, of_main_device, read_rows
-from gat.user_models.source_hash import layer_source_hash
 
 _ON_CPU = Execution(device="cpu")
 _ROWS_PATHS: dict[str, Callable[[Path, str], Path]] = {
@@ -133,14 +132,13 @@ class Review:
         """Refuse rows of other data or of an edited model, and return the graphs."""
         self.rows += len(records)
         graphs = {graph.fingerprint: graph for graph in map(self.load, datasets)}
-        source_hash = functools.cache(layer_source_hash)
+        source_hash = functools.cache(lambda model, versions: family_of(model).source_hash(model, versions))
         for record in records:
             dataset, model = record.identity.dataset, record.identity.model
             if record.identity.fingerprint not in graphs:
                 raise InputError(f"Its runs on {dataset} are not of the data that params.yaml names.")
             self.graphs[dataset] = graphs[record.identity.fingerprint]
-            todays = source_hash(model, record.provenance.versions) if is_user_model(model) else ""
-            if record.identity.layer_source != todays:
+            if record.identity.layer_source != source_hash(model, record.provenance.versions):
                 raise InputError(f"Its runs of {model} were not trained by today's source.")
         return list(graphs.values())
 

@@ -17,6 +17,7 @@ from gat.config.graphs import Loader
 from gat.config.params import Params
 from gat.data.graph import TEST, VAL, Graph
 from gat.data.resplit import with_split
+from gat.families import family_of
 from gat.runs.job import Job, make_job
 from gat.runs.publish import is_slow
 from gat.runs.runner import run_jobs
@@ -173,7 +174,7 @@ def _train(jobs: Sequence[Job], execution: Execution) -> list[Record]:
 def _twins(old: Record, job: Job, count: int) -> list[Job]:
     settings, twins = job.identity.experiment.settings, []
     # A user's layer draws from torch's generators, so on another kind of device it is another seed.
-    draws_differ = bool(job.identity.layer_source) and job.identity.device != old.identity.device
+    draws_differ = not family_of(job.identity.model).portable and job.identity.device != old.identity.device
     for number in range(1 + count):
         changes: Changes = {"patience": None, "keep_on": "last", "max_epochs": old.result.best_epoch}
         changes["lr"] = settings.lr * (1 + number * 2**-21)

@@ -82,10 +82,6 @@ def all_training_code() -> list[TrainingCode]:
     return list(dict.fromkeys(TrainingCode.of(*each) for each in ways))
 
 
-def todays_versions() -> set[str]:
-    return {code.hash() for code in all_training_code()}
-
-
 def code_hash(files: Sequence[Path] = ()) -> str:
     """A hash of these Python files' code. By default, of all the code that trains any model."""
     files = files or sorted({file for code in all_training_code() for file in code.files()})

@@ -13,7 +13,7 @@ from gat.data.magnitudes import columns_of, magnitudes_of, ranges_of
 from gat.data.reading import ReadOptions, TrainingSchema, check_entry
 from gat.data.scaling import Scaler
 from gat.files import damage_in, frozen, load_arrays, save_arrays
-from gat.models import model_named
+from gat.models import model_of
 from gat.models.steps import weight_shapes
 from gat.settings import Experiment, Metric, Settings, metric_of
 
@@ -64,7 +64,7 @@ class SavedModel:
         cls, graph: Graph, experiment: Experiment, seed: int, weights: dict[str, np.ndarray], scaler: Scaler
     ) -> "SavedModel":
         unnamed = None if graph.edge_weights is None else "weight"
-        labels = graph.labels.copy()
+        labels, reads_labels = graph.labels.copy(), not model_of(experiment).is_transparent
         labels[graph.split != SPLITS["train"]] = UNLABELLED
         return cls(
             experiment=experiment,
@@ -87,8 +87,8 @@ class SavedModel:
             test_nodes={structure_of(graph): graph.nodes_in(SPLITS["test"]).tolist()},
             flags=graph.reading if graph.columns else {},
             ranges=ranges_of(graph),
-            training_labels=labels if experiment.has_user_model else None,
-            training_edges=edges_of(graph) if experiment.has_user_model else None,
+            training_labels=labels if reads_labels else None,
+            training_edges=edges_of(graph) if reads_labels else None,
         )
 
     def with_names_of(self, graph: Graph) -> "SavedModel":
@@ -234,15 +234,15 @@ def _check_scaling(model: SavedModel) -> None:
 
 
 def _check_weights(model: SavedModel) -> None:
-    experiment, weights = model.experiment, model.weights
+    experiment, weights, described = model.experiment, model.weights, model_of(model.experiment)
     # Only using such a model shows its shapes, and a buffer may be infinite.
-    if experiment.has_user_model or not model_named(experiment.model).is_network:
+    if not (described.is_network and described.is_transparent):
         for name, array in weights.items():
             numbers = array.dtype.kind in "biufc" and array.dtype.isnative and not np.isnan(array).any()
             require(numbers, f"the weight {name} holds something that is not a number.")
         return
     heads, hidden = experiment.settings.heads, experiment.settings.hidden
-    has_heads = "heads" in model_named(experiment.model).uses
+    has_heads = "heads" in described.uses
     require(not has_heads or len(heads) == len(hidden) + 1, "its heads and hidden disagree on the layers.")
     shapes = weight_shapes(experiment, model.num_features, len(model.class_names))
     for name in sorted(shapes.keys() | weights.keys()):

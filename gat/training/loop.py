@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -182,10 +182,8 @@ class Training:
         last = _cloned(self.weights)
         self.network.load_state_dict(self.kept)
         with torch.no_grad():
-            logits, of_val = (
-                self.objective.logits(batch),
-                lambda: self.objective.logits(self.batches.validation),
-            )
+            logits = self.objective.logits(batch)
+            of_val = partial(self.objective.logits, self.batches.validation)
             tested = test_scores(self.batches.graph, self.scoring, logits, batch.targets, of_val)
         self.network.load_state_dict(last)
         self.seconds += time.perf_counter() - started

@@ -20,7 +20,7 @@ from gat.launch.worker import Worker
 from gat.runs.cache import stored_seeds
 from gat.runs.job import make_job
 from gat.store import upkeep
-from gat.store.code import REPLAY_EPOCHS, ROUNDING, checked_versions, todays_versions
+from gat.store.code import REPLAY_EPOCHS, ROUNDING, all_training_code, checked_versions
 from gat.store.entries import Store
 from gat.store.rows import read_rows
 from tests.helpers import (
@@ -57,7 +57,8 @@ def edit(file, old, new):
 
 
 def test_todays_code_has_been_checked():
-    assert todays_versions() <= checked_versions(), "The code that trains has changed. Run: make check-code"
+    todays = {code.hash() for code in all_training_code()}
+    assert todays <= checked_versions(), "The code that trains has changed. Run: make check-code"
 
 
 def test_every_published_row_is_from_checked_code():
