@@ -277,7 +277,6 @@ studies:
     dataset: [cora, citeseer, pubmed]
     splits: 10
     seeds: 3
-    shared_seeds: true            # as in its published rows
     variants:
       GCN-64: {model: gcn64, recipe: gat-stopping}
   attention:
@@ -429,7 +428,6 @@ studies:
     model: nearest
     splits: 5
     seeds: 1
-    shared_seeds: true            # as in its published rows
     grid: {hops: [0]}
   ppi-skip:
     title: What is attention worth on PPI?
