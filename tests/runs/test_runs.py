@@ -100,7 +100,7 @@ def test_default_workers_respect_affinity_and_memory(real, monkeypatch):
     finally:
         os.sched_setaffinity(0, cores)
     monkeypatch.setattr(resources, "count_cores", lambda: 64)
-    monkeypatch.setattr(resources, "free_memory", lambda: 4e9)
+    monkeypatch.setattr(resources, "free_memory", lambda _: 4e9)
     memory = resources.worker_memory(real("ppi"), paper_experiment("ppi", "gat", inductive=True))
     assert 1 <= resources.default_workers(memory, threads=1) <= 3
     assert resources.default_workers(1, threads=4) == 16
