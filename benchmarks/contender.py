@@ -7,6 +7,7 @@ import json
 import resource
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -90,6 +91,7 @@ def _seeds(name: str) -> int:
 
 
 def main(name: str, model: str, path: str, device_name: str, changes: str) -> None:
+    warnings.filterwarnings("ignore", "Sparse")  # torch calls the peers' sparse tensors a beta
     device = torch.device(device_name)
     run_epoch = epoch_of(name, model, Graph.open(path), device, json.loads(changes))
     torch.set_flush_denormal(True)
