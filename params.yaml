@@ -344,7 +344,6 @@ studies:
     patience: 100                 # the GAT paper's, for both models
     splits: 30
     seeds: 1
-    shared_seeds: true            # as in its published rows
     variants:
       Const-GAT: {model: const-gat}
   lookup:

@@ -134,9 +134,11 @@ def _output_skip(rows: Rows) -> str:
 
 
 def _amazon(rows: Rows) -> str:
-    found = rows.outcomes(claims.AMAZON)
-    return _all(found, stats.AHEAD) * (
-        f"Attention does help on Amazon Computers and Photo, by {_points(found)} points in a follow-up study."
+    computers, photo = rows.outcomes(claims.AMAZON)
+    collapsed = len(photo.sides[0].caveats["collapsed"])
+    return (computers.verdict == stats.AHEAD and photo.verdict != stats.AHEAD and collapsed > 0) * (
+        f"In a follow-up, attention helps on Amazon Computers ({_points([computers])} points), "
+        f"but on Photo {collapsed} of {photo.n} GAT runs collapse."
     )
 
 
@@ -155,7 +157,7 @@ def _tuned(rows: Rows) -> str:
         for graph in rows.leaderboard
     )
     return (not clear) * (
-        f"After equal tuning, no model is clearly best on any of {len(rows.leaderboard)} graphs; "
+        f"After equal tuning, none of {len(rows.leaderboard)} graphs has a clear winner; "
         f"the best mean most often goes to {listed([title for title, n in wins if n == wins[0][1]])}."
     )
 
@@ -176,7 +178,10 @@ _FINDINGS: list[dict[Callable[[Rows], str], str]] = [
         _unseen_genes: "GAT is close to guessing on unseen genes",
     },
     {_output_skip: "an output skip takes most of attention's lead on PPI away"},
-    {_amazon: "attention helps on the Amazon graphs", _tuned: "no model wins after equal tuning"},
+    {
+        _amazon: "attention helps on Amazon Computers, while GAT can collapse on Photo",
+        _tuned: "no model wins after equal tuning",
+    },
 ]
 
 

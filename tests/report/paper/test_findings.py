@@ -54,7 +54,8 @@ def test_the_findings_take_a_minute_to_read(published):
         ("ppi", "nearest", -0.05, {3}),
         ("ppi-unseen-genes", "gat", 0.2, {3}),
         ("ppi", "const-gat", -0.05, {4}),
-        ("amazon-photo", "const-gat", 0.01, {5}),
+        ("amazon-computers", "const-gat", 0.02, {5}),
+        ("amazon-photo", "const-gat", -0.2, {5}),
     ],
 )
 def test_other_scores_withdraw_the_findings_that_rest_on_them(published, dataset, model, gap, items):
