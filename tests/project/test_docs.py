@@ -42,6 +42,8 @@ def test_the_reports_and_the_readmes_findings_follow_from_the_rows():
     prose = re.sub(r"```.*?```|`.*?`|!?\[.*?\]\(.*?\)", "", before + after)
     assert re.findall(r"\d+\.\d+|\d+ ?%", prose) == []
     assert audit(report) == {}
+    (figure,), tests = report.pages["claims"].pictures, report.table("claims").data
+    assert [bar.mean for bar in figure.data[0]] == [test["difference"] for test in tests]  # none is left out
 
 
 @pytest.mark.slow

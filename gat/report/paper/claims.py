@@ -190,9 +190,7 @@ def claims_page(evidence: Evidence) -> Page:
         data.append({"test": claim.label, "dataset": dataset, "n": each.n, **gap, "verdict": each.verdict})
         ends = each.difference[1:3] if each.n >= stats.MIN_PAIRS else (None, None)
         point = each.verdict, each.difference.mean, *ends, each.margin, claimed
-        bars += [Bar(claim.label, f"{title_of(dataset)}, n = {each.n}", *point)] * (
-            claim is not ON_RANDOM_SPLITS
-        )
+        bars.append(Bar(claim.label, f"{title_of(dataset)}, n = {each.n}", *point))
     notes = [
         "Differences are in points of accuracy, and on PPI in micro-F1. A test or a data set is missing here "
         "if it has no rows with the published settings.",
