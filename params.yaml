@@ -323,7 +323,6 @@ studies:
     recipe: shchur
     splits: 30
     seeds: 1
-    shared_seeds: true            # as in its published rows
     variants:
       GCN: {model: gcn}
       GCN with self loops: {model: gcn, self_loops: true}
@@ -334,11 +333,10 @@ studies:
     recipe: shchur
     splits: 30
     seeds: 1
-    shared_seeds: true            # as in its published rows
     variants:
       GAT with patience 100: {patience: 100}   # the GAT paper's, where Shchur et al. have 50
   patience:
-    title: Does attention's lead on Amazon Computers survive a longer patience?
+    title: Does attention help on the Amazon graphs, given a longer patience?
     dataset: [amazon-computers, amazon-photo]
     recipe: shchur
     patience: 100                 # the GAT paper's, for both models

@@ -76,7 +76,8 @@ ON_RANDOM_SPLITS = Claim(
 AMAZON = Claim(
     "GAT minus Const-GAT, in a follow-up",
     "Shchur et al.'s settings, with the GAT paper's patience of 100. We chose both graphs and the patience "
-    "after seeing the study shchur, and the splits are the same, so this is no independent test.",
+    "after seeing the study shchur, on the same splits, so this is no independent test. That study has "
+    "their patience of 50, with which GAT's collapses can outweigh any lead.",
     ("amazon-computers", "amazon-photo"),
     "const-gat",
     {"recipe": "shchur", "patience": 100},

@@ -69,7 +69,7 @@ def _table_3(rows: Rows) -> str:
     (found,) = rows.outcomes(claims.MICRO_F1)
     (gat,) = found.sides
     caps = [setting(record, "max_epochs") for record in gat.caveats["capped"]]
-    cap = f", with {len(caps)} of {found.n} runs capped at {caps[0]:,} epochs" if caps else ""
+    cap = f" ({len(caps)} of {found.n} runs capped at {caps[0]:,} epochs)" if caps else ""
     return (found.verdict == stats.REPRODUCED or found.difference.may_be_noise) * (
         f"On PPI its micro-F1 of {gat.score:.3f} agrees with the paper's "
         f"{gat.score - found.difference.mean:.3f}{cap}."
@@ -97,7 +97,7 @@ def _source_of_lead(rows: Rows) -> str:
 
 def _reverses(rows: Rows) -> str:
     found = rows.outcomes(claims.ON_RANDOM_SPLITS, "pubmed")
-    return _all(found, stats.BEHIND) * f"On random splits of Pubmed, GAT is {_points(found)} points behind."
+    return _all(found, stats.BEHIND) * f"On random Pubmed splits, GAT is {_points(found)} points behind."
 
 
 def _nearest(rows: Rows) -> str:
@@ -137,8 +137,8 @@ def _amazon(rows: Rows) -> str:
     computers, photo = rows.outcomes(claims.AMAZON)
     collapsed = len(photo.sides[0].caveats["collapsed"])
     return (computers.verdict == stats.AHEAD and photo.verdict != stats.AHEAD and collapsed > 0) * (
-        f"In a follow-up, attention helps on Amazon Computers ({_points([computers])} points), "
-        f"but on Photo {collapsed} of {photo.n} GAT runs collapse."
+        "In a follow-up with patience 100, attention helps on Amazon Computers "
+        f"({_points([computers])} points), but on Photo {collapsed} of {photo.n} GAT runs collapse."
     )
 
 
@@ -158,7 +158,7 @@ def _tuned(rows: Rows) -> str:
     )
     return (not clear) * (
         f"After equal tuning, none of {len(rows.leaderboard)} graphs has a clear winner; "
-        f"the best mean most often goes to {listed([title for title, n in wins if n == wins[0][1]])}."
+        f"{listed([title for title, n in wins if n == wins[0][1]])} most often had the best mean."
     )
 
 
