@@ -7,14 +7,17 @@ Each finished seed is added to luo_in_pyg.csv.
 
 import csv
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric import __version__ as pyg_version
+from torch_geometric.data import Data
 from torch_geometric.io import read_planetoid_data
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 from torch_geometric.utils import add_remaining_self_loops, to_torch_csr_tensor, to_undirected
@@ -84,23 +87,30 @@ def their_split(labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return torch.cat([nodes[:20] for nodes in shuffled]), rest[:500], rest[500:1500]
 
 
-def train_and_test(folder: str, dataset: str, model: str, seed: int, epochs: int = EPOCHS) -> dict[str, Any]:
-    """The scores of the first epoch with the best validation accuracy."""
-    data, design = read_planetoid_data(folder, dataset), DESIGNS[dataset, model]
-    train, val, test = their_split(y := data.y)
-    edges = add_remaining_self_loops(to_undirected(data.edge_index))[0]
+def epochs(network: Network, design: Design, data: Data, train: Tensor) -> Iterator[Tensor]:
+    """Train without end, and yield all nodes' logits after each step."""
+    edges, first = add_remaining_self_loops(to_undirected(data.edge_index))[0], network.layers[0]
     # Sparse where the layer takes it, which changes only the time.
-    x = data.x if model == "sage" else data.x.to_sparse_csr()
-    edges = edges if model == "gat" else to_torch_csr_tensor(edges)
-    torch.manual_seed(seed)
-    network, best = Network(model, design, x.shape[1], int(y.max()) + 1), {"val": -1.0}
+    x = data.x if isinstance(first, SAGEConv) else data.x.to_sparse_csr()
+    edges = edges if isinstance(first, GATConv) else to_torch_csr_tensor(edges)
     optimiser = torch.optim.Adam(network.parameters(), design.lr, weight_decay=WEIGHT_DECAY)
-    for epoch in range(1, epochs + 1):
+    while True:
         optimiser.zero_grad()
-        functional.cross_entropy(network.train()(x, edges)[train], y[train]).backward()
+        functional.cross_entropy(network.train()(x, edges)[train], data.y[train]).backward()
         optimiser.step()
         with torch.no_grad():
-            right = (network.eval()(x, edges).argmax(1) == y).double()
+            logits = network.eval()(x, edges)
+        yield logits
+
+
+def train_and_test(folder: str, dataset: str, model: str, seed: int) -> dict[str, float]:
+    """The scores of the first epoch with the best validation accuracy."""
+    data, design = read_planetoid_data(folder, dataset), DESIGNS[dataset, model]
+    train, val, test = their_split(data.y)
+    torch.manual_seed(seed)
+    network, best = Network(model, design, data.num_features, int(data.y.max()) + 1), {"val": -1.0}
+    for epoch, logits in enumerate(islice(epochs(network, design, data, train), EPOCHS), start=1):
+        right = (logits.argmax(1) == data.y).double()
         if right[val].mean() > best["val"]:
             best = {"test": float(right[test].mean()), "val": float(right[val].mean()), "best_epoch": epoch}
     return best

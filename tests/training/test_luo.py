@@ -1,5 +1,7 @@
 """recipe=luo, against their protocol written out with PyG."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import torch
@@ -9,26 +11,18 @@ from gat.data.graph import TEST, TRAIN, VAL
 from gat.data.resplit import with_split
 from gat.errors import InputError
 from gat.references import TABLES
-from tests.helpers import mirror_file, random_graph, training
+from tests.helpers import losses, mirror_file, random_graph, training
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["cora", "citeseer"])
 def test_the_split_is_the_one_that_their_code_draws_on_pygs_graph(real, name):
-    from torch_geometric.io import read_planetoid_data
+    from benchmarks import luo_in_pyg as pyg
 
-    labels = read_planetoid_data(str(mirror_file("planetoid")), name).y
-    torch.manual_seed(123)
-    train, rest = [], []
-    for label in labels.unique():
-        nodes = (labels == label).nonzero()[:, 0]
-        nodes = nodes[torch.randperm(len(nodes))].tolist()
-        train, rest = train + nodes[:20], rest + nodes[20:]
-    rest = torch.tensor(rest)[torch.randperm(len(rest))].tolist()
-
+    labels = pyg.read_planetoid_data(str(mirror_file("planetoid")), name).y
     graph = with_split(real(name), "luo")
     assert [graph.nodes_in(part).tolist() for part in (TRAIN, VAL, TEST)] == [
-        sorted(nodes) for nodes in (train, rest[:500], rest[500:1500])
+        sorted(nodes.tolist()) for nodes in pyg.their_split(labels)
     ]
     np.testing.assert_array_equal(graph.labels, labels)
 
@@ -79,3 +73,42 @@ def test_the_weights_start_as_those_of_their_layers_do(real):
             assert [found.std(), found.abs().max()] == pytest.approx(
                 [tensor.std().item(), tensor.abs().max().item()], rel=0.12
             ), (model, name)
+
+
+PYG_NAMES = {
+    "gat": {"lin.weight": "W", "att_src": "a_src", "att_dst": "a_dst"},
+    "gcn": {"lin.weight": "W", "bias": "c"},
+    "sage": {"lin_l.weight": "W", "lin_l.bias": "c", "lin_r.weight": "W_self"},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", PYG_NAMES)
+@pytest.mark.parametrize(("dataset", "epochs"), [("cora", 6), ("pubmed", 2)])
+def test_from_the_same_weights_and_without_dropout_it_trains_as_stock_pyg_does(real, dataset, epochs, model):
+    from benchmarks import luo_in_pyg as pyg
+
+    design, data = (
+        pyg.DESIGNS[dataset, model],
+        pyg.read_planetoid_data(str(mirror_file("planetoid")), dataset),
+    )
+    settings = Params().experiment(dataset, model, {"recipe": "luo"}, inductive=False).settings
+    assert (settings.dropout, settings.max_epochs) == (design.dropout, pyg.EPOCHS)
+
+    ours = training(real(dataset), model=model, recipe="luo", dropout=0.0)
+    theirs = pyg.Network(model, design._replace(dropout=0), data.num_features, int(data.y.max()) + 1)
+    names = {"layers": PYG_NAMES[model], "skips": {"weight": "R", "bias": "r"}}
+    for path, tensor in theirs.state_dict().items():
+        part, *rest = path.split(".", 2)
+        if part == "output":
+            name = f"{design.layers}.{'W' if rest == ['weight'] else 'c'}"
+        else:
+            name = f"{rest[0]}.{names[part][rest[1]]}"
+        tensor.copy_(ours.weights[f"layers.{name}"].squeeze().t())
+
+    train, val, _ = pyg.their_split(data.y)
+    expected = [
+        torch.nn.functional.cross_entropy(logits[val], data.y[val]).item()
+        for logits in islice(pyg.epochs(theirs, design, data, train), epochs)
+    ]
+    np.testing.assert_allclose(losses(ours, epochs)[0, :, 1], expected, rtol=1e-4)
