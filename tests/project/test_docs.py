@@ -104,3 +104,16 @@ def test_the_tutorial_runs():
     assert "All 8 heads agree" in text
     assert float(re.search(r"epoch  200 .* accuracy (\S+)\n", text)[1]) > 0.75
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 5
+
+
+def test_the_table_on_luo_et_al_follows_from_the_rows():
+    import pandas as pd
+
+    files = ("reports/seeds/studies/luo.csv", "benchmarks/luo_in_pyg.csv")
+    ours, pyg = (pd.read_csv(ROOT / file).groupby(["dataset", "model"]).test for file in files)
+    expected = [
+        [f"{100 * side.mean()[cell]:.2f} ± {100 * side.std()[cell]:.2f}" for side in (ours, pyg)]
+        for cell in pyg.groups
+    ]
+    section = (ROOT / "docs/settings.md").read_text().partition("### Luo et al.'s networks")[2]
+    assert [row[1:3] for row in table_rows(section.partition("\n#")[0])[1:]] == expected
