@@ -25,18 +25,6 @@ from torch_geometric.utils import add_remaining_self_loops, to_torch_csr_tensor,
 from gat.launch.provenance import commit, hardware
 
 ROWS = Path(__file__).with_suffix(".csv")
-COLUMNS = (
-    "dataset",
-    "model",
-    "seed",
-    "test",
-    "val",
-    "best_epoch",
-    "seconds",
-    "hardware",
-    "versions",
-    "commit",
-)
 SEEDS, EPOCHS, WEIGHT_DECAY = 5, 500, 5e-4
 
 
@@ -73,7 +61,9 @@ class Network(nn.Module):
 
     def forward(self, x: Tensor, edges: Tensor) -> Tensor:
         for number, layer in enumerate(self.layers):
-            y = layer(x, edges) + self.skips[number](x) if self.skips else layer(x, edges)
+            y = layer(x, edges)
+            if self.skips:
+                y = y + self.skips[number](x)
             x = functional.dropout(y.relu(), self.dropout, self.training)
         return self.output(x)
 
@@ -122,16 +112,20 @@ def train_and_test(folder: str, dataset: str, model: str, seed: int) -> dict[str
 @click.argument("model", type=click.Choice(["gat", "gcn", "sage"]))
 def main(folder: str, dataset: str, model: str) -> None:
     torch.set_flush_denormal(True)
-    if not ROWS.exists():
-        ROWS.write_text(",".join(COLUMNS) + "\n")
+    ROWS.touch()
     done = {tuple(row[:3]) for row in csv.reader(ROWS.read_text().splitlines())}
-    origin = hardware("cpu"), f"torch={torch.__version__} pyg={pyg_version}", commit()
+    versions = f"torch={torch.__version__} pyg={pyg_version}"
+    origin = {"hardware": hardware("cpu"), "versions": versions, "commit": commit()}
     for seed in (seed for seed in range(SEEDS) if (dataset, model, str(seed)) not in done):
         started, scores = time.perf_counter(), train_and_test(folder, dataset, model, seed)
-        row = dataset, model, seed, *scores.values(), round(time.perf_counter() - started), *origin
+        seconds = round(time.perf_counter() - started)
+        row = {"dataset": dataset, "model": model, "seed": seed, **scores, "seconds": seconds}
         with ROWS.open("a", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerow(row)
-        print(*row[:7], flush=True)
+            writer = csv.DictWriter(file, [*row, *origin], lineterminator="\n")
+            if not file.tell():
+                writer.writeheader()
+            writer.writerow(row | origin)
+        print(*row.values(), flush=True)
 
 
 if __name__ == "__main__":

@@ -88,23 +88,22 @@ PYG_NAMES = {
 def test_from_the_same_weights_and_without_dropout_it_trains_as_stock_pyg_does(real, dataset, epochs, model):
     from benchmarks import luo_in_pyg as pyg
 
-    design, data = (
-        pyg.DESIGNS[dataset, model],
-        pyg.read_planetoid_data(str(mirror_file("planetoid")), dataset),
-    )
+    design = pyg.DESIGNS[dataset, model]
+    data = pyg.read_planetoid_data(str(mirror_file("planetoid")), dataset)
     settings = Params().experiment(dataset, model, {"recipe": "luo"}, inductive=False).settings
     assert (settings.dropout, settings.max_epochs) == (design.dropout, pyg.EPOCHS)
 
     ours = training(real(dataset), model=model, recipe="luo", dropout=0.0)
     theirs = pyg.Network(model, design._replace(dropout=0), data.num_features, int(data.y.max()) + 1)
     names = {"layers": PYG_NAMES[model], "skips": {"weight": "R", "bias": "r"}}
+    weights = ours.weights
     for path, tensor in theirs.state_dict().items():
         part, *rest = path.split(".", 2)
         if part == "output":
             name = f"{design.layers}.{'W' if rest == ['weight'] else 'c'}"
         else:
             name = f"{rest[0]}.{names[part][rest[1]]}"
-        tensor.copy_(ours.weights[f"layers.{name}"].squeeze().t())
+        tensor.copy_(weights[f"layers.{name}"].squeeze().t())
 
     train, val, _ = pyg.their_split(data.y)
     expected = [
