@@ -189,9 +189,7 @@ def _named(outcome: Outcome) -> list[Record]:
 
 def _announce(done: ComparisonResult, to_train: Sequence[PlannedSearch], execution: Execution) -> None:
     """Log the last look's result, and what the next look takes."""
-    if not to_train:
-        log.info("The trials on these splits came with gat-bench.")
-    elif done.searches:
+    if to_train and done.searches:
         pace = {(s.dataset, s.name): sum(run.result.seconds for run in s.records) for s in done.searches}
         workers = max(count_workers([plan.trials[0].job for plan in to_train], execution).values())
         time = duration(sum(pace[plan.graph.name, plan.name] for plan in to_train) / workers)

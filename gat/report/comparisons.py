@@ -243,9 +243,10 @@ def detail_table(tuned: Sequence[Tuned]) -> Table:
     searches = [search for each in tuned for search in each.searches]
     # A user's class runs in its own library, even where its backend has the name of ours.
     timed_alike = {
-        (record.identity.backend, bool(record.identity.layer_source), each.hardware, each.shipped)
-        for each in tuned
-        for record in each.sample.finished
+        (run.identity.backend, bool(run.identity.layer_source), run.provenance.hardware, search.shipped)
+        for search in searches
+        for run in search.runs
+        if not run.result.error
     }
     for each in tuned:
         sample, numbers, gap = each.sample, each.numbers(), each.from_best

@@ -1,11 +1,12 @@
 """What a comparison tried, and how. It all comes from the rows, so no later edit can make it untrue."""
 
-from collections import defaultdict
 from collections.abc import Container, Sequence
 from typing import Any
 
 from gat.analysis.stats import looks
 from gat.config.entries import as_typed
+from gat.config.experiment import unused_settings
+from gat.models import model_of
 from gat.report.searches import Search
 from gat.report.table import Table
 from gat.report.wording import MetricFormat, counted, listed, places, public_of, title_of
@@ -31,7 +32,7 @@ def method(searches: Sequence[Search], settled: Container[str] = ()) -> str:
     names = {search.variant or title_of(search.model): search for search in searches}
     sentences = [f"We compared {listed([*names])} on {listed(graphs)}."]
     if networks := [search for search in searches if search.is_network]:
-        caps, patience = (_in_words(_tried(networks)[key]) for key in ("max_epochs", "patience"))
+        caps, patience = (_in_words(_tried(networks).get(k, {})) for k in ("max_epochs", "patience"))
         sentences.append(
             f"On each split, every network had the same search, with {_budget(networks)}. It starts from "
             f"known networks{_GROWING * (len({len(each.trials) for each in networks}) > 1)}, and any further "
@@ -87,10 +88,13 @@ def space_table(searches: Sequence[Search]) -> Table:
 
 
 def _tried(searches: Sequence[Search]) -> dict[str, dict[str, Any]]:
-    """For each setting, its values by how they are typed."""
-    tried: dict[str, dict[str, Any]] = defaultdict(dict)
-    for trial in (trial for search in searches for trial in search.trials):
-        for key, value in trial.changes.items():
-            tried[key][as_typed(value)] = value
-    tried.pop("split", None)
+    """For each setting that a trial changes, its values by how they are typed, and the others' default."""
+    trials = {(s.name, repr(t.changes | {"split": 0})): t for s in searches for t in s.trials}.values()
+    tried: dict[str, dict[str, Any]] = {key: {} for t in trials for key in t.changes if key != "split"}
+    for record, changes in trials:
+        settings = (experiment := record.identity.experiment).settings
+        unused = unused_settings(model_of(experiment), settings, inductive=True)
+        values = {key: value for key, value in settings.as_dict().items() if key not in unused} | changes
+        for key in tried.keys() & values:
+            tried[key][as_typed(values[key])] = values[key]
     return tried

@@ -99,7 +99,9 @@ def score_name(units: Iterable[MetricFormat]) -> str:
 
 
 def places(records: Iterable[Record]) -> str:
-    return listed(sorted({f"the {r.identity.backend} backend on {r.provenance.hardware}" for r in records}))
+    backends, machines = zip(*((r.identity.backend, r.provenance.hardware) for r in records), strict=True)
+    names = sorted(set(backends))
+    return f"the {listed(names)} backend{'s' * (len(names) > 1)} on {listed(sorted(set(machines)))}"
 
 
 def ran_on(records: Iterable[Record]) -> list[str]:

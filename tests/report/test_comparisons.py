@@ -11,7 +11,7 @@ from scipy import stats
 
 from gat.config.params import Params
 from gat.report.comparisons import comparison_page, detail_table, mean_ranks, summary_table, tuned_models
-from gat.report.method import method
+from gat.report.method import method, space_table
 from gat.report.page import Page
 from gat.report.searches import Search, Trial, read_searches, search_faults, write_searches
 from gat.store.entries import Store
@@ -118,6 +118,23 @@ def test_seconds_stand_side_by_side_only_from_one_library_on_one_machine(other):
     assert ("Seconds" in detail_table(tuned_models([*found, replace(last, runs=runs)], 0.01)).rows[0]) == (
         not other
     )
+
+
+def test_seconds_are_left_out_where_every_model_ran_on_the_same_two_machines():
+    def moved(search):
+        return replace(
+            search, runs=[replace(r, provenance=replace(r.provenance, hardware="other")) for r in search.runs]
+        )
+
+    found = [moved(each) if each.split == 1 else each for each in searches({"a": {"gat": GAT, "gcn": GCN}})]
+    assert "Seconds" not in detail_table(tuned_models(found, 0.01)).rows[0]
+
+
+def test_the_values_tried_include_the_defaults_that_some_trials_keep():
+    rows = space_table(read_searches(ROOT / "reports/comparisons/cora")).rows
+    tried = {row["Setting"]: set(row["Values tried"].split(", ")) for row in rows}
+    assert (tried["feature_scaling"], tried["attention_dropout"]) == ({"auto", "none"}, {"0.0", "null"})
+    assert tried["learned_skip"] == {"true"}  # its default has no effect without a skip
 
 
 def test_a_projects_report_opens_with_its_comparison_and_the_warnings_about_its_files():
