@@ -206,7 +206,7 @@ comparisons:
     title: Nine models on Cora, tuned alike
     dataset: cora
     models: [gat, gatv2, const-gat, gcn, sage, mlp, nearest, trees, label-propagation]
-    splits: 5
+    splits: 40
   citeseer:
     title: Nine models on Citeseer, tuned alike
     dataset: citeseer
