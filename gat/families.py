@@ -11,6 +11,7 @@ from gat.data.graph import Graph
 from gat.data.resplit import with_split
 from gat.errors import InputError
 from gat.models import Model, model_named, model_of
+from gat.models.baselines import Baseline
 from gat.settings import Experiment, Settings, is_user_model
 from gat.user_code import import_object, users_code
 
@@ -141,9 +142,9 @@ class Baselines(Family):
         return model_of(experiment).backends[0]
 
     def is_random(self, experiment: Experiment) -> bool:
-        from gat.baselines.baseline import estimator_class
-
-        return estimator_class(experiment).is_random(experiment)
+        model = model_of(experiment)
+        assert isinstance(model, Baseline)
+        return any(model.arguments_with(experiment.settings)[name] < 1 for name in model.subsampling)
 
 
 class UserClassifiers(Baselines):
@@ -160,6 +161,11 @@ class UserClassifiers(Baselines):
 
         forget_if_edited(model)
         return super().settings(params, graph, model, {**changes, "kind": "classifier"}, strict)
+
+    def is_random(self, experiment: Experiment) -> bool:
+        from gat.user_models.classifier import seeds_differ
+
+        return seeds_differ(experiment.model, experiment.settings.args)
 
 
 def family_of(model: str) -> Family:

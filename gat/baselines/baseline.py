@@ -42,10 +42,6 @@ class Estimator:
     def check(cls, graph: Graph) -> None:
         """Refuse, at once, a graph that it cannot be fitted on."""
 
-    @classmethod
-    def is_random(cls, experiment: Experiment) -> bool:
-        return False
-
     def fit(self, train: Labelled, val: Labelled, seed: int) -> State:
         """`val` is only for early stopping."""
         raise NotImplementedError

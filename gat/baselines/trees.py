@@ -6,8 +6,6 @@ from scipy import sparse
 from gat.baselines.baseline import Estimator, Labelled, State
 from gat.data.graph import Features
 from gat.errors import InputError
-from gat.models import model_of
-from gat.settings import Experiment
 
 try:
     import lightgbm
@@ -19,11 +17,6 @@ except OSError as error:
 
 
 class Trees(Estimator):
-    @classmethod
-    def is_random(cls, experiment: Experiment) -> bool:
-        arguments = model_of(experiment).arguments_with(experiment.settings)
-        return bool(min(arguments["colsample_bytree"], arguments["subsample"]) < 1)
-
     def fit(self, train: Labelled, val: Labelled, seed: int) -> State:
         """One booster, or where a node has many labels, one for each. Each is kept as LightGBM's text."""
         classes = (

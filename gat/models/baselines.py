@@ -11,6 +11,7 @@ from gat.settings import RULES
 class Baseline(Model):
     is_network = False
     has_sparse_features = False  # the neighbours' means fill them in
+    subsampling: tuple[str, ...] = ()  # the arguments that make its fit random, if they are below 1
 
     @property
     def unused(self) -> dict[str, str]:
@@ -35,6 +36,7 @@ TREES = Baseline(
     uses=(*_FEATURES, "class_weights"),
     code="gat.baselines.trees",
     backends=("lightgbm",),
+    subsampling=("colsample_bytree", "subsample"),
     arguments={  # under the names of LightGBM's scikit-learn interface
         "n_estimators": Argument(1000, whole(1, 100_000)),
         "early_stopping_rounds": Argument(50, whole(1)),

@@ -11,7 +11,7 @@ import numpy as np
 from gat.baselines.baseline import Estimator, Labelled, State
 from gat.data.scaling import dense
 from gat.errors import InputError
-from gat.settings import Experiment, Settings
+from gat.settings import Settings
 from gat.user_code import import_object, users_code
 
 # Not every classifier takes sparse features, so this many values are made dense at once.
@@ -19,10 +19,6 @@ BLOCK_VALUES = 2**24
 
 
 class Classifier(Estimator):
-    @classmethod
-    def is_random(cls, experiment: Experiment) -> bool:
-        return _seeds_differ(experiment.model, experiment.settings.args)
-
     def fit(self, train: Labelled, val: Labelled, seed: int) -> State:
         """One classifier, or where a node has many labels, one for each."""
         rows, columns = dense(self.features[train.nodes]), train.labels.reshape(len(train.nodes), -1).T
@@ -76,7 +72,7 @@ def _probabilities(name: str, classifier: Any, rows: np.ndarray, classes: int) -
 
 
 @functools.cache
-def _seeds_differ(name: str, args: tuple[tuple[str, str], ...]) -> bool:
+def seeds_differ(name: str, args: tuple[tuple[str, str], ...]) -> bool:
     """Tried on a made-up table, since many classifiers take a random_state that they never use."""
     random, arguments = np.random.default_rng(0), Settings(args=args).arguments
     rows, labels = random.random((300, 8)), random.integers(2, size=200)

@@ -73,3 +73,16 @@ def test_reports_need_no_torch():
     code = "import sys; sys.modules['torch'] = None; from gat.cli import main; main(['report'])"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "not run" in done.stdout, done.stderr
+
+
+def test_rows_of_boosted_trees_are_reported_without_lightgbm():
+    """It cannot load on a machine without OpenMP, and every stage builds the report."""
+    code = (
+        "import sys; sys.modules['lightgbm'] = sys.modules['torch'] = None; from pathlib import Path; "
+        "from gat.report.comparisons import tuned_models; from gat.report.searches import read_searches; "
+        "tuned = tuned_models(read_searches(Path(sys.argv[1])), 0.01); "
+        "print(*(each.sample.model for each in tuned if each.sample.fitted_once))"
+    )
+    rows = ROOT / "reports/comparisons/minesweeper"
+    done = subprocess.run([sys.executable, "-c", code, rows], capture_output=True, text=True)
+    assert done.stdout.split() == ["nearest", "label-propagation"], done.stderr
