@@ -211,7 +211,7 @@ comparisons:
     title: Nine models on Citeseer, tuned alike
     dataset: citeseer
     models: [gat, gatv2, const-gat, gcn, sage, mlp, nearest, trees, label-propagation]
-    splits: 5
+    splits: 40
   pubmed:
     title: Nine models on Pubmed, tuned alike
     dataset: pubmed

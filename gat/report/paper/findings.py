@@ -1,7 +1,6 @@
 """The findings. Each is a written sentence with numbers from the rows, which returns "" if it is untrue."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -90,14 +89,14 @@ def _source_of_lead(rows: Rows) -> str:
     steps = list(filter(None, contrasts(family, rows.evidence.params.tie_margin)))
     training, mean, dropout = steps[:2], steps[2:4], steps[4:]
     return (_all(training + dropout, stats.AHEAD) and all(each.difference.mean < 0 for each in mean)) * (
-        f"It comes from early stopping and hyperparameters ({_points(training)}) and dropout on edges and "
-        f"messages ({_points(dropout)}), less {_points(mean)} for losing GCN's normalisation."
+        f"It comes from early stopping and hyperparameters ({_points(training)}) and edge and message "
+        f"dropout ({_points(dropout)}), less {_points(mean)} for losing GCN's normalisation."
     )
 
 
 def _reverses(rows: Rows) -> str:
     found = rows.outcomes(claims.ON_RANDOM_SPLITS, "pubmed")
-    return _all(found, stats.BEHIND) * f"On random Pubmed splits, GAT is {_points(found)} points behind."
+    return _all(found, stats.BEHIND) * f"On random Pubmed splits, GAT trails by {_points(found)}."
 
 
 def _nearest(rows: Rows) -> str:
@@ -109,8 +108,8 @@ def _nearest(rows: Rows) -> str:
     nearest = tried[best_by_validation([each.finished for each in tried])].score
     (gat,) = rows.outcomes(claims.MICRO_F1)[0].sides
     return (nearest > max(gat.scores)) * (
-        "PPI rewards recognising genes: nearly all test nodes are training genes, and copying the most "
-        f"similar training node's labels scores {nearest:.3f}, above GAT."
+        "PPI rewards recognising genes: nearly all test nodes are training genes; copying the "
+        f"nearest one's labels scores {nearest:.3f}, above GAT."
     )
 
 
@@ -120,8 +119,8 @@ def _unseen_genes(rows: Rows) -> str:
     if len(tuned.scores) < stats.MIN_PAIRS:
         raise MissingRowsError
     return (abs(tuned.score - guessing.score) < NEAR_GUESSING) * (
-        f"On unseen genes GAT falls to {gat.score:.3f}; with tuned thresholds it gets {tuned.score:.3f}, "
-        f"and guessing {guessing.score:.3f}."
+        f"On unseen genes GAT falls to {gat.score:.3f} ({tuned.score:.3f} with tuned thresholds; "
+        f"guessing gets {guessing.score:.3f})."
     )
 
 
@@ -149,16 +148,17 @@ def _tuned(rows: Rows) -> str:
         len(trials) < LEAST_TRIALS or setting(trials[0].record, "max_epochs") < SHARED["max_epochs"]
         for trials in searches
     )
-    if not models or cut_short or min(len(each.sample.scores) for each in models) < stats.MIN_PAIRS:
+    against = {each.sample.dataset: each.against for each in models if each.sample.name == "gat"}
+    citation = [against.pop(name, {}) for name in ("cora", "citeseer")]
+    equal, lead = ([each[name] for each in citation if name in each] for name in ("const-gat", "gcn"))
+    settled = [each for each in equal + lead if each.verdict in (stats.SAME, stats.AHEAD, stats.BEHIND)]
+    if cut_short or not against or len(settled) < 4:
         raise MissingRowsError
-    wins = Counter(each.sample.title for each in models if each.is_best).most_common()
-    clear = any(
-        all(e.is_best or (e.from_best and e.from_best.verdict == stats.BEHIND) for e in graph)
-        for graph in rows.leaderboard
-    )
-    return (not clear) * (
-        f"After equal tuning, none of {len(rows.leaderboard)} graphs has a clear winner; "
-        f"{listed([title for title, n in wins if n == wins[0][1]])} most often had the best mean."
+    unbeaten = all(pair.verdict != stats.BEHIND for each in citation for pair in each.values())
+    trails = all("gcn" in each and each["gcn"].difference.mean < 0 for each in against.values())
+    return (_all(equal, stats.SAME) and _all(lead, stats.AHEAD) and unbeaten and trails) * (
+        "Tuned alike, no model wins throughout. On Cora and Citeseer, GAT ties equal weights and "
+        f"leads GCN ({_points(lead)}); on {len(against)} others, GCN's mean is higher."
     )
 
 
@@ -180,7 +180,7 @@ _FINDINGS: list[dict[Callable[[Rows], str], str]] = [
     {_output_skip: "an output skip takes most of attention's lead on PPI away"},
     {
         _amazon: "attention helps on Amazon Computers, while GAT can collapse on Photo",
-        _tuned: "no model wins after equal tuning",
+        _tuned: "equal tuning leaves GAT ahead of GCN on Cora and Citeseer alone",
     },
 ]
 

@@ -70,14 +70,25 @@ def test_rows_with_other_settings_are_no_evidence(published):
     assert withdrawn(published, "cora", "gat", edited) == {(1, "Too few"), (2, "Too few")}
 
 
-def test_a_clear_winner_after_tuning_withdraws_the_last(published):
+@pytest.mark.parametrize(
+    ("graph", "model", "gap", "splits", "words"),
+    [
+        ("cora", "gcn", 0.0, 40, []),
+        ("cora", "gcn", 0.1, 40, ["The rows"]),
+        ("citeseer", "const-gat", -0.02, 40, ["The rows"]),
+        ("citeseer", "gatv2", 0.02, 40, ["The rows"]),
+        ("pubmed", "gat", 0.1, 40, ["The rows"]),
+        ("cora", "gcn", 0.0, 5, ["Too few"]),
+    ],
+)
+def test_other_tuned_scores_withdraw_the_last(published, graph, model, gap, splits, words):
     searches = [
-        replace(each, runs=[moved(run, 0.1 * (each.model == "gcn")) for run in each.runs])
-        for each in published.searches["cora"]
+        replace(each, runs=[moved(run, gap * (each.model == model)) for run in each.runs])
+        for each in published.searches[graph]
+        if each.split <= splits
     ]
-    assert "do not bear out that no model wins" in findings(
-        published.evidence, [tuned_models(searches, 0.01)]
-    )
+    graphs = (published.tuned | {graph: tuned_models(searches, 0.01)}).values()
+    assert re.findall(r"\*(T\w+ \w+)", findings(published.evidence, list(graphs))) == words
 
 
 def test_one_seed_without_the_cap_leaves_the_findings_as_they_are(published):
