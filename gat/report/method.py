@@ -32,7 +32,8 @@ def method(searches: Sequence[Search], settled: Container[str] = ()) -> str:
     names = {search.variant or title_of(search.model): search for search in searches}
     sentences = [f"We compared {listed([*names])} on {listed(graphs)}."]
     if networks := [search for search in searches if search.is_network]:
-        caps, patience = (_in_words(_tried(networks).get(k, {})) for k in ("max_epochs", "patience"))
+        tried = _tried(networks)
+        caps, patience = (_in_words(tried.get(key, {})) for key in ("max_epochs", "patience"))
         sentences.append(
             f"On each split, every network had the same search, with {_budget(networks)}. It starts from "
             f"known networks{_GROWING * (len({len(each.trials) for each in networks}) > 1)}, and any further "

@@ -98,10 +98,10 @@ def score_name(units: Iterable[MetricFormat]) -> str:
     return names.pop() if len(names) == 1 else "score"
 
 
-def places(records: Iterable[Record]) -> str:
-    backends, machines = zip(*((r.identity.backend, r.provenance.hardware) for r in records), strict=True)
-    names = sorted(set(backends))
-    return f"the {listed(names)} backend{'s' * (len(names) > 1)} on {listed(sorted(set(machines)))}"
+def places(records: Sequence[Record]) -> str:
+    backends = sorted({record.identity.backend for record in records})
+    machines = sorted({record.provenance.hardware for record in records})
+    return f"the {listed(backends)} backend{'s' * (len(backends) > 1)} on {listed(machines)}"
 
 
 def ran_on(records: Iterable[Record]) -> list[str]:
