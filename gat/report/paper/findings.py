@@ -148,11 +148,13 @@ def _tuned(rows: Rows) -> str:
         len(trials) < LEAST_TRIALS or setting(trials[0].record, "max_epochs") < SHARED["max_epochs"]
         for trials in searches
     )
+    if cut_short or any(len(each.sample.scores) < stats.MIN_PAIRS for each in models):
+        raise MissingRowsError
     against = {each.sample.dataset: each.against for each in models if each.sample.name == "gat"}
     citation = [against.pop(name, {}) for name in ("cora", "citeseer")]
     equal, lead = ([each[name] for each in citation if name in each] for name in ("const-gat", "gcn"))
     settled = [each for each in equal + lead if each.verdict in (stats.SAME, stats.AHEAD, stats.BEHIND)]
-    if cut_short or not against or len(settled) < 4:
+    if not against or len(settled) < 4:
         raise MissingRowsError
     unbeaten = all(pair.verdict != stats.BEHIND for each in citation for pair in each.values())
     trails = all("gcn" in each and each["gcn"].difference.mean < 0 for each in against.values())

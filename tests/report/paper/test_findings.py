@@ -79,6 +79,7 @@ def test_rows_with_other_settings_are_no_evidence(published):
         ("citeseer", "gatv2", 0.02, 40, ["The rows"]),
         ("pubmed", "gat", 0.1, 40, ["The rows"]),
         ("cora", "gcn", 0.0, 5, ["Too few"]),
+        ("pubmed", "gcn", 0.0, 4, ["Too few"]),
     ],
 )
 def test_other_tuned_scores_withdraw_the_last(published, graph, model, gap, splits, words):
