@@ -237,7 +237,7 @@ comparisons:
 # Each is a stage, study@NAME: a base and its variants on the same seeds. `grid: {lr: [0.001, 0.01]}` adds more.
 studies:
   ablations:
-    title: What the score depends on
+    title: What does the score depend on?
     dataset: cora
     seeds: 30
     variants:
@@ -265,7 +265,7 @@ studies:
       Citeseer's rule: {patience_on: score, keep_on: score}
       Pubmed's rule: {patience_on: either, keep_on: loss}
   recipes:
-    title: Why the usual examples differ
+    title: Do the usual examples score as the authors' settings do?
     dataset: [cora, citeseer, pubmed]
     seeds: 30
     variants:
@@ -311,7 +311,7 @@ studies:
       label propagation: {model: label-propagation}
       nearest training node: {model: nearest}
   kipf:
-    title: GCN and the MLP as Kipf and Welling train them
+    title: What does the graph add, with Kipf and Welling's settings?
     dataset: [cora, citeseer, pubmed]
     model: gcn
     recipe: kipf
@@ -319,7 +319,7 @@ studies:
     variants:
       MLP: {model: mlp}
   shchur:
-    title: GAT and its rivals as Shchur et al. train them
+    title: Does GAT lead with Shchur et al.'s settings?
     dataset: [cora-lcc, citeseer-lcc, coauthor-cs, coauthor-physics, amazon-computers, amazon-photo]
     recipe: shchur
     splits: 30
@@ -337,7 +337,7 @@ studies:
     variants:
       GAT with patience 100: {patience: 100}   # the GAT paper's, where Shchur et al. have 50
   patience:
-    title: Does attention help on the Amazon graphs, given a longer patience?
+    title: In a follow-up with a longer patience, does attention help on the Amazon graphs?
     dataset: [amazon-computers, amazon-photo]
     recipe: shchur
     patience: 100                 # the GAT paper's, for both models
@@ -354,7 +354,7 @@ studies:
       GAT: {model: gat}
       GATv2: {model: gatv2}
   luo:
-    title: Luo et al.'s networks on their split of the citation graphs
+    title: Does GAT lead among Luo et al.'s networks, on their split of the citation graphs?
     dataset: [cora, citeseer, pubmed]
     recipe: luo
     seeds: 5
@@ -363,7 +363,7 @@ studies:
       GCN: {model: gcn}
       GraphSAGE: {model: sage}
   luo-planetoid:
-    title: Luo et al.'s networks on Planetoid's split
+    title: Does GAT lead among Luo et al.'s networks, on Planetoid's split?
     dataset: [cora, citeseer, pubmed]
     recipe: luo
     split: 0
@@ -373,7 +373,7 @@ studies:
       GCN: {model: gcn}
       GraphSAGE: {model: sage}
   luo-filtered:
-    title: Luo et al.'s networks on the filtered Chameleon and Squirrel
+    title: Does GAT lead among Luo et al.'s networks, on the filtered Chameleon and Squirrel?
     dataset: [chameleon-filtered, squirrel-filtered]
     recipe: luo
     splits: 10
@@ -384,7 +384,7 @@ studies:
       GCN: {model: gcn}
       GraphSAGE: {model: sage}
   luo-minesweeper:
-    title: Luo et al.'s networks on Minesweeper
+    title: Does GAT lead among Luo et al.'s networks, on Minesweeper?
     dataset: minesweeper
     recipe: luo
     splits: [0, 1, 2]
@@ -395,7 +395,7 @@ studies:
       GCN: {model: gcn}
       GraphSAGE: {model: sage}
   ppi-unseen-genes:
-    title: Does GAT generalise to genes that it has never seen?
+    title: Does GAT lead on genes that it has never seen?
     dataset: ppi-unseen-genes
     splits: 5
     seeds: 1
@@ -406,7 +406,7 @@ studies:
       MLP: {model: mlp, recipe: ppi-mlp}
       nearest training node: {model: nearest}
   ppi-seen-genes:
-    title: The same training labels, tested on genes that were seen
+    title: Does GAT lead on genes that it has seen, with the same training labels?
     dataset: ppi-seen-genes
     splits: 1
     seeds: 1
@@ -421,18 +421,20 @@ studies:
     seeds: 1
     grid: {hops: [0, 1, 3, 4]}
   nearest-genes:
-    title: The nearest training node on seen and unseen genes
+    title: Does the nearest training node need its neighbours, on seen and unseen genes?
     dataset: [ppi-seen-genes, ppi-unseen-genes]
     model: nearest
     splits: 5
     seeds: 1
     grid: {hops: [0]}
   ppi-skip:
-    title: What is attention worth on PPI?
+    title: In 500 epochs on PPI, what do an output skip and attention add to Const-GAT?
     dataset: ppi
+    model: const-gat
     seeds: 10
     max_epochs: 500               # the same cap for all
+    stepwise: true                # so that each difference comes from one change
     variants:
-      Const-GAT: {model: const-gat}
-      Const-GAT with an output skip: {model: const-gat, skip: [2, 3], seeds: 5}
-      GAT with an output skip: {skip: [2, 3], seeds: 5}
+      1. an output skip: {skip: [2, 3], seeds: 5}
+      2. attention (GAT with the skip): {model: gat, skip: [2, 3], seeds: 5}
+      3. no skip (the paper's GAT): {model: gat}

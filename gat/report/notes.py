@@ -66,7 +66,7 @@ def caveat_notes(samples: Sequence[Sample]) -> list[str]:
     for each, pool in ((sample, pool) for sample in samples for pool in sample.set_aside):
         scores = [score(record) for record in pool if not record.result.error]
         notes.append(
-            f"{each.long_title} also has {counted(len(pool), 'run')} with {places(pool)} "
+            f"Set aside: {counted(len(pool), 'run')} of {each.long_title} with {places(pool)} "
             f"({each.unit.spread(scores) or 'all failed'}). Devices, backends, code and settings are never "
             "pooled, so the table takes those with the most seeds."
         )

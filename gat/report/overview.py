@@ -58,10 +58,11 @@ class Overview:
                 parts += [code_block(page.table.latex(), "latex"), "### Method", method_of(tuned)]
         main = [*(each.name for each in self.paper.tables if not each.recipe), leaderboard.STEM, "own"]
         parts += [pages.pop(stem) for stem in main if stem in pages]
+        questions = {each.name: f"{each.title}: do our scores match?" for each in self.paper.tables}
         studies = [
-            {"Question": page.table.title, "Answer": page.answer, "Page": Links.to_page(stem)}
-            for stem, page in pages.items()
-            if page.answer
+            {"Question": questions.get(stem, p.table.title), "Answer": p.answer, "Page": Links.to_page(stem)}
+            for stem, p in pages.items()
+            if p.answer
         ]
         others = [
             f"- [{escape_markdown(p.table.title)}]({p.stem}.md)" for p in pages.values() if not p.answer
@@ -106,8 +107,8 @@ _FIGURE = f"""![The differences behind the findings, with their intervals]({clai
 Each line is a 95% interval over n seeds or splits. On PPI, a point is 0.01 in micro-F1."""
 
 _STUDIES = (
-    "A study changes one experiment, its base, in several ways. An answer names the largest gaps in each "
-    "direction, in points or in micro-F1. Each page has the intervals and the caveats."
+    "An answer names the largest gaps in each direction, in points or in micro-F1, and counts the rest. "
+    "Each page has the intervals and the caveats."
 )
 
 _FORMATS = "[Its page]({0}.md), [LaTeX]({0}.tex), [CSV]({0}.csv)."

@@ -17,6 +17,8 @@ from gat.report.table import Table
 from gat.report.wording import counted, listed, ran_on, title_of
 
 OTHER_METRIC, IS_BASE = "another metric", "same as base"
+_PREPOSITIONS = {stats.AHEAD: " of", stats.BEHIND: "", stats.SAME: " as"}  # before what they are set against
+_PREPOSITIONS |= dict.fromkeys((stats.NOT_SETTLED, *stats.TOO_FEW.values()), " against")
 
 
 def study_page(study: Entry, samples: Sequence[Sample], params: Params) -> Page:
@@ -60,18 +62,19 @@ def study_page(study: Entry, samples: Sequence[Sample], params: Params) -> Page:
         data.append(names | sample.numbers() | contrast_numbers(contrast) | means | ends)
         notes += [f"{sample.long_title} is left out: {reason}"] if reason else []
 
-    base_title = " with ".join(filter(None, [title_of(study.model), describe(study.changes)]))
     notes += caveat_notes(samples)
     if apart := [each.ours.long_title for each in compared if not each.same_device]:
-        notes.append(f"Trained on another device than the base: {listed(apart)}.")
+        notes.append(f"Trained on another device than {rival}: {listed(apart)}.")
     if not any(sample.records for sample in samples):
         notes.append("This study has not been run, so it shows nothing yet.")
     elif missing := [s.long_title for s in samples if not s.records and (s.dataset, s.name) not in left_out]:
         notes.append(f"There are no runs of {listed(missing, 12)}.")
 
     records = {(r.identity.key, r.result.seed): r for sample in samples for r in sample.records}.values()
-    answer = _answer(base_title, [*bases.values()], compared, study.stepwise)
-    notes += [*_best(samples), _method(rival, samples, compared, params.tie_margin)]
+    base = " with ".join(filter(None, [title_of(study.model), describe(study.changes)]))
+    scores = "" if len(bases) > 1 else f" ({samples[0].unit.spread(samples[0].scores)})"
+    answer = _answer(rival if study.stepwise else base + scores, compared, names_data=len(bases) > 1)
+    notes += [*_best(samples), f"The base is {base}. {_method(rival, samples, compared, params.tie_margin)}"]
     table = Table(study.title or study.name, rows, data, notes, lead=[answer], origin=ran_on(records))
     stem, bars = f"studies/{study.name}", [_bar(each, params.tie_margin) for each in compared]
     # The first is an output of the study's stage, so it is drawn even without a difference.
@@ -95,21 +98,18 @@ def _bar(pair: Contrast, tie_margin: float) -> figures.Bar:
     )
 
 
-def _answer(base_title: str, bases: Sequence[Sample], compared: Sequence[Contrast], stepwise: bool) -> str:
+def _answer(rival: str, compared: Sequence[Contrast], names_data: bool) -> str:
     """The variants by verdict, with the largest gaps first."""
-    scores = bases[0].unit.spread(bases[0].scores) if len(bases) == 1 else ""
-    sentences = [f"The base is {base_title}" + (f" ({scores})." if scores else ".")]
-    rival = "the step before" if stepwise else "it"
-    labels = {stats.AHEAD: f"Ahead of {rival}", stats.BEHIND: f"Behind {rival}"}
-    for verdict in (*labels, stats.SAME, stats.NOT_SETTLED, *stats.TOO_FEW.values()):
-        label = labels.get(verdict, verdict.capitalize())
+    sentences = list[str]()
+    for verdict, preposition in _PREPOSITIONS.items():
         found = sorted((e for e in compared if e.verdict == verdict), key=lambda e: -abs(e.difference.mean))
         gaps = [(each.ours, each.ours.unit.signed(each.difference.mean)) for each in found]
-        names = [f"{each.long_title if len(bases) > 1 else each.title} ({gap})" for each, gap in gaps]
+        names = [f"{each.long_title if names_data else each.title} ({gap})" for each, gap in gaps]
         named = verdict in (stats.AHEAD, stats.BEHIND) or len(compared) <= 3
         if found:
+            label = verdict.capitalize() + ("" if sentences else f"{preposition} {rival}")
             sentences.append(f"{label}: {listed(names, 3) if named else f'{len(names)} of {len(compared)}'}.")
-    return " ".join(sentences)
+    return " ".join(sentences) or "No variant has been compared."
 
 
 def _not_compared(sample: Sample, base: Sample) -> str:

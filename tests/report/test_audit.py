@@ -79,7 +79,7 @@ def test_honest_files_pass_with_any_line_ends():
         ("README.md", "(−3.00)", "(−4.00)"),
         ("index.html", "83.00", "83.10"),
         ("index.html", "base64,i", "base64,j"),
-        ("studies/s.md", "Behind it", "Ahead of it"),
+        ("studies/s.md", "Behind GAT", "Ahead of GAT"),
         ("comparisons/c.md", "82.00", "83.00"),
         ("comparisons/c.csv", "0.82", "0.83"),
         ("comparisons/c.seeds.csv", "0.81", "0.91"),

@@ -46,9 +46,7 @@ def test_a_study_pairs_by_seed_corrects_p_and_picks_on_validation():
         ("", "same as base"),
     ]
     assert [row["p_holm"] for row in table.data[1:3]] == pytest.approx([0.230, 0.0096], abs=5e-4)
-    assert table.lead == [
-        "The base is GAT (70.00 ± 7.91). Behind it: “lr=0.2” (−4.00). Not settled: “lr=0.1” (+1.00)."
-    ]
+    assert table.lead == ["Behind GAT (70.00 ± 7.91): “lr=0.2” (−4.00). Not settled: “lr=0.1” (+1.00)."]
     assert table.notes[0] == "The best by mean validation score: “lr=0.2” on Cora."
 
 

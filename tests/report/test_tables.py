@@ -160,7 +160,7 @@ def test_devices_are_never_pooled():
     publish("ppi-gat", [*seeds([0.90, 0.92], "ppi"), *on_a_gpu])
     table = report(ppi_gat=experiment("ppi", seeds=5)).table("table3")
     assert cells(table, "Ours", "n") == [("0.9730 ± 0.0016", "5")]
-    assert "also has 2 runs with the numba backend on a CPU (0.9100 ± 0.0141)" in table.markdown()
+    assert "2 runs of GAT on PPI with the numba backend on a CPU (0.9100 ± 0.0141)" in table.markdown()
 
 
 def test_kipfs_table_appears_once_it_has_rows():

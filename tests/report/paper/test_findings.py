@@ -8,7 +8,7 @@ import pytest
 from gat.project import Project
 from gat.report.build import Report
 from gat.report.comparisons import tuned_models
-from gat.report.paper.claims import Evidence
+from gat.report.paper.claims import BOTH_SKIP, Evidence
 from gat.report.paper.findings import findings
 from tests.helpers import ROOT
 
@@ -44,6 +44,11 @@ def withdrawn(published, dataset, model, change):
 def test_the_findings_take_a_minute_to_read(published):
     assert len(published.findings().split()) <= 200
     assert len(published.overview().split()) <= 3500
+
+
+def test_the_study_of_the_output_skip_shows_the_gap_that_the_finding_rests_on(published):
+    gap = published.evidence.outcomes[BOTH_SKIP]["ppi"].difference.mean
+    assert f"({gap:+.4f})" in published.pages["studies/ppi-skip"].answer
 
 
 @pytest.mark.parametrize(
