@@ -194,7 +194,7 @@ experiments:
   citeseer-label-propagation: {dataset: citeseer, model: label-propagation, seeds: 1}
   pubmed-label-propagation: {dataset: pubmed, model: label-propagation, seeds: 1}
   ppi-gat: {dataset: ppi, model: gat, seeds: 10, max_epochs: 500}   # the cap of its published seeds
-  ppi-gat-by-patience: {dataset: ppi, model: gat, seeds: 2}         # under the default cap of 3,000
+  ppi-gat-by-patience: {dataset: ppi, model: gat, seeds: 3}         # under the default cap of 3,000
   ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10}
   ppi-nearest: {dataset: ppi, model: nearest, seeds: 1, hops: 4}    # the best on validation in the study `nearest`
 
