@@ -227,7 +227,7 @@ comparisons:
     title: Nine models on the filtered Chameleon, tuned alike
     dataset: chameleon-filtered
     models: [gat, gatv2, const-gat, gcn, sage, mlp, nearest, trees, label-propagation]
-    splits: 20
+    splits: 40
   squirrel-filtered:
     title: Nine models on the filtered Squirrel, tuned alike
     dataset: squirrel-filtered

@@ -105,7 +105,7 @@ KNOWN_NETWORKS: dict[str, Changes] = {
     | {"heads": 4, "dropout": 0.5, "lr": 0.01, "weight_decay": 5e-3, "feature_scaling": "none"},
     "GAT for Pubmed": _GAT | {"dropout": 0.6, "lr": 0.01, "weight_decay": 1e-3},
     "deeper": _RESIDUAL | {"depth": 9},
-    "deepest": _RESIDUAL | {"depth": 16},
+    "deepest": _RESIDUAL | {"depth": 16, "patience": 300},  # its validation score is noisy, and rises slowly
     "wide": _RESIDUAL
     | {"depth": 4, "width": 256, "dropout": 0.7, "weight_decay": 1e-3, "feature_scaling": "none"},
 }

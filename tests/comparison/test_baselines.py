@@ -51,9 +51,7 @@ def test_the_published_comparisons_train_nothing(real, name):
     rows = gat.compare(real(name), asked.models, splits=asked.splits, seeds=seeds).rows.set_index("model")
     assert rows.shipped.all() and Store.at_home().all_keys() == []
     if name == "minesweeper":
-        assert min(rows["mean"][["gcn", "sage"]]) > 0.96
-        # Patience stops the deepest GAT early (docs/compare.md), which leaves it just short of 0.96.
-        assert rows["mean"]["gat"] > 0.95
+        assert min(rows["mean"][["gat", "gcn", "sage"]]) > 0.96
 
 
 @pytest.mark.slow
