@@ -33,7 +33,7 @@ def method(searches: Sequence[Search], settled: Container[str] = ()) -> str:
     sentences = [f"We compared {listed([*names])} on {listed(graphs)}."]
     if networks := [search for search in searches if search.is_network]:
         tried = _tried(networks)
-        caps, patience = (_in_words(tried.get(key, {})) for key in ("max_epochs", "patience"))
+        caps, patience = (_in_words(tried.get(key, {}), " or ") for key in ("max_epochs", "patience"))
         sentences.append(
             f"On each split, every network had the same search, with {_budget(networks)}. It starts from "
             f"known networks{_GROWING * (len({len(each.trials) for each in networks}) > 1)}, and any further "
@@ -77,10 +77,10 @@ def _splits(searches: Sequence[Search]) -> str:
     return f"{counted(count, 'split')} " + (f"of the {given} that it comes with" if given else random)
 
 
-def _in_words(values: dict[str, Any]) -> str:
+def _in_words(values: dict[str, Any], between: str = ", ") -> str:
     if len(values) > 4 and all(isinstance(value, float) for value in values.values()):
         return f"{len(values)} values from {min(values.values()):g} to {max(values.values()):g}"
-    return ", ".join(sorted(values, key=lambda text: (len(text), text)))
+    return between.join(sorted(values, key=lambda text: (len(text), text)))
 
 
 def space_table(searches: Sequence[Search]) -> Table:

@@ -65,15 +65,15 @@ def study_page(study: Entry, samples: Sequence[Sample], params: Params) -> Page:
     notes += caveat_notes(samples)
     if apart := [each.ours.long_title for each in compared if not each.same_device]:
         notes.append(f"Trained on another device than {rival}: {listed(apart)}.")
-    if not any(sample.records for sample in samples):
-        notes.append("This study has not been run, so it shows nothing yet.")
-    elif missing := [s.long_title for s in samples if not s.records and (s.dataset, s.name) not in left_out]:
+    records = {(r.identity.key, r.result.seed): r for sample in samples for r in sample.records}.values()
+    missing = [s.long_title for s in samples if not s.records and (s.dataset, s.name) not in left_out]
+    if records and missing:
         notes.append(f"There are no runs of {listed(missing, 12)}.")
 
-    records = {(r.identity.key, r.result.seed): r for sample in samples for r in sample.records}.values()
     base = " with ".join(filter(None, [title_of(study.model), describe(study.changes)]))
     scores = "" if len(bases) > 1 else f" ({samples[0].unit.spread(samples[0].scores)})"
     answer = _answer(rival if study.stepwise else base + scores, compared, names_data=len(bases) > 1)
+    answer = answer if records else "This study has not been run."
     notes += [*_best(samples), f"The base is {base}. {_method(rival, samples, compared, params.tie_margin)}"]
     table = Table(study.title or study.name, rows, data, notes, lead=[answer], origin=ran_on(records))
     stem, bars = f"studies/{study.name}", [_bar(each, params.tie_margin) for each in compared]

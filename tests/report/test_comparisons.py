@@ -157,6 +157,10 @@ def test_the_method_says_how_the_splits_were_made(dataset, words):
     assert words in method(searches({dataset: {"gat": GAT}}))
 
 
+def test_the_method_gives_each_patience_of_the_search():
+    assert "patience 100 or 300." in method(read_searches(ROOT / "reports/comparisons/minesweeper"))
+
+
 def test_the_summary_over_graphs_claims_no_more_than_their_number_allows():
     def summary(graphs):
         return summary_table("", tuned({f"g{k}": {"gat": GAT, "mlp": MLP} for k in range(graphs)})).lead[

@@ -152,7 +152,7 @@ def test_a_variant_is_shown_without_its_base():
 
 def test_what_has_no_runs_is_named():
     entry = {"dataset": ["cora", "pubmed"], "variants": {"v": {"lr": 0.1}}}
-    assert table_of(entry, {}).notes[0] == "This study has not been run, so it shows nothing yet."
+    assert table_of(entry, {}).text().count("not been run") == 1
     (missing, *_) = table_of(entry, {"base": seeds(BASE)}).notes
     assert missing == "There are no runs of “v” on Cora, the base on Pubmed and “v” on Pubmed."
 
