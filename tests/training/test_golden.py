@@ -57,6 +57,6 @@ def test_fingerprints(real, dataset, fingerprint):
     ("dataset", "device", "key"), [("cora", "cpu", "5be5e6763793ec93"), ("ppi", "cuda", "b5f93d3a69601fd1")]
 )
 def test_keys(real, dataset, device, key):
-    changes = {"max_epochs": 500} if dataset == "ppi" else {}  # the cap of the published seeds
+    changes = {"max_epochs": 500} if dataset == "ppi" else {}  # as in the study ppi-skip
     identity = make_job(Params(), real(dataset), "gat", changes, [0], Execution(device=device)).identity
     assert replace(identity, numerics=1).key == key

@@ -97,9 +97,9 @@ def test_other_tuned_scores_withdraw_the_last(published, graph, model, gap, spli
     assert re.findall(r"\*(T\w+ \w+)", findings(published.evidence, list(graphs))) == words
 
 
-def test_one_seed_without_the_cap_leaves_the_findings_as_they_are(published):
-    (capped,) = (each for each in published.experiments if each.name == "ppi-gat")
-    run = moved(capped.records[0], 0.02)
-    run = replace(run, identity=replace(run.identity, settings=run.identity.settings | {"max_epochs": 3000}))
-    samples = [replace(capped, name="uncapped", records=[run]), *published.evidence.samples]
+def test_one_seed_under_a_higher_cap_leaves_the_findings_as_they_are(published):
+    (gat,) = (each for each in published.experiments if each.name == "ppi-gat")
+    run = moved(gat.records[0], 0.02)
+    run = replace(run, identity=replace(run.identity, settings=run.identity.settings | {"max_epochs": 9000}))
+    samples = [replace(gat, name="higher", records=[run]), *published.evidence.samples]
     assert findings(Evidence(published.params, samples), published.leaderboard) == published.findings()
