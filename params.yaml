@@ -193,7 +193,7 @@ experiments:
   cora-label-propagation: {dataset: cora, model: label-propagation, seeds: 1}
   citeseer-label-propagation: {dataset: citeseer, model: label-propagation, seeds: 1}
   pubmed-label-propagation: {dataset: pubmed, model: label-propagation, seeds: 1}
-  ppi-gat: {dataset: ppi, model: gat, seeds: 7}
+  ppi-gat: {dataset: ppi, model: gat, seeds: 10}
   ppi-const-gat: {dataset: ppi, model: const-gat, seeds: 10}
   ppi-nearest: {dataset: ppi, model: nearest, seeds: 1, hops: 4}    # the best on validation in the study `nearest`
 
