@@ -31,12 +31,12 @@ def published_advice(path: Path, records: Sequence[Record], metric: str) -> str:
         statistics.fmean(getattr(each.result, name) for each in records)
         for name in ("test", "epochs", "seconds")
     )
-    first, cap = records[0], _cap(records[0].identity)
+    cap, machines = _cap(records[0].identity), sorted({each.provenance.hardware for each in records})
     capped = sum(each.result.epochs == cap for each in records)
     return (
-        f"{first.identity.label} is published with max_epochs={cap}: mean test {metric} {score:.4f} "
+        f"{records[0].identity.label} is published with max_epochs={cap}: mean test {metric} {score:.4f} "
         f"(n = {len(records)}, {capped} stopped by that cap). A seed took {epochs:,.0f} epochs and "
-        f"{_duration(seconds)} on average, on {first.provenance.hardware}.\n"
+        f"{_duration(seconds)} on average, on {' and '.join(machines)}.\n"
         f"Runs with max_epochs={cap} take these seeds, without their weights, after: "
         + shlex.join(["gat-bench", "store", "import", str(path.resolve())])
     )
@@ -58,7 +58,7 @@ def time_advice(
         "For a quick look, add --seeds 1 --set max_epochs=20, or lower max_seeds in params.yaml.",
     ]
     if identity.device == "cpu":
-        lines.append("On a machine with an NVIDIA GPU, --device cuda is far faster.")
+        lines.append("On a machine with an NVIDIA GPU, --device cuda should be far faster.")
     return "\n".join(lines)
 
 

@@ -49,7 +49,8 @@ def method(searches: Sequence[Search], settled: Container[str] = ()) -> str:
         ran = [r for s in searches if s.shipped == shipped for r in s.records if r.provenance.hardware]
         if ran:
             libraries = sorted({word for record in ran for word in record.provenance.versions.split()})
-            ours = sorted({f"gat-bench {r.provenance.gat_bench}" for r in ran if r.provenance.gat_bench})
+            versions = {r.provenance.gat_bench.removesuffix(f" ({r.provenance.commit})") for r in ran}
+            ours = [f"gat-bench {version}" for version in sorted(versions) if version]
             commits = sorted({record.provenance.commit for record in ran})
             sentences.append(
                 f"{opening} used {places(ran)}, at commit {listed(commits)}, with {listed(ours + libraries)}."

@@ -157,6 +157,12 @@ def test_the_method_says_how_the_splits_were_made(dataset, words):
     assert words in method(searches({dataset: {"gat": GAT}}))
 
 
+def test_the_method_names_each_commit_once():
+    found = read_searches(ROOT / "reports/comparisons/minesweeper")
+    commits, said = {run.provenance.commit for each in found for run in each.records}, method(found)
+    assert {said.count(commit) for commit in commits} == {1}
+
+
 def test_the_method_gives_each_patience_of_the_search():
     assert "patience 100 or 300." in method(read_searches(ROOT / "reports/comparisons/minesweeper"))
 

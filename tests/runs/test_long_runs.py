@@ -11,6 +11,7 @@ import pytest
 
 from gat.config.execution import Execution
 from gat.config.params import Params
+from gat.launch.long_runs import published_advice
 from gat.launch.progress import ProgressBar
 from gat.launch.task import EpochDone, Task
 from gat.runs.job import make_job
@@ -50,6 +51,13 @@ def test_a_long_run_says_once_how_long_it_takes_and_what_to_do(capsys):
 def test_the_estimate_expects_early_stopping_before_a_distant_cap(capsys, patience, epochs, hours):
     identity = record(dataset="ppi", changes={"patience": patience, "max_epochs": 3000}).identity
     assert f"{hours} hours a seed of {epochs:,}" in said_after_epochs(capsys, 14.4, False, identity, epochs)
+
+
+def test_a_mean_time_names_every_machine_that_is_in_it():
+    first = record(dataset="ppi")
+    seeds = [replace(first, provenance=replace(first.provenance, hardware=name)) for name in ("Old", "New")]
+    said = published_advice(ROOT / "reports/seeds/ppi-gat.csv", seeds, "F1")
+    assert (said.count("Old"), said.count("New")) == (1, 1)
 
 
 def test_the_published_seeds_are_announced_and_the_advice_imports_them(capsys, real):
