@@ -33,7 +33,7 @@ def collect_finished(params: Params, reports: Path, *, overwrite: bool = False) 
             plan = plan_entry(
                 params, replace(entry, datasets=datasets), load, Execution(device="cpu"), check=False
             )
-        except InputError as error:
+        except (InputError, ModuleNotFoundError) as error:  # a GPU container may lack LightGBM
             log.warning("%s is left as it is: %s", entry.name, error)
             continue
         published = read_rows(path := rows_path(reports, entry))

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,15 @@ def scores():
 
 def files():
     return {path: path.read_bytes() for path in REPORTS.rglob("*") if path.is_file()}
+
+
+def test_an_entry_whose_library_is_missing_does_not_stop_the_others(seed, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    monkeypatch.delitem(sys.modules, "gat.baselines.trees", raising=False)
+    Path("params.yaml").write_text("experiments: {t: {dataset: karate, model: trees}, k: {dataset: karate}}")
+    Store.at_home().put(seed(0))
+    collect_finished(read_params(Path("params.yaml")), REPORTS)
+    assert scores() == [0.8]
 
 
 @pytest.mark.parametrize("seeds", [4, 2])
