@@ -1,6 +1,7 @@
 """A comparison's page: the model in question against each rival, and each model against the best."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ class Tuned:
             **contrast_numbers(self.against.get(BASELINE), f"{BASELINE}_"),
             "parameters": parameters and round(parameters),
             "seconds": sample.mean("seconds"),
-            "search_seconds": sum(result.seconds for result in tried),
+            "search_seconds": math.fsum(result.seconds for result in tried),  # sum changed in Python 3.12
             "shipped": self.shipped,
             "hardware": self.hardware,
             "chosen": [search.winner and search.winner.changes for search in self.searches],
