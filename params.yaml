@@ -388,7 +388,6 @@ studies:
     recipe: luo
     splits: [0, 1, 2]
     seeds: 1
-    shared_seeds: true            # as in its published rows
     variants:
       Const-GAT: {model: const-gat}
       GCN: {model: gcn}
