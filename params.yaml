@@ -377,7 +377,6 @@ studies:
     recipe: luo
     splits: 10
     seeds: 1
-    shared_seeds: true            # as in its published rows
     variants:
       Const-GAT: {model: const-gat}
       GCN: {model: gcn}

@@ -106,6 +106,15 @@ def test_the_tutorial_runs():
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 5
 
 
+def test_the_readme_counts_the_means_below_luo_et_als():
+    import pandas as pd
+
+    tables = pd.concat(pd.read_csv(ROOT / f"reports/{name}.csv") for name in ("luo", "luo-platonov"))
+    gaps = tables[tables.verdict != "modified"].difference.dropna()  # on their splits alone
+    said = re.search(r"(\d+) of our (\d+) means", README).groups()
+    assert [*map(int, said)] == [(gaps < 0).sum(), len(gaps)]
+
+
 def test_the_table_on_luo_et_al_follows_from_the_rows():
     import pandas as pd
 
