@@ -99,9 +99,9 @@ def _draw(groups: Mapping[Group, Sequence[Record]], count: int) -> list[Record]:
 
 
 def _cost(record: Record) -> float:
-    """An estimate in seconds. What took a GPU minutes may take a CPU hours."""
+    """Seconds for a rerun and the twins that it may need. What took a GPU minutes may take a CPU hours."""
     on_gpu = record.identity.device == "cuda" and is_slow(record.identity)
-    return 1 + record.result.seconds * (100 if on_gpu else 1)
+    return (2 + TWINS) * (1 + record.result.seconds * (100 if on_gpu else 1))
 
 
 def verify(load: Loader, olds: Sequence[Record], execution: Execution, backend: str | None) -> list[Check]:

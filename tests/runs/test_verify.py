@@ -5,6 +5,7 @@ import math
 import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -81,6 +82,19 @@ def test_a_run_that_claims_to_take_days_is_skipped_unless_it_is_the_users():
         for model in ("gat", "mine:Layer")
     }
     assert [each.identity.model for each in sampled(groups, 2, 1e5)] == ["mine:Layer"]
+
+
+@pytest.mark.parametrize("runs_per_row", [1, 5])
+def test_the_sample_fills_its_minutes_and_no_more_whether_or_not_rows_need_twins(monkeypatch, runs_per_row):
+    spent = []
+    monkeypatch.setattr("gat.runs.verify.time", SimpleNamespace(monotonic=lambda: sum(spent)))
+
+    def retrain(batch):
+        spent.extend(runs_per_row * each.result.seconds for each in batch)
+        return batch
+
+    verify_sample({Group("c", "", "gat"): [record(seed, seconds=10.0) for seed in range(50)]}, 50, 5, retrain)
+    assert 240 < sum(spent) <= 300
 
 
 @pytest.mark.slow
