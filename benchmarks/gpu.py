@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from benchmarks.epochs import Table, peers_on
-from benchmarks.race import ROOT, Entry, megabytes, milliseconds, race
+from benchmarks.race import ROOT, Entry, megabytes, milliseconds, race, speed
 from gat.config.execution import Execution
 from gat.config.params import Params
 from gat.readers.load import load_graph
@@ -45,7 +45,7 @@ def epochs(datasets: Sequence[str], device: str) -> Iterator[Table]:
                     "ms per epoch": milliseconds(result.seconds * seeds),
                     "Target": f"{target:g}" if name == "fast path" else "",
                     **{
-                        f"Speed for a seed against {peer}": f"{theirs.seconds / result.seconds:.2f}×"
+                        f"Speed for a seed against {peer}": speed(result, theirs)
                         for peer, theirs in of_peers.items()
                     },
                     "Peak MB": megabytes(result),

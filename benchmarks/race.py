@@ -82,5 +82,9 @@ def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
 
 
+def speed(ours: Result, theirs: Result) -> str:
+    return FAILED if math.isnan(ratio := theirs.seconds / ours.seconds) else f"{ratio:.2f}×"
+
+
 def megabytes(result: Result) -> str:
-    return f"{result.peak_bytes / 1e6:,.0f}"
+    return FAILED if math.isnan(result.peak_bytes) else f"{result.peak_bytes / 1e6:,.0f}"
