@@ -396,7 +396,6 @@ studies:
     dataset: ppi-unseen-genes
     splits: 5
     seeds: 1
-    shared_seeds: true            # as in its published rows
     max_epochs: 500               # the same cap for all
     variants:
       Const-GAT with an output skip: {model: const-gat, skip: [2, 3]}

@@ -52,7 +52,6 @@ class Entry:
     variants: Mapping[str, Changes] = field(default_factory=dict)
     grid: Mapping[str, list[Any]] = field(default_factory=dict)
     fewer_seeds: Mapping[str, int] = field(default_factory=dict)  # for variants that cost too much
-    shared_seeds: bool = False  # whether all splits have the first one's seeds
     stepwise: bool = False  # whether each variant is set against the one before it, and not the base
     cpu_seeds: int | None = None  # how many of the seeds a stage trains where it has only a CPU
 
@@ -84,7 +83,7 @@ class Entry:
 
     def first_seed(self, number: int) -> int:
         """Return where the nth split's seeds start. With shared ones, splits would not be independent."""
-        return 1000 * number if number > 1 and not self.shared_seeds else 0
+        return 1000 * number if number > 1 else 0
 
     def capped(self, max_seeds: int | None) -> "Entry":
         return replace(self, seeds=min(self.seeds, max_seeds or self.seeds))
@@ -188,7 +187,7 @@ _STUDY = {
     "dataset": NAMES,
     "title": TEXT,
     "splits": Rule("a whole number from 0 to 1,000, or a list of those", _is_splits),
-    **dict.fromkeys(("stepwise", "shared_seeds"), FLAG),
+    "stepwise": FLAG,
     "variants": SECTION,
     "grid": replace(SECTION, clean=_check_grid),
 }
@@ -224,7 +223,7 @@ def _make_entry(name: str, written: Mapping[str, Any], rules: Mapping[str, Rule]
         raise InputError("it needs a dataset.")
     fields: dict[str, Any] = {
         key: keys.pop(key)
-        for key in ("title", "model", "seeds", "cpu_seeds", "splits", "shared_seeds", "stepwise", "grid")
+        for key in ("title", "model", "seeds", "cpu_seeds", "splits", "stepwise", "grid")
         if key in keys
     }
     if isinstance(fields.get("splits"), list):

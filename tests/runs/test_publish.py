@@ -153,14 +153,7 @@ def test_importing_the_real_rows_adds_none_to_any_table():
     assert [path for path, rows in published().items() if rows != before.get(path)] == []
 
 
-@pytest.mark.parametrize(
-    ("more", "firsts"),
-    [
-        ("splits: 3", [0, 2000, 3000]),
-        ("splits: [4, 2]", [0, 2000]),
-        ("splits: 2, shared_seeds: true", [0, 0]),
-    ],
-)
+@pytest.mark.parametrize(("more", "firsts"), [("splits: 3", [0, 2000, 3000]), ("splits: [4, 2]", [0, 2000])])
 def test_each_split_of_a_study_has_its_own_seeds_which_its_variants_share(more, firsts):
     study = f"studies: {{s: {{dataset: karate, seeds: 2, {more}, variants: {{v: {{lr: 0.1}}}}}}}}"
     Path("params.yaml").write_text(study)
@@ -169,15 +162,17 @@ def test_each_split_of_a_study_has_its_own_seeds_which_its_variants_share(more, 
     assert [job.seeds for _, job in plan] == [(first, first + 1) for first in firsts] * 2
 
 
-def test_a_study_replaces_the_rows_that_shared_their_seeds_and_keeps_the_first_splits():
-    def runs(more):
-        Path("params.yaml").write_text(
-            f"studies: {{s: {{dataset: karate, seeds: 1, splits: 3, max_epochs: 2, {more}"
-            "variants: {v: {lr: 0.1}}}}"
-        )
+def test_a_study_replaces_the_rows_that_shared_their_seeds_and_keeps_the_first_splits(monkeypatch):
+    Path("params.yaml").write_text(
+        "studies: {s: {dataset: karate, seeds: 1, splits: 3, max_epochs: 2, variants: {v: {lr: 0.1}}}}"
+    )
+
+    def runs():
         train_entry(project := Project(), project.params.study("s"), None)
         rows = read_rows(Path("reports/seeds/studies/s.csv"))
         return [(r.identity.settings["split"], r.result.seed) for r, variant in rows if variant == "v"]
 
-    assert runs("shared_seeds: true, ") == [(1, 0), (2, 0), (3, 0)]
-    assert runs("") == [(1, 0), (2, 2000), (3, 3000)]
+    with monkeypatch.context() as released:  # up to 23db1fe
+        released.setattr("gat.config.entries.Entry.first_seed", lambda *_: 0)
+        assert runs() == [(1, 0), (2, 0), (3, 0)]
+    assert runs() == [(1, 0), (2, 2000), (3, 3000)]

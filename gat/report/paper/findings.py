@@ -89,8 +89,7 @@ def _source_of_lead(rows: Rows) -> str:
     steps = list(filter(None, contrasts(family, rows.evidence.params.tie_margin)))
     training, mean, dropout = steps[:2], steps[2:4], steps[4:]
     return (_all(training + dropout, stats.AHEAD) and all(each.difference.mean < 0 for each in mean)) * (
-        f"It comes from early stopping and hyperparameters ({_points(training)}) and edge and message "
-        f"dropout ({_points(dropout)}), less {_points(mean)} for losing GCN's normalisation."
+        "It comes from early stopping, hyperparameters and dropout on edges and messages."
     )
 
 

@@ -42,7 +42,7 @@ def withdrawn(published, dataset, model, change):
 
 
 def test_the_findings_take_a_minute_to_read(published):
-    assert len(published.findings().split()) <= 200
+    assert len(published.findings().split()) <= 180
     assert len(published.overview().split()) <= 3500
 
 
