@@ -215,7 +215,7 @@ comparisons:
     title: Nine models on Pubmed, tuned alike
     dataset: pubmed
     models: [gat, gatv2, const-gat, gcn, sage, mlp, nearest, trees, label-propagation]
-    splits: 5
+    splits: 40
   minesweeper:
     title: Nine models on Minesweeper, tuned alike
     dataset: minesweeper
